@@ -1,0 +1,1 @@
+"""A stand-in for TinkerClaw's memory library: the same interface, with no model."""
