@@ -1,0 +1,78 @@
+//! The types that keep memory content where it belongs.
+//!
+//! A [`MemoryText`] cannot be printed or serialised. Only redaction turns it into an [`Excerpt`], and judges, the
+//! terminal and pages take only excerpts.
+
+mod key;
+mod redact;
+mod window;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use key::{Key, Pseudonym};
+pub use redact::redact;
+
+#[derive(Clone, Deserialize)]
+#[serde(transparent)]
+pub struct MemoryText(String);
+
+impl MemoryText {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// The raw text, for work that stays in this process, such as counting words or embedding.
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+
+    pub fn redacted(&self) -> Redacted {
+        Redacted(redact(&self.0))
+    }
+}
+
+impl fmt::Debug for MemoryText {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("MemoryText(..)")
+    }
+}
+
+/// A whole memory after redaction. Cutting comes second, so that a secret is never split and missed.
+pub struct Redacted(String);
+
+impl Redacted {
+    pub fn excerpt(&self, query: &str) -> Excerpt {
+        Excerpt(window::best_match(&self.0, query).to_owned())
+    }
+}
+
+/// At most 300 redacted characters of a memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Excerpt(String);
+
+impl Excerpt {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn debug_output_hides_the_text() {
+        assert!(!format!("{:?}", MemoryText::new("the marker")).contains("marker"));
+    }
+
+    #[test]
+    fn a_secret_across_character_300_is_redacted_before_the_cut() {
+        for (secret, start) in [("someone.private@example.com", "someone"), (&"c0ffee".repeat(7), "c0ffee")] {
+            let text = MemoryText::new(format!("{}{secret} closes the note", "word ".repeat(57)));
+            let excerpt = text.redacted().excerpt("word");
+            assert!(!excerpt.as_str().contains(start) && excerpt.as_str().contains('['), "{excerpt:?}");
+        }
+    }
+}

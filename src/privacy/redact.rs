@@ -1,0 +1,173 @@
+//! Replaces secrets and personal details with placeholders. Dates, versions and ordinary numbers survive.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::words;
+
+/// A pattern's group `secret` is replaced, or the whole match if it has none.
+struct Rule {
+    placeholder: &'static str,
+    pattern: &'static str,
+    /// Sees the text before the secret, the secret and the text after it.
+    applies: fn(&str, &str, &str) -> bool,
+}
+
+const fn always(placeholder: &'static str, pattern: &'static str) -> Rule {
+    Rule { placeholder, pattern, applies: |_, _, _| true }
+}
+
+/// Order matters: URL credentials look like e-mail addresses, and keys hold runs of hex and digits.
+const RULES: &[Rule] = &[
+    always(
+        "[PRIVATE KEY]",
+        r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z)",
+    ),
+    // A chunk can begin in the middle of a key.
+    always("[PRIVATE KEY]", r"(?:[A-Za-z0-9+/=]{40,}\s+)+[A-Za-z0-9+/=]*\s*-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"),
+    Rule {
+        placeholder: "[CREDS]",
+        pattern: r"://(?<secret>[^\s/:]*:\S*|[^\s/:?#]+)@",
+        applies: |_, secret, _| !is_host_and_port(secret),
+    },
+    always("[KEY]", r"eyJ[A-Za-z0-9_-]{5,}\.[A-Za-z0-9_-]{2,}\.[A-Za-z0-9_-]*"),
+    Rule {
+        placeholder: "[KEY]",
+        pattern: r"(?:^|[^A-Za-z0-9]|\\n)(?<secret>[spr]k[-_][A-Za-z0-9_-]{10,})",
+        applies: |_, secret, _| secret.split(['-', '_']).any(|part| part.len() >= 10 || looks_generated(part)),
+    },
+    always(
+        "[KEY]",
+        r"(?x) (?:gh[pousr]_ | github_pat_ | glpat- | xox[abeprs][-_] | xapp- | GOCSPX- | ya29\.) [A-Za-z0-9_-]{10,}
+            | (?:AKIA | ASIA | ABIA | ACCA) [A-Z0-9]{16,}
+            | AIza [A-Za-z0-9_-]{20,}
+            | (?:hf | npm | whsec | gsk) _ [A-Za-z0-9]{30,}
+            | [0-9]{8,10} : AA [A-Za-z0-9_-]{30,}",
+    ),
+    always("[KEY]", r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?<secret>[A-Za-z0-9/_-]+)"),
+    Rule {
+        placeholder: "[KEY]",
+        pattern: r"(?i-u:bearer|authorization: basic) +(?<secret>[A-Za-z0-9._~+/=-]{12,})",
+        applies: |_, secret, _| looks_generated(secret),
+    },
+    always(
+        "[SECRET]",
+        r#"(?x) (?: (?i-u: password | passwd | passphrase | pwd) ["'*]* [\ \t]* [=:] \**
+                  | (?i-u: secret | token | _pass | (?:api | access | secret | private) [_-]? key) ["']? [\ \t]* = )
+            [\ \t]* (?<secret> "[^"\n]+" | '[^'\n]+' | \S+)"#,
+    ),
+    // In prose these words are mostly followed by more prose, so the value must look like a secret.
+    Rule {
+        placeholder: "[SECRET]",
+        pattern: r#"(?i-u:password|passphrase|secret|token|(?:api|access|secret)[ _-]?key)["'*]*(?::\**| is| was)?[ \t]*(?<secret>[^\s\[]{6,})"#,
+        applies: |before, secret, _| {
+            let value = secret.trim_matches(|c: char| c.is_ascii_punctuation());
+            before.ends_with([' ', '\t', ':'])
+                && !secret.starts_with(['/', '~'])
+                && !is_number_with_unit(value)
+                && (looks_generated(value) || value.len() >= 20 && value.chars().all(char::is_alphanumeric))
+        },
+    },
+    always(
+        "[EMAIL]",
+        r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9._%+'-]+@(?:[\p{Latin}\p{Cyrillic}0-9-]+\.)+[\p{Latin}\p{Cyrillic}]{2,}",
+    ),
+    always(
+        "[PATH]",
+        r#"(?x) (?: ^ | [^A-Za-z0-9_.-] )
+            (?<secret> (?: /mnt/[a-z] | /[a-z] | /var | /export | /usr | /private )? / (?: home | Users | root ) /
+                (?: [A-Z][a-z]+ \  [A-Z][a-z]+ / )? [^\s"'`]* [^\s"'`.,;:)\]] )"#,
+    ),
+    always(
+        "[PATH]",
+        r#"(?x) [A-Za-z] : [\\/]+ (?i-u: users | documents\ and\ settings ) [\\/]+
+            (?: [^\s\\/:]+ (?: \  [^\s\\/:]+ ){1,2} [\\/] )? [^\s"'`]* [^\s"'`.,;:)\]]"#,
+    ),
+    always("[HEX]", r"[0-9a-fA-F]{32,}"),
+    Rule {
+        placeholder: "[PHONE]",
+        pattern: r"(?x) \+ [1-9] [0-9]* (?: [\ .-]? \( [0-9]{1,4} \) [0-9]* )? (?: [\ .-] [0-9]{1,8} ){0,5}
+            | (?: 1 [\ .-] )? (?: \( [0-9]{2,5} \) [\ .-]? [0-9]{3,5} [\ .-]? | [0-9]{3} [\ .-] [0-9]{3} [\ .-] ) [0-9]{4}
+            | 0 [1-9] (?: [\ .] [0-9]{2} ){4}
+            | 0 [0-9]{2,4} [\ /-] [0-9]{3,8} (?: [\ -] [0-9]{2,6} ){0,2}",
+        applies: |before, number, after| {
+            let fewest = if number.starts_with('+') { 8 } else { 10 };
+            digits(number) >= fewest && stands_apart(before, after) && !is_decimal(number)
+        },
+    },
+    // Bare digits could be anything, unless the words before them say what they are.
+    Rule {
+        placeholder: "[PHONE]",
+        pattern: r"(?i-u:\b(?:(?:tele)?phone|tel|mobile|cell|fax|call|whatsapp|sms)\b)[A-Za-z .:#=]{1,20}(?<secret>[0-9]{7,15}|[0-9]{3}-[0-9]{4})",
+        applies: |before, _, after| stands_apart(before, after),
+    },
+];
+
+fn digits(text: &str) -> usize {
+    text.bytes().filter(u8::is_ascii_digit).count()
+}
+
+fn looks_generated(value: &str) -> bool {
+    value.len() >= 6 && digits(value) > 0 && value.bytes().any(|byte| byte.is_ascii_alphabetic())
+}
+
+fn is_number_with_unit(value: &str) -> bool {
+    let number = value.trim_start_matches('v').trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    number.chars().all(|c| c.is_ascii_digit() || ".-:T".contains(c)) && number.contains(['.', '-'])
+}
+
+fn is_decimal(number: &str) -> bool {
+    number.contains('.') && number.parse::<f64>().is_ok()
+}
+
+fn is_host_and_port(text: &str) -> bool {
+    let port = text.split_once(':').and_then(|(_, rest)| rest.split_once(['/', '?']));
+    port.is_some_and(|(port, _)| port.parse::<u16>().is_ok())
+}
+
+/// Not part of a longer number, version or identifier.
+fn stands_apart(before: &str, after: &str) -> bool {
+    fn continues(mut outward: impl Iterator<Item = char>) -> bool {
+        match outward.next() {
+            Some('.' | '-') => outward.next().is_some_and(|c| c.is_ascii_digit()),
+            Some(c) => c.is_ascii_alphanumeric() && c != 'x',
+            None => false,
+        }
+    }
+    !continues(before.chars().rev()) && !continues(after.chars())
+}
+
+/// Redacts, drops control characters, and folds white space into single spaces.
+pub fn redact(text: &str) -> String {
+    let hidden = |c: char| words::is_invisible(c) && !c.is_whitespace();
+    let mut text = text.replace(['\u{a0}', '\u{202f}'], " ");
+    if text.contains(hidden) {
+        // Dropping a character can join a secret's halves, or glue it to a word: look both ways.
+        let joined = apply_rules(text.replace(hidden, ""));
+        let apart = apply_rules(text.replace(hidden, " "));
+        text = if apart.matches('[').count() > joined.matches('[').count() { apart } else { joined };
+    }
+    apply_rules(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn apply_rules(text: String) -> String {
+    static PATTERNS: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| RULES.iter().map(|rule| Regex::new(rule.pattern).expect("a tested pattern")).collect());
+    RULES.iter().zip(PATTERNS.iter()).fold(text, |text, (rule, pattern)| {
+        let mut redacted = String::new();
+        let mut copied = 0;
+        for found in pattern.captures_iter(&text) {
+            let secret = found.name("secret").unwrap_or_else(|| found.get_match());
+            if (rule.applies)(&text[..secret.start()], secret.as_str(), &text[secret.end()..]) {
+                redacted.extend([&text[copied..secret.start()], rule.placeholder]);
+                copied = secret.end();
+            }
+        }
+        if copied == 0 { text } else { redacted + &text[copied..] }
+    })
+}
+
+#[cfg(test)]
+#[path = "redact_tests.rs"]
+mod tests;

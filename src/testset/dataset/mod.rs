@@ -1,0 +1,112 @@
+//! Public data sets, recognised by their content and read one history at a time.
+
+mod beir;
+mod locomo;
+mod longmemeval;
+mod memrok;
+mod stream;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Planted, Query};
+
+/// What one memory is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Turn,
+    Session,
+}
+
+/// The memories of one scratch store, and the questions to ask of it.
+#[derive(Default)]
+pub struct History {
+    pub memories: Vec<Planted>,
+    pub queries: Vec<Query>,
+    /// Settings in a system's own format.
+    pub options: Option<Value>,
+    /// Why each question that cannot be scored was left out.
+    pub skipped: Vec<&'static str>,
+}
+
+impl History {
+    /// Adds a memory and returns its id.
+    fn plant(&mut self, text: impl Into<String>) -> String {
+        let memory = Planted::new(self.memories.len(), text);
+        let id = memory.id.clone();
+        self.memories.push(memory);
+        id
+    }
+}
+
+/// A data set whose files are JSON objects, each one a history.
+struct Format {
+    name: &'static str,
+    /// A field that only this format's objects have.
+    mark: &'static str,
+    default_unit: Option<Unit>,
+    read: fn(Value, Option<Unit>) -> Result<History>,
+}
+
+const FORMATS: &[Format] = &[locomo::FORMAT, longmemeval::FORMAT, memrok::FORMAT];
+
+/// Hands each history at `path` to `visit`, and returns the data set's name, such as `locomo-turn`.
+pub fn read(path: &Path, unit: Option<Unit>, visit: &mut dyn FnMut(History) -> Result<()>) -> Result<String> {
+    if beir::recognises(path) {
+        visit(beir::read(path).with_context(|| format!("BEIR data set {}", path.display()))?)?;
+        return Ok("beir".to_owned());
+    }
+    let mut files = vec![path.to_owned()];
+    if path.is_dir() {
+        let entries = path.read_dir().with_context(|| format!("cannot read {}", path.display()))?;
+        files = entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|file| file.extension().is_some_and(|end| end == "json"))
+            .collect();
+        files.sort();
+    }
+    let mut found = BTreeMap::new();
+    for file in &files {
+        let mut number = 0;
+        stream::objects(file, &mut |object| {
+            number += 1;
+            let Some(format) = FORMATS.iter().find(|format| object.get(format.mark).is_some()) else {
+                // A folder may hold other JSON files, such as saved results.
+                return if path.is_dir() && number == 1 { Ok(()) } else { Err(unrecognised(file)) };
+            };
+            let unit = format.default_unit.map(|default| unit.unwrap_or(default));
+            found.insert(format.name, unit);
+            visit((format.read)(object, unit).with_context(|| format!("{}, record {number}", file.display()))?)
+        })?;
+    }
+    match found.into_iter().collect::<Vec<_>>()[..] {
+        [] => Err(unrecognised(path)),
+        [(name, None)] => Ok(name.to_owned()),
+        [(name, Some(Unit::Turn))] => Ok(format!("{name}-turn")),
+        [(name, Some(Unit::Session))] => Ok(format!("{name}-session")),
+        _ => bail!("{} holds several data sets; point --dataset at one file", path.display()),
+    }
+}
+
+fn unrecognised(path: &Path) -> anyhow::Error {
+    let names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
+    anyhow!(
+        "{} is not a data set that can be read ({}, or a BEIR folder with corpus.jsonl, queries.jsonl and qrels/); \
+         for queries of your own use --testset",
+        path.display(),
+        names.join(", ")
+    )
+}
+
+/// Names the field at fault without quoting it.
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
+    serde_path_to_error::deserialize(value).map_err(|error| match error.inner().to_string() {
+        missing if missing.starts_with("missing field") => anyhow!("{missing} in `{}`", error.path()),
+        _ => anyhow!("the field `{}` has the wrong type", error.path()),
+    })
+}

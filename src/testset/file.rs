@@ -1,0 +1,197 @@
+//! Parses a test set: JSON, JSON Lines, CSV, TSV, one query a line, or one of Loom's labelled sets.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use super::{Answers, Query, Style, TestSet};
+use crate::input::json;
+use crate::input::records::{self, Fields, Record};
+
+const MOST_QUERIES: usize = 10_000;
+const MOST_QUERY_CHARS: usize = 4_000;
+
+const FIELDS: &Fields = &[
+    &["query", "queries", "question", "questions", "query_text"],
+    &["id", "query_id", "qid"],
+    &["category"],
+    &["difficulty"],
+    &["notes", "note"],
+    &["style"],
+    &["hint"],
+    &["relevant", "relevant_ids"],
+    &["gold_keys"],
+];
+
+pub fn parse(text: &str, is_table: bool) -> Result<TestSet> {
+    let records = match records::parse(text, FIELDS)? {
+        Some(records) => records,
+        None => one_a_line(text, is_table)?,
+    };
+    if records.is_empty() {
+        bail!("it holds no queries; write one a line, or a JSON array such as [{{\"query\": \"…\"}}]");
+    }
+    if records.len() > MOST_QUERIES {
+        bail!("it holds {} queries and the limit is {MOST_QUERIES}; split it", records.len());
+    }
+    let queries: Vec<Query> =
+        (1..).zip(&records).map(|(number, record)| query(number, record)).collect::<Result<_>>()?;
+    let mut places = HashMap::new();
+    for (query, record) in queries.iter().zip(&records) {
+        if let Some(first) = places.insert(&query.id, &record.place) {
+            bail!("{first} and {} have the same id `{}`; give each query its own", record.place, query.id);
+        }
+    }
+    let names = records.iter().flat_map(|record| record.fields.keys());
+    let ignored: BTreeSet<_> = names.filter(|name| FIELDS.iter().all(|field| field[0] != *name)).cloned().collect();
+    let wrapper = json::parse(text).unwrap_or_default();
+    let named = |field: &str| wrapper[field].as_str().map(str::to_owned);
+    Ok(TestSet { queries, ignored_fields: ignored.into_iter().collect(), scope: (named("org"), named("namespace")) })
+}
+
+fn one_a_line(text: &str, is_table: bool) -> Result<Vec<Record>> {
+    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with("# "));
+    let delimiters: &[u8] = if is_table { b"\t,;|" } else { b"\t" };
+    let last_lines: Vec<&str> = lines.clone().map(|(_, line)| line).collect();
+    // The last lines tell, because a table may have a title.
+    let body = last_lines[last_lines.len().saturating_sub(3)..].join("\n");
+    if delimiters.iter().any(|&delimiter| records::is_headless_table(&body, delimiter)) {
+        bail!("it has several columns but none is headed `query`; add a header row such as `id,query,category`");
+    }
+    let record = |(number, line): (usize, &str)| {
+        let quoted = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|_| is_table);
+        let query = quoted.map_or_else(|| line.to_owned(), |inner| inner.replace("\"\"", "\""));
+        Record { place: format!("line {number}"), fields: [("query".to_owned(), query.into())].into_iter().collect() }
+    };
+    Ok(lines.map(record).collect())
+}
+
+fn query(number: usize, record: &Record) -> Result<Query> {
+    let text = record.required("query")?;
+    if text.chars().count() > MOST_QUERY_CHARS {
+        bail!("{}: the query is longer than the limit of {MOST_QUERY_CHARS} characters; shorten it", record.place);
+    }
+    let lower = |name: &str| Ok::<_, anyhow::Error>(record.text(name)?.map(|value| value.to_lowercase()));
+    let answers = match names(record, "gold_keys")? {
+        Some(keys) => Some(Answers { by_substring: true, ..Answers::of(keys) }),
+        None => names(record, "relevant")?.map(Answers::of),
+    };
+    Ok(Query {
+        id: record.text("id")?.unwrap_or_else(|| format!("Q{number}")),
+        text,
+        category: lower("category")?,
+        difficulty: lower("difficulty")?,
+        ability: None,
+        style: style(record)?,
+        hint: record.text("hint")?,
+        answers,
+    })
+}
+
+pub fn style(record: &Record) -> Result<Option<Style>> {
+    match record.text("style")?.map(|style| style.to_lowercase()).as_deref() {
+        None => Ok(None),
+        Some("specific") => Ok(Some(Style::Specific)),
+        Some("topical") => Ok(Some(Style::Topical)),
+        Some(other) => {
+            bail!("{}: the style `{other}` is unknown; use `specific` or `topical`, or leave it out", record.place)
+        }
+    }
+}
+
+/// A JSON list, or a cell of names separated by commas, semicolons, bars or line breaks.
+fn names(record: &Record, field: &str) -> Result<Option<Vec<String>>> {
+    let names: Vec<String> = match record.fields.get(field) {
+        Some(Value::Array(items)) => match items.iter().map(records::scalar).collect() {
+            Some(names) => names,
+            None => bail!("{}: `{field}` must be a list of ids or paths", record.place),
+        },
+        _ => {
+            let Some(cell) = record.text(field)? else { return Ok(None) };
+            let numbers_only = cell.chars().all(|c| c.is_ascii_digit() || c == ' ');
+            let list = cell.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&cell);
+            let parts = list.split(|c| ",;|\n".contains(c) || numbers_only && c == ' ');
+            parts.map(|part| part.trim().trim_matches(['"', '\'']).to_owned()).collect()
+        }
+    };
+    let tidy = |name: String| match name.strip_suffix(".0") {
+        Some(whole) if whole.parse::<u64>().is_ok() => whole.to_owned(),
+        _ => name.trim_start_matches("./").to_owned(),
+    };
+    Ok(Some(names.into_iter().filter(|name| !name.is_empty()).map(tidy).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const CLEAN: &str = r#"[{"id": "1", "query": "Ports, hosts; the 5\" disk", "category": "semantic", "relevant": ["7", "9"]},
+        {"id": "2", "query": "café"}]"#;
+
+    #[test]
+    fn every_format_gives_the_same_queries() {
+        let expected = parse(CLEAN, false).unwrap().queries;
+        for text in [
+            "{\"ID\": 1, \"Query\": \"Ports, hosts; the 5\\\" disk\", \"category\": \"Semantic\", \"relevant\": [9, 7.0]}\n\n{\"id\": 2.0, \"query\": \"café\", \"category\": null}",
+            &format!("{{\"name\": \"mine\", \"queries\": {CLEAN}}}"),
+            "id,query,category,relevant\n1,\"Ports, hosts; the 5\"\" disk\",semantic,7;9\n2,café,,\n",
+            "id, query, category, relevant\n1, \"Ports, hosts; the 5\"\" disk\", semantic, 7 9\n2, café\n",
+            "sep=;\nQueries;;;\n;;;\nID; QUERY ;Category;Relevant;\n1;\"Ports, hosts; the 5\"\" disk\";semantic;[7, 9];\n;;;;\n2;café;;;\n",
+            "Question\tid\tcategory\trelevant\nPorts, hosts; the 5\" disk\t1\tsemantic\t7,9\n\ncafé\t2\n",
+        ] {
+            assert_eq!(parse(text, true).unwrap().queries, expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn plain_lines_are_queries_whatever_they_hold() {
+        for text in ["[urgent] a, b\n\n# a comment\nc; d\n", "Query\n[urgent] a, b\nc; d"] {
+            let queries = parse(text, false).unwrap().queries;
+            assert_eq!(super::super::texts(&queries), ["[urgent] a, b", "c; d"]);
+            assert_eq!(queries[1].id, "Q2");
+        }
+    }
+
+    #[test]
+    fn loom_gold_keys_match_by_substring() {
+        let set =
+            parse(r#"{"org": "o", "namespace": "n", "questions": [{"query": "q", "gold_keys": ["port"]}]}"#, false)
+                .unwrap();
+        assert_eq!(set.queries[0].answers.as_ref().unwrap().matching("gateway/port/1", None), Some("port"));
+        assert_eq!(set.scope, (Some("o".into()), Some("n".into())));
+    }
+
+    #[test]
+    fn mistakes_are_named_with_their_place() {
+        for (text, cause) in [
+            (r#"[{"query": "a"}, {"id": "x"}]"#, "entry 2 has no `query`"),
+            (r#"[{"query": "a",}]"#, "line 1"),
+            (r#"[{"query": "a", "style": "vague"}]"#, "`specific` or `topical`"),
+            ("id,query\n1,a\n\n1,b", "line 2 and line 4 have the same id"),
+            ("id,query\n1,a,b", "line 2 has 3 cells"),
+            ("id,query\n1,\"a\n2,b", "line 2 opens a quote"),
+            ("id,text\n1,a\n2,b", "none is headed `query`"),
+            ("[]", "no queries"),
+            (&"q\n".repeat(10_001), "limit is 10000"),
+            (&"q".repeat(4_001), "limit of 4000"),
+        ] {
+            let error = parse(text, true).err().unwrap().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn any_text_survives_a_trip_through_csv(texts in prop::collection::vec("[a-z][ -~é\n]{0,20}[a-z]", 1..5), semicolons: bool) {
+            let mut writer = csv::WriterBuilder::new().delimiter(if semicolons { b';' } else { b',' }).from_writer(vec![]);
+            writer.write_record(["query", "notes"]).unwrap();
+            texts.iter().for_each(|text| writer.write_record([text.as_str(), "n"]).unwrap());
+            let set = parse(&String::from_utf8(writer.into_inner().unwrap()).unwrap(), true).unwrap();
+            prop_assert_eq!(super::super::texts(&set.queries), texts);
+        }
+    }
+}

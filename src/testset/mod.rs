@@ -1,0 +1,155 @@
+//! What is asked: the standard queries, users' own test sets, probes, data sets and labelled pairs.
+
+pub mod dataset;
+mod file;
+pub mod pairs;
+pub mod probes;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::input;
+use crate::privacy::{Key, MemoryText};
+
+pub const STANDARD_ID: &str = "standard-v1";
+const STANDARD: &str = include_str!("../../testsets/standard-v1.json");
+const MOST_BYTES: u64 = 64 * input::MIB;
+
+/// A specific query asks for one fact; a topical one names a subject. The embedded judge rates them differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Style {
+    Specific,
+    Topical,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Query {
+    pub id: String,
+    pub text: String,
+    pub category: Option<String>,
+    pub difficulty: Option<String>,
+    /// What a probe tests.
+    pub ability: Option<String>,
+    pub style: Option<Style>,
+    /// Words that an answer might use. The embedded judge reads them after the query; no search sees them.
+    pub hint: Option<String>,
+    /// With these, no judge is needed.
+    pub answers: Option<Answers>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Answers {
+    /// Ids or paths, each with a grade of 1 or more.
+    pub relevant: Vec<(String, u8)>,
+    /// Memories that should stay out or behind, such as an outdated fact.
+    pub traps: Vec<String>,
+    /// Loom's gold keys name any memory whose key contains them.
+    pub by_substring: bool,
+}
+
+impl Answers {
+    fn of(ids: impl IntoIterator<Item = String>) -> Self {
+        let mut relevant: Vec<_> = ids.into_iter().map(|id| (id, 1)).collect();
+        relevant.sort();
+        relevant.dedup();
+        Self { relevant, ..Self::default() }
+    }
+
+    /// The answer that a memory stands for, if any.
+    pub fn matching(&self, id: &str, path: Option<&str>) -> Option<&str> {
+        let mut names = self.relevant.iter().map(|(name, _)| name.as_str());
+        let loosely = |name: &&str| Some(*name) == path || self.by_substring && id.contains(name);
+        names.clone().find(|&name| name == id).or_else(|| names.find(loosely))
+    }
+}
+
+/// A memory to put in a scratch store.
+#[derive(Clone, Debug)]
+pub struct Planted {
+    pub id: String,
+    pub text: MemoryText,
+    pub age_days: Option<u32>,
+    /// The memory in a system's own format, where a data set has that.
+    pub native: Option<Value>,
+}
+
+impl Planted {
+    /// The id says nothing about the memory, so that no system can tell an answer by its name.
+    fn new(position: usize, text: impl Into<String>) -> Self {
+        Self { id: format!("zq{position:05}"), text: MemoryText::new(text), age_days: None, native: None }
+    }
+}
+
+pub struct TestSet {
+    pub queries: Vec<Query>,
+    /// Fields of the file that mean nothing to us, and may be misspelt.
+    pub ignored_fields: Vec<String>,
+    /// The organisation and namespace that one of Loom's labelled sets names.
+    pub scope: (Option<String>, Option<String>),
+}
+
+impl TestSet {
+    /// Its categories rotate, so the first N queries are balanced for any N.
+    pub fn standard() -> Self {
+        file::parse(STANDARD, false).expect("the standard set is tested")
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let is_table =
+            path.extension().is_some_and(|end| end.eq_ignore_ascii_case("csv") || end.eq_ignore_ascii_case("tsv"));
+        file::parse(&input::read_text(path, MOST_BYTES)?, is_table)
+            .with_context(|| format!("test set {}", path.display()))
+    }
+
+    /// Equal ids mean equal questions. A custom set's is keyed, so that nobody can confirm a guess at its queries.
+    pub fn id(&self, key: &Key) -> String {
+        let standard = Self::standard().queries;
+        if self.queries == standard {
+            return STANDARD_ID.to_owned();
+        }
+        if standard.starts_with(&self.queries) {
+            return format!("{STANDARD_ID}-first-{}", self.queries.len());
+        }
+        let content: Vec<_> =
+            self.queries.iter().map(|query| (&query.text, query.style, &query.hint, &query.answers)).collect();
+        format!("custom-{}", &key.pseudonym("testset", &[&serde_json::json!(content).to_string()]).as_str()[..12])
+    }
+}
+
+pub fn texts(queries: &[Query]) -> Vec<&str> {
+    queries.iter().map(|query| query.text.as_str()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use super::*;
+
+    #[test]
+    fn the_standard_set_covers_every_combination_and_each_prefix_is_balanced() {
+        let queries = TestSet::standard().queries;
+        let combinations: BTreeSet<_> = queries.iter().map(|query| (&query.category, &query.difficulty)).collect();
+        assert_eq!((queries.len(), combinations.len()), (30, 12));
+        for n in 4..=30 {
+            let mut counts = BTreeMap::new();
+            queries[..n].iter().for_each(|query| *counts.entry(&query.category).or_insert(0) += 1);
+            assert!(counts.len() == 4 && counts.values().all(|&count| count == n / 4 || count == n / 4 + 1));
+        }
+    }
+
+    #[test]
+    fn the_id_follows_the_questions() {
+        let key = Key::new(&[1; 32]);
+        let mut set = TestSet::standard();
+        assert_eq!(set.id(&key), "standard-v1");
+        set.queries.truncate(8);
+        assert_eq!(set.id(&key), "standard-v1-first-8");
+        set.queries[0].text.push('!');
+        assert!(set.id(&key).starts_with("custom-") && set.id(&key) != set.id(&Key::new(&[2; 32])));
+    }
+}

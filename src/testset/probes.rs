@@ -1,0 +1,89 @@
+//! Fictional memories with questions that only they answer, to plant among a user's own.
+
+use serde::Deserialize;
+
+use super::{Answers, Planted, Query};
+
+pub const ID: &str = "probes-v1";
+const PROBES: &str = include_str!("../../testsets/probes-v1.json");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Probe {
+    id: String,
+    query: String,
+    category: String,
+    difficulty: String,
+    ability: String,
+    memories: Vec<Memory>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Memory {
+    role: Role,
+    text: String,
+    age_days: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    Answer,
+    Decoy,
+    Outdated,
+}
+
+/// The questions, and every memory to plant.
+pub fn load() -> (Vec<Query>, Vec<Planted>) {
+    let probes: Vec<Probe> = serde_json::from_str(PROBES).expect("the probes are tested");
+    let (mut queries, mut planted) = (Vec::new(), Vec::new());
+    for probe in probes {
+        let mut answers = Answers::default();
+        for memory in probe.memories {
+            let seed = Planted { age_days: memory.age_days, ..Planted::new(planted.len(), memory.text) };
+            match memory.role {
+                Role::Answer => answers.relevant.push((seed.id.clone(), 1)),
+                Role::Outdated => answers.traps.push(seed.id.clone()),
+                Role::Decoy => {}
+            }
+            planted.push(seed);
+        }
+        queries.push(Query {
+            id: probe.id,
+            text: probe.query,
+            category: Some(probe.category),
+            difficulty: Some(probe.difficulty),
+            ability: Some(probe.ability),
+            style: None,
+            hint: None,
+            answers: Some(answers),
+        });
+    }
+    (queries, planted)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_ability_has_the_answers_and_traps_it_needs() {
+        let (queries, planted) = load();
+        for (ability, questions, answers, traps) in [
+            ("exact-terms", 12, 1, 0),
+            ("paraphrase", 12, 1, 0),
+            ("decoys", 12, 1, 0),
+            ("old-memories", 12, 1, 0),
+            ("replaced-fact", 12, 1, 1),
+            ("two-memories", 12, 2, 0),
+            ("no-answer", 10, 0, 0),
+        ] {
+            let own = queries.iter().filter(|query| query.ability.as_deref() == Some(ability));
+            let shapes: Vec<_> =
+                own.flat_map(|query| &query.answers).map(|own| (own.relevant.len(), own.traps.len())).collect();
+            assert_eq!(shapes, vec![(answers, traps); questions], "{ability}");
+        }
+        assert_eq!(planted.iter().filter_map(|memory| memory.age_days).max(), Some(365));
+    }
+}
