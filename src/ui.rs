@@ -1,0 +1,67 @@
+//! The one owner of stdout and stderr: results go to the first, progress and warnings to the second.
+
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use console::{Term, style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use crate::words;
+
+/// A reader that has seen enough, as `head` does, is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// The width to lay text out for.
+pub fn width() -> usize {
+    let from_environment = || std::env::var("COLUMNS").ok()?.parse().ok();
+    let of_terminal = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
+    of_terminal.or_else(from_environment).unwrap_or(120).clamp(30, 120)
+}
+
+pub fn status(message: impl AsRef<str>) {
+    say("", message.as_ref());
+}
+
+pub fn warn(message: impl AsRef<str>) {
+    say(&format!("{} ", style("warning:").for_stderr().yellow().bold()), message.as_ref());
+}
+
+pub fn error(message: impl AsRef<str>) {
+    say(&format!("{} ", style("error:").for_stderr().red().bold()), message.as_ref());
+}
+
+fn say(label: &str, message: &str) {
+    let lines: Vec<String> = message.lines().map(words::printable).collect();
+    // With stderr gone there is nowhere left to complain.
+    let _ = writeln!(io::stderr(), "{label}{}", lines.join("\n"));
+}
+
+/// A bar that shows only on a terminal, and clears itself when dropped.
+pub fn progress(label: &str, total: usize) -> ProgressBar {
+    bar(label, total as u64, "{prefix} {wide_bar} {human_pos}/{human_len} {eta}")
+}
+
+/// For work inside a larger task, whose own bar is showing.
+pub fn no_progress() -> ProgressBar {
+    ProgressBar::hidden()
+}
+
+pub fn byte_progress(label: &str, total: u64) -> ProgressBar {
+    bar(label, total, "{prefix} {wide_bar} {bytes}/{total_bytes} {eta}")
+}
+
+fn bar(label: &str, total: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("a tested template");
+    ProgressBar::new(total).with_style(style).with_prefix(label.to_owned()).with_finish(ProgressFinish::AndClear)
+}
