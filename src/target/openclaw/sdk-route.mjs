@@ -103,6 +103,7 @@ class SdkRoute {
       remote_embeddings: remoteHost(config, { provider, model, remote }),
       arms: armsFor(settings),
       agent: agentId,
+      workspace: this.#workspace,
       route: "sdk",
     };
   }

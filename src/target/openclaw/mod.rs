@@ -1,0 +1,153 @@
+//! Stock OpenClaw: its own search, called through a bundled Node runner, and its index, read for statistics.
+
+mod census;
+pub mod install;
+mod remedies;
+mod scripts;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context as _, Result, bail};
+use serde_json::{Value, json};
+
+use super::runner::Runner;
+use super::{Census, Options, Period, Place, Store, System, Target, places};
+use crate::context::Context;
+use crate::scratch::Scratch;
+use crate::{sqlite, ui};
+
+pub const SYSTEM: System = System {
+    name: "openclaw",
+    flags: &["--agent"],
+    usual_places,
+    // An agent's database has its table of credentials even before it has an index.
+    recognises: |connection| {
+        census::layout(connection).is_some()
+            || sqlite::columns(connection, "auth_profile_store").is_ok_and(|columns| !columns.is_empty())
+    },
+    locate,
+};
+
+const DEFAULT_AGENT: &str = "main";
+const AGENT_DATABASE: &str = "openclaw-agent.sqlite";
+
+fn usual_places(options: &Options) -> Vec<PathBuf> {
+    let (state, agent) = (places::state_dir(), options.agent.as_deref().unwrap_or(DEFAULT_AGENT));
+    let current = |agent: &Path| state.join("agents").join(agent).join("agent").join(AGENT_DATABASE);
+    let mut found = vec![current(Path::new(agent)), state.join("memory").join(format!("{agent}.sqlite"))];
+    if options.agent.is_none() {
+        let agents = state.join("agents").read_dir().into_iter().flatten().flatten();
+        let mut others: Vec<_> =
+            agents.map(|entry| current(&entry.path())).filter(|path| !found.contains(path)).collect();
+        others.sort();
+        found.extend(others);
+    }
+    found.push(places::config_file());
+    found
+}
+
+/// The state folder and agent that an index belongs to, going by where it lies.
+fn owner(index: &Path) -> Option<(PathBuf, String)> {
+    let up = |levels: usize| index.ancestors().nth(levels);
+    let (state, agent) = match index.file_name()? {
+        name if name == AGENT_DATABASE && up(3)?.ends_with("agents") => (up(4)?, up(2)?.file_name()?),
+        _ if up(1)?.ends_with("memory") => (up(2)?, index.file_stem()?),
+        _ => return None,
+    };
+    Some((state.to_owned(), agent.to_string_lossy().into_owned()))
+}
+
+struct Located {
+    index: PathBuf,
+    /// Statistics need only the index, so a runner that cannot start is an error only once it is needed.
+    runner: Result<Runner>,
+}
+
+fn locate(options: &Options, found: Option<&Path>, context: &Rc<Context>) -> Result<Box<dyn Store>> {
+    let named = options.db.as_deref().map(std::path::absolute).transpose()?;
+    let runner = match named.as_deref().map(|index| (index, owner(index))) {
+        // Which agent is the default is OpenClaw's decision, whatever the search came across first.
+        None => start(options.agent.as_deref(), None, context),
+        Some((_, Some((state, agent)))) => start(Some(&agent), Some(&state), context),
+        Some((index, None)) => Err(anyhow::anyhow!(
+            "{} is an OpenClaw index, but OpenClaw searches one only inside its state folder, with the configuration it \
+             was built for; leave out --db, and set OPENCLAW_STATE_DIR if need be",
+            index.display()
+        )),
+    };
+    let reported = runner.as_ref().ok().and_then(|runner| runner.hello.store.as_deref()).map(PathBuf::from);
+    if let Some((named, reported)) = named.as_ref().zip(reported.as_ref())
+        && named.canonicalize().ok() != reported.canonicalize().ok()
+    {
+        let other = anyhow::anyhow!(
+            "the installed OpenClaw searches {}, not {}; leave out --db",
+            reported.display(),
+            named.display()
+        );
+        return Ok(Box::new(Located { index: named.clone(), runner: Err(other) }));
+    }
+    match reported.or(found.map(Path::to_owned)) {
+        Some(index) => Ok(Box::new(Located { index, runner })),
+        None => Err(runner.err().context("OpenClaw did not say where its index is")?),
+    }
+}
+
+fn start(agent: Option<&str>, state: Option<&Path>, context: &Rc<Context>) -> Result<Runner> {
+    let folder = Scratch::new(&context.home)?;
+    let install = install::find(&folder)?;
+    ui::status("Starting OpenClaw's memory search.");
+    let work = folder.path().join("work");
+    crate::files::create_private_dir(&work)?;
+    let options =
+        json!({"packageDir": install.package.to_string_lossy(), "agent": agent, "workDir": work.to_string_lossy()});
+    let mut command = Runner::bundled(&install.node, &folder, scripts::ALL, &options)?;
+    point_at(&mut command, state);
+    let mut runner = Runner::start(command, Some(folder), remedies::for_install(None, true), context)?;
+    let extra = &runner.hello.extra;
+    runner.remedies = remedies::for_install(extra["agent"].as_str(), extra["route"] == "sdk");
+    Ok(runner)
+}
+
+/// The totals come from conversations, which we never read, so the user's running gateway is asked for them.
+fn token_stats(state: Option<&Path>, days: u32) -> Option<Value> {
+    let mut command = install::command().ok()?;
+    point_at(&mut command, state);
+    let output = command.args(["gateway", "usage-cost", "--json", "--days", &days.to_string()]).output().ok()?;
+    let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    let Some(tokens) = reply["totals"]["totalTokens"].as_u64() else {
+        ui::warn("OpenClaw gave no token totals; they need a running gateway (`openclaw gateway status`)");
+        return None;
+    };
+    let cost = reply["totals"]["totalCost"].as_f64().map(|cost| crate::stats::round(cost, 2));
+    Some(json!({"openclaw": {"total_tokens": tokens, "total_cost_usd": cost}}))
+}
+
+fn point_at(command: &mut std::process::Command, state: Option<&Path>) {
+    if let Some(state) = state.filter(|state| state.canonicalize().ok() != places::state_dir().canonicalize().ok()) {
+        command.env("OPENCLAW_STATE_DIR", state).env_remove("OPENCLAW_CONFIG_PATH");
+    }
+}
+
+impl Store for Located {
+    fn place(&self) -> Place {
+        Place::of_file(SYSTEM.name, &self.index)
+    }
+
+    fn census(&mut self, period: &Period, with_tokens: bool) -> Result<Census> {
+        if !self.index.exists() {
+            bail!("the memory index {} has never been built; run `openclaw memory index`", self.index.display());
+        }
+        let hello = self.runner.as_ref().ok().map(|runner| &runner.hello);
+        let version = hello.map(|hello| hello.version.clone());
+        let workspace = hello.and_then(|hello| hello.extra["workspace"].as_str());
+        let state = owner(&self.index).map(|(state, _)| state);
+        let memory_stats = census::memory_stats(&self.index, state.as_deref(), workspace, period)?;
+        let token_stats = with_tokens.then(|| token_stats(state.as_deref(), period.days)).flatten().into();
+        Ok(Census { version, memory_stats, token_stats, ..Census::default() })
+    }
+
+    fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
+        Ok(Box::new(self.runner?))
+    }
+}

@@ -1,0 +1,126 @@
+//! TinkerClaw's cognitive memory: one SQLite file, searched by its own library or by our replica of its ranking.
+
+mod activation;
+mod build;
+mod census;
+mod database;
+mod demo;
+mod embeddings;
+mod log;
+mod python_log;
+mod replica;
+mod session;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::{Census, Leaving, Options, Period, Place, Store, System, Target, places};
+use crate::context::Context;
+use crate::sqlite::{self, Reader};
+use crate::{exit, files};
+use session::Session;
+use workspace::Workspace;
+
+pub const SYSTEM: System = System {
+    name: "tinkerclaw",
+    flags: &["--engine", "--demo"],
+    usual_places: |_| {
+        ["memory.db", "cognitive_memory.db", "jarvis.db"].map(|name| places::workspace().join("db").join(name)).into()
+    },
+    recognises: |connection| sqlite::has_columns(connection, "memories", &["id", "content", "is_deleted"]),
+    locate,
+};
+
+const ARMS: [&str; 4] = ["with-activation", "without-activation", "vector-only", "keyword-only"];
+const INSTANCE_FILE: &str = ".memory-bench-instance-id";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Engine {
+    Live,
+    Replica,
+    /// The library if it works, else the replica.
+    Either,
+}
+
+struct Located {
+    /// None for a data set, which needs no store.
+    path: Option<PathBuf>,
+    workspace: Workspace,
+    engine: Engine,
+    demo: bool,
+    context: Rc<Context>,
+}
+
+fn locate(options: &Options, found: Option<&Path>, context: &Rc<Context>) -> Result<Box<dyn Store>> {
+    let engine = match options.engine.as_deref() {
+        Some("live") if options.demo => {
+            return Err(exit::usage("the demo store has no library; leave out --engine live"));
+        }
+        Some("live") => Engine::Live,
+        // The library would load its model again for every history of a data set.
+        None if !options.demo && !options.scratch_only => Engine::Either,
+        _ => Engine::Replica,
+    };
+    let path = match found {
+        _ if options.scratch_only => None,
+        Some(path) => Some(std::path::absolute(path)?),
+        None => Some(demo::store(context)?),
+    };
+    let workspace = Workspace::of(path.as_deref());
+    Ok(Box::new(Located { path, workspace, engine, demo: options.demo, context: context.clone() }))
+}
+
+impl Store for Located {
+    fn place(&self) -> Place {
+        match &self.path {
+            Some(path) if !self.demo => Place::of_file(SYSTEM.name, path),
+            _ => Place { demo: self.demo, ..Place::new(SYSTEM.name, "the fictional demo store") },
+        }
+    }
+
+    fn census(&mut self, period: &Period, with_tokens: bool) -> Result<Census> {
+        let reader = Reader::snapshot(self.path.as_deref().unwrap_or(Path::new("")), &self.context.home)?;
+        let is_real = !self.demo;
+        Ok(Census {
+            version: self.workspace.library_version().filter(|_| is_real),
+            memory_stats: census::memory_stats(&reader, period)?,
+            token_stats: if with_tokens && is_real { self.workspace.token_stats() } else { Default::default() },
+            python_tool: python_log::summarise(&reader, period)?,
+        })
+    }
+
+    fn instance_file(&self) -> Option<PathBuf> {
+        self.path.as_ref().filter(|_| !self.demo).map(|path| path.with_file_name(INSTANCE_FILE))
+    }
+
+    fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
+        Ok(Box::new(Session::open(*self)?))
+    }
+}
+
+pub fn leavings(path: &Path) -> Result<Vec<Leaving>> {
+    let mut found = Vec::new();
+    let reader = Reader::open(path)?;
+    if sqlite::has_columns(&reader, "retrieval_log", &["query"]) {
+        let rows: i64 = sqlite::value(&reader, "SELECT count(*) FROM retrieval_log")?;
+        let path = path.to_owned();
+        found.push(Leaving {
+            description: format!(
+                "the table retrieval_log in {} ({rows} rows, the Python tool's included)",
+                path.display()
+            ),
+            remove: Box::new(move || {
+                sqlite::write_briefly(&path, |store| Ok(store.execute_batch("DROP TABLE IF EXISTS retrieval_log")?))
+            }),
+        });
+    }
+    let instance = path.with_file_name(INSTANCE_FILE);
+    if instance.exists() {
+        let description = format!("{} (the instance id)", instance.display());
+        found.push(Leaving { description, remove: Box::new(move || files::remove(&instance)) });
+    }
+    Ok(found)
+}
