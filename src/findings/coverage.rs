@@ -1,0 +1,48 @@
+//! Tells topics that the store does not hold from those it holds and fails to find.
+
+use super::{Evidence, finding};
+use crate::metrics::Metric;
+use crate::run::{Finding, Kind, QueryRecord};
+
+/// The share of the queries from which either is worth saying.
+const NOTABLE: f64 = 0.1;
+
+/// What `failed` would add if they did as well as the queries that got an answer.
+fn report(
+    evidence: &Evidence<'_>,
+    failed: &[&QueryRecord],
+    code: &str,
+    message: String,
+    remedy: &str,
+) -> Option<Finding> {
+    let answered = evidence.queries_where(|query| evidence.ndcg(query, 0) > 0.0);
+    let usual = if answered.is_empty() { 1.0 } else { evidence.mean_ndcg(&answered) };
+    let share = evidence.share_of_score(failed.iter().map(|_| 1.0));
+    (share >= NOTABLE).then(|| finding(code, message, remedy, failed, Some(share * usual)))
+}
+
+pub fn not_held(evidence: &Evidence<'_>) -> Option<Finding> {
+    let absent = evidence.queries_where(|query| !query.is_answerable());
+    let message = format!(
+        "The store seems not to hold the topics of {}: no arm found anything relevant.",
+        evidence.some_of_all(&absent)
+    );
+    let remedy = "No setting helps. If those topics matter, have the agent write them down; if not, use a --testset of your own.";
+    report(evidence, &absent, "topics-not-held", message, remedy).filter(|_| evidence.run.is_judged())
+}
+
+pub fn not_found(evidence: &Evidence<'_>) -> Option<Finding> {
+    let missed =
+        evidence.queries_where(|query| query.is_answerable() && query.scores(0, evidence.k())[Metric::HitRate] == 0.0);
+    let message =
+        format!("The store holds an answer that the system fails to find on {}.", evidence.some_of_all(&missed));
+    let remedy = match evidence.run.kind {
+        Kind::Queries => {
+            "`explain QUERY` shows each missed memory and the arm that found it. Give such notes a title in the words you ask with."
+        }
+        _ => {
+            "--ablation shows whether one part of the ranking loses them; if none does, try a stronger embedding model."
+        }
+    };
+    report(evidence, &missed, "topics-not-found", message, remedy)
+}

@@ -1,0 +1,109 @@
+//! From a number to a fix: the few things most worth doing, each with its evidence from this run.
+
+mod baseline;
+mod coverage;
+mod crowding;
+mod index;
+mod inert;
+mod lost_answers;
+mod probes;
+mod regression;
+#[cfg(test)]
+mod tests;
+
+use crate::metrics::Metric;
+use crate::rate::Outcome;
+use crate::run::difference::Difference;
+use crate::run::{Finding, QueryRecord, Run, summary};
+use crate::target::Diagnosis;
+use crate::{stats, words};
+
+const CHECKS: &[fn(&Evidence<'_>) -> Option<Finding>] = &[
+    lost_answers::to_decay,
+    lost_answers::to_threshold,
+    lost_answers::to_empty_keyword_search,
+    lost_answers::to_another_setting,
+    crowding::by_summaries,
+    crowding::by_near_duplicates,
+    index::missing_vectors,
+    index::missing_entries,
+    index::benchmark_text,
+    coverage::not_found,
+    coverage::not_held,
+    baseline::no_better_than_bm25,
+    probes::outdated_first,
+    probes::answers_nonsense,
+    regression::quality,
+    regression::latency,
+    inert::ablation,
+];
+
+/// Where a finding whose cost cannot be measured ranks among those whose cost can.
+const UNMEASURED_COST: f64 = 0.05;
+
+struct Evidence<'a> {
+    run: &'a Run,
+    diagnosis: &'a Diagnosis,
+    benchmark_texts: usize,
+    /// The last run on this store with this instrument.
+    previous: Option<&'a Run>,
+    differences: Vec<Difference>,
+}
+
+/// Most costly first. `own_remedy` gives the measured system's remedy for a code, which replaces the general one.
+pub fn find(outcome: &Outcome, previous: Option<&Run>, own_remedy: impl Fn(&str) -> Option<String>) -> Vec<Finding> {
+    let Outcome { run, diagnosis, benchmark_texts } = outcome;
+    let evidence = Evidence {
+        run,
+        diagnosis,
+        benchmark_texts: *benchmark_texts,
+        previous,
+        differences: summary::differences(run),
+    };
+    let with_own_remedy = |found: Finding| Finding { remedy: own_remedy(&found.code).unwrap_or(found.remedy), ..found };
+    let mut findings: Vec<Finding> = CHECKS.iter().filter_map(|check| check(&evidence)).map(with_own_remedy).collect();
+    findings.sort_by(|a, b| b.cost.unwrap_or(UNMEASURED_COST).total_cmp(&a.cost.unwrap_or(UNMEASURED_COST)));
+    findings
+}
+
+impl Evidence<'_> {
+    fn k(&self) -> usize {
+        self.run.instrument.k
+    }
+
+    fn ndcg(&self, query: &QueryRecord, arm: usize) -> f64 {
+        query.scores(arm, self.k())[Metric::Ndcg]
+    }
+
+    fn mean_ndcg(&self, queries: &[&QueryRecord]) -> f64 {
+        stats::mean(queries.iter().map(|query| self.ndcg(query, 0)))
+    }
+
+    fn queries_where(&self, holds: impl Fn(&QueryRecord) -> bool) -> Vec<&QueryRecord> {
+        self.run.scored().into_iter().filter(|query| holds(query)).collect()
+    }
+
+    /// What these gains on single queries add to the run's mean.
+    fn share_of_score(&self, gains: impl IntoIterator<Item = f64>) -> f64 {
+        gains.into_iter().sum::<f64>() / self.run.scored().len().max(1) as f64
+    }
+
+    /// `3 of 30 queries`.
+    fn some_of_all(&self, some: &[&QueryRecord]) -> String {
+        format!("{} of {}", some.len(), words::count(self.run.scored().len(), "query"))
+    }
+
+    fn difference(&self, arm: &str) -> Option<&Difference> {
+        self.differences.iter().find(|difference| difference.arm == arm)
+    }
+}
+
+fn finding(code: &str, message: String, remedy: &str, queries: &[&QueryRecord], cost: Option<f64>) -> Finding {
+    Finding {
+        code: code.to_owned(),
+        message,
+        remedy: remedy.to_owned(),
+        queries: queries.iter().map(|query| query.id.clone()).collect(),
+        cost: cost.map(|cost| stats::round(cost.max(0.0), 4)),
+    }
+}

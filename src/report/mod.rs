@@ -1,0 +1,107 @@
+//! The anonymous report: how it is collected, checked, and summed up across sites.
+
+pub mod aggregate;
+pub mod collect;
+mod conform;
+mod consistency;
+pub mod git_range;
+mod instance;
+mod runtime;
+mod schema;
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::input::{self, json, json::Problem};
+
+pub const MOST_BYTES: u64 = input::MIB;
+/// Where reports lie in a repository that gathers them.
+pub const FOLDER: &str = "benchmarks/memory-bench/reports";
+
+/// A report that has passed every check. Nothing else can be submitted.
+pub struct ValidReport {
+    value: Value,
+    text: String,
+}
+
+pub type Checked = std::result::Result<ValidReport, Vec<Problem>>;
+
+fn problem(path: &str, message: impl Into<String>) -> Problem {
+    Problem { path: path.to_owned(), message: message.into() }
+}
+
+fn too_large() -> Vec<Problem> {
+    vec![problem("$", "larger than the limit of 1 MiB; collect a shorter period with --days")]
+}
+
+/// An error if the file cannot be read; otherwise the report, or what is wrong with it.
+pub fn read(path: &Path, now: Timestamp) -> Result<Checked> {
+    Ok(input::read_at_most(path, MOST_BYTES)?.ok_or_else(too_large).and_then(|bytes| ValidReport::parse(bytes, now)))
+}
+
+impl ValidReport {
+    pub fn parse(bytes: Vec<u8>, now: Timestamp) -> Checked {
+        let text = input::decode(bytes).map_err(|error| vec![problem("$", error.to_string())])?;
+        Self::check(json::parse(&text).map_err(|problem| vec![problem])?, now)
+    }
+
+    fn check(value: Value, now: Timestamp) -> Checked {
+        let mut problems = schema::violations(&value);
+        if problems.is_empty() {
+            problems = consistency::impossibilities(&value, now);
+        }
+        // What gets published is written afresh from what was checked, so nothing can hide in the file's own bytes.
+        let text = format!("{value:#}\n");
+        if text.len() as u64 > MOST_BYTES {
+            problems.extend(too_large());
+        }
+        if problems.is_empty() { Ok(Self { value, text }) } else { Err(problems) }
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn instance_id(&self) -> &str {
+        self.value["instance_id"].as_str().unwrap_or_default()
+    }
+
+    pub fn collected_at(&self) -> Timestamp {
+        consistency::time(&self.value["collected_at"]).unwrap_or_default()
+    }
+
+    /// Every field as a line of `path: value`. The plain values of a small object share its line.
+    pub fn fields(&self) -> String {
+        let mut lines = String::new();
+        list_fields("$", &self.value, &mut lines);
+        lines
+    }
+}
+
+fn list_fields(path: &str, value: &Value, lines: &mut String) {
+    let is_plain = |value: &Value| !value.is_object() && !value.is_array();
+    let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let text = match value {
+        Value::Object(fields) if !fields.values().all(is_plain) || fields.len() > 6 => {
+            return fields.iter().for_each(|(name, field)| list_fields(&json::child_path(path, name), field, lines));
+        }
+        Value::Array(items) if !items.iter().all(is_plain) => {
+            return items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| list_fields(&format!("{path}[{index}]"), item, lines));
+        }
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().map(|(name, field)| format!("{name} {}", shown(field))).collect::<Vec<_>>().join(", ")
+        }
+        other => shown(other),
+    };
+    lines.push_str(&format!("  {}: {text}\n", path.trim_start_matches("$.")));
+}

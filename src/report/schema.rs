@@ -1,0 +1,116 @@
+//! The report schemas, compiled in. They alone decide which fields and names a report may hold.
+
+use jsonschema::error::ValidationErrorKind;
+use serde_json::Value;
+
+use super::problem;
+use crate::input::json::{self, Problem};
+
+pub const CURRENT: &str = "3.0.0";
+pub const PYTHON_TOOL: &str = "2.0.0";
+const SCHEMAS: [(&str, &str); 2] = [
+    (PYTHON_TOOL, include_str!("../../schema/report-2.0.0.schema.json")),
+    (CURRENT, include_str!("../../schema/report-3.0.0.schema.json")),
+];
+const MOST_PROBLEMS: usize = 50;
+
+pub fn of_version(version: &str) -> Option<Value> {
+    SCHEMAS
+        .iter()
+        .find(|schema| schema.0 == version)
+        .map(|schema| serde_json::from_str(schema.1).expect("the schemas are tested"))
+}
+
+/// No message quotes a value: it may be the very text that must not get out.
+pub fn violations(report: &Value) -> Vec<Problem> {
+    let Some(schema) = report["schema_version"].as_str().and_then(of_version) else {
+        let known = SCHEMAS.map(|schema| schema.0).join(" and ");
+        return vec![problem(
+            "$.schema_version",
+            format!("missing or unknown version; this openclaw-bench reads {known}. Collect again, or upgrade"),
+        )];
+    };
+    let validator = jsonschema::draft202012::new(&schema).expect("the schemas are tested");
+    let problems = validator.iter_errors(report).flat_map(|error| {
+        let path = path_of(report, error.instance_path().as_str());
+        match error.kind() {
+            ValidationErrorKind::AdditionalProperties { unexpected } => unexpected
+                .iter()
+                .map(|name| problem(&json::child_path(&path, name), "unknown field; remove it, or collect again"))
+                .collect(),
+            _ => vec![problem(&path, error.masked().to_string())],
+        }
+    });
+    problems.take(MOST_PROBLEMS).collect()
+}
+
+/// Turns a JSON pointer into a JSON path.
+fn path_of(report: &Value, pointer: &str) -> String {
+    let (mut path, mut value) = ("$".to_owned(), report);
+    for step in pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")) {
+        (path, value) = match step.parse::<usize>() {
+            Ok(index) if value.is_array() => (format!("{path}[{index}]"), &value[index]),
+            _ => (json::child_path(&path, &step), &value[&step]),
+        };
+    }
+    path
+}
+
+#[cfg(test)]
+mod tests {
+    use regex::Regex;
+    use sha2::{Digest, Sha256};
+
+    use super::*;
+
+    #[test]
+    fn a_released_schema_never_changes() {
+        let hashes = SCHEMAS.map(|(version, text)| format!("{version} {}", hex::encode(Sha256::digest(text))));
+        assert_eq!(hashes, ["2.0.0 HASH2", "3.0.0 HASH3"], "add a new version instead");
+    }
+
+    fn assert_tight(pattern: &str) {
+        let bare = Regex::new(r"\\.|\[[^\]]*\]").unwrap().replace_all(pattern, "x");
+        assert!(bare.starts_with('^') && bare.ends_with('$'), "{pattern} is not anchored");
+        assert!(!bare.contains(['.', '*', '+']) && !bare.contains(",}"), "{pattern} is not bounded");
+        assert!(
+            !pattern.contains("[^") && !Regex::new(r"\\[a-zA-Z]").unwrap().is_match(pattern),
+            "{pattern} has a wide class"
+        );
+        let compiled = Regex::new(pattern).unwrap();
+        for prose in ["two words", "a@example.com", "/home/someone", "host.example.com", "unknown\n", &"a".repeat(40)] {
+            assert!(!compiled.is_match(prose), "{pattern} takes {prose:?}");
+        }
+    }
+
+    fn assert_closed(schema: &Value) {
+        let has_type = |name: &str| {
+            schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.contains(&name.into()))
+        };
+        assert!(
+            ["type", "enum", "$ref"].iter().any(|keyword| schema.get(keyword).is_some()),
+            "{schema} takes anything"
+        );
+        assert!(!has_type("object") || schema["additionalProperties"] == false, "{schema} is open");
+        assert!(
+            !has_type("array") || schema["maxItems"].is_u64() && schema["items"].is_object(),
+            "{schema} is unbounded"
+        );
+        if has_type("string") {
+            assert_tight(schema["pattern"].as_str().unwrap());
+        }
+        schema["patternProperties"].as_object().into_iter().flatten().for_each(|(pattern, _)| assert_tight(pattern));
+        let children =
+            ["properties", "patternProperties", "$defs"].into_iter().filter_map(|keyword| schema[keyword].as_object());
+        children.flat_map(|children| children.values()).chain(schema.get("items")).for_each(assert_closed);
+    }
+
+    #[test]
+    fn no_field_can_carry_prose() {
+        for (version, _) in SCHEMAS {
+            let schema = of_version(version).unwrap();
+            assert!(jsonschema::draft202012::meta::is_valid(&schema));
+            assert_closed(&schema);
+        }
+    }
+}
