@@ -1,7 +1,7 @@
 // Makes `openclaw bench ...` run the openclaw-bench binary.
 
 import { spawn } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { constants } from "node:os";
 
 /**
@@ -59,7 +59,9 @@ function findBinary() {
 /** @returns {Promise<number>} The exit code. */
 function runBinary() {
   const words = process.argv.slice(2);
-  const env = words.includes("--no-color") ? { ...process.env, NO_COLOR: "1" } : process.env;
+  // The binary then measures this very OpenClaw, even if PATH has another or none.
+  const host = JSON.stringify({ node: process.execPath, script: realpathSync(process.argv[1]) });
+  const env = { ...process.env, OPENCLAW_BENCH_HOST: host, ...(words.includes("--no-color") && { NO_COLOR: "1" }) };
   const child = spawn(findBinary(), benchArguments(words), { stdio: "inherit", env });
   // Listening also keeps the host alive until the binary has cleaned up.
   const relay = (/** @type {NodeJS.Signals} */ signal) => void child.kill(signal);

@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, value_parser};
+
+use super::Global;
+use super::flags::TargetFlags;
+use crate::context::Context;
+use crate::history::History;
+use crate::report::collect::{self, Request};
+use crate::{files, render, target, ui};
+
+/// Write an anonymous report of the store and its runs. Nothing is uploaded
+#[derive(Args)]
+#[command(after_help = "Example:\n  openclaw-bench collect --output report.json")]
+pub struct Collect {
+    /// Where to write it [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Include the runs of the last N days
+    #[arg(long, value_name = "N", default_value_t = 14, value_parser = value_parser!(u32).range(1..=36_500), allow_negative_numbers = true)]
+    days: u32,
+    /// Put your name in it
+    #[arg(long, value_name = "NAME", default_value = "anonymous")]
+    contributor: String,
+    /// Include totals of tokens used and their cost
+    #[arg(long)]
+    include_token_stats: bool,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+impl Collect {
+    pub fn run(self, global: &Global) -> Result<()> {
+        collect::check_contributor(&self.contributor)?;
+        let context = Context::new(global.offline)?;
+        let mut history = History::open(&context.home)?;
+        let mut store = target::locate(&self.target.options(None), &context)?;
+        ui::status(format!("Describing {}: {}", store.place().system, store.place().location));
+        let request =
+            Request { days: self.days, contributor: self.contributor, include_token_stats: self.include_token_stats };
+        let report = collect::collect(&mut *store, &history, &context.home, &request)?;
+
+        let description = render::terminal::collected(&report, ui::width());
+        match &self.output {
+            Some(path) => {
+                files::write(path, report.text())?;
+                let name = shell_words::quote(&path.to_string_lossy()).into_owned();
+                let next = format!("\nWrote {name}. See every field with `openclaw-bench submit {name} --dry-run`.\n");
+                global.print(report.value(), |_| description + &next)?;
+            }
+            None => {
+                ui::print(report.text())?;
+                ui::status(description);
+            }
+        }
+        history.record_report(report.instance_id(), report.collected_at())
+    }
+}

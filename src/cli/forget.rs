@@ -1,0 +1,87 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::Global;
+use crate::consent::{Proposal, Terminal};
+use crate::home::{self, Home};
+use crate::target::{self, Leaving};
+use crate::{cache, files, history, scratch, sqlite, ui, words};
+
+/// Remove everything that measuring has left behind, after listing it
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  openclaw-bench forget --db copy/memory.db\n\nYour memories, the models and the plugin stay."
+)]
+pub struct Forget {
+    /// A TinkerClaw store to clean [default: those in the usual places]
+    #[arg(long, value_name = "FILE")]
+    db: Option<PathBuf>,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+struct Removal(String);
+
+impl Proposal for Removal {
+    const WORD: &'static str = "forget";
+    const DECLINED: &'static str = "nothing was removed";
+
+    fn preview(&self) -> String {
+        self.0.clone()
+    }
+
+    fn accepts(answer: &str) -> bool {
+        [Self::WORD, "yes", "y"].iter().any(|word| answer.eq_ignore_ascii_case(word))
+    }
+}
+
+fn in_home(home: &Home) -> Vec<Leaving> {
+    let ours = [
+        (history::FILE, "every run and audit"),
+        (cache::FILE, "cached ratings"),
+        (home::INSTANCES, "instance ids"),
+        (home::DEMO, "the demo store"),
+        (home::KEY, "the key"),
+    ];
+    let leaving = |(name, what): (&str, &str)| {
+        let path = Some(home.path().join(name)).filter(|path| path.exists())?;
+        let description = format!("{} ({what})", path.display());
+        Some(Leaving {
+            description,
+            remove: Box::new(move || {
+                files::remove(&sqlite::side_file(&path, "-journal")).and_then(|()| files::remove(&path))
+            }),
+        })
+    };
+    ours.into_iter().filter_map(leaving).collect()
+}
+
+impl Forget {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let home = Home::locate()?;
+        scratch::sweep(&home);
+        // The store goes first: if it is locked, nothing has been removed yet.
+        let leavings: Vec<Leaving> = target::leavings(self.db.as_deref())?.into_iter().chain(in_home(&home)).collect();
+        let descriptions: Vec<String> = leavings.iter().map(|leaving| leaving.description.clone()).collect();
+        let list: String =
+            descriptions.iter().map(|description| format!("  {}\n", words::printable(description))).collect();
+        if !leavings.is_empty() && !self.yes {
+            let preview = format!("This will remove, for good:\n{list}");
+            let terminal = Terminal::require("").map_err(|_| {
+                ui::status(&preview);
+                crate::exit::refused(
+                    "there is no terminal to confirm at, so nothing was removed; pass --yes to go on without one",
+                )
+            })?;
+            terminal.ask(Removal(preview), false)?;
+        }
+        leavings.into_iter().try_for_each(|leaving| (leaving.remove)())?;
+        global.print(&json!({"removed": descriptions}), |_| {
+            if list.is_empty() { "There is nothing to remove.\n".to_owned() } else { format!("Removed:\n{list}") }
+        })
+    }
+}

@@ -1,0 +1,26 @@
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::Global;
+use crate::history::History;
+use crate::home::Home;
+use crate::render;
+use crate::run::summary::Listed;
+
+/// List the recorded runs, newest first
+#[derive(Args)]
+#[command(after_help = "Example:\n  openclaw-bench history --limit 5")]
+pub struct ListRuns {
+    /// How many to list
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+}
+
+impl ListRuns {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let runs: Vec<Listed> =
+            History::open(&Home::locate()?)?.recent(self.limit as usize)?.iter().map(Listed::of).collect();
+        global.print(&json!({"runs": runs}), |width| render::terminal::history(&runs, width))
+    }
+}

@@ -1,0 +1,119 @@
+//! The command line: one file for each command, which parses, wires the parts together and prints.
+
+mod aggregate;
+mod agreement;
+mod audit;
+mod collect;
+mod compare;
+mod completions;
+mod explain;
+mod flags;
+mod forget;
+mod history;
+mod install_plugin;
+mod rate;
+mod score;
+mod show;
+mod submit;
+mod validate;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use serde::Serialize;
+
+use crate::ui;
+
+const EXAMPLES: &str = "\
+Examples:
+  openclaw-bench rate --demo --ablation     Try it on a fictional store
+  openclaw-bench rate --ablation            Measure your own
+  openclaw-bench explain \"gateway port\"     See what one query finds and misses
+  openclaw-bench compare previous latest    Did your change help?
+
+Exit codes: 0 done; 1 checked and failed, or refused; 2 bad usage; 3 could not run.";
+
+/// Measures how good your AI agent's memory is, why, and whether a change helped
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Every command")]
+struct Global {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Never download the models
+    #[arg(long, global = true)]
+    offline: bool,
+}
+
+impl Global {
+    /// Prints `result` as JSON, or as the text that `for_people` lays out for a given width.
+    fn print(&self, result: &impl Serialize, for_people: impl FnOnce(usize) -> String) -> Result<()> {
+        if self.json { ui::print_json(result) } else { ui::print(&for_people(ui::width())) }
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Rate(rate::Rate),
+    Explain(explain::Explain),
+    History(history::ListRuns),
+    Show(show::Show),
+    Compare(compare::Compare),
+    Audit(audit::Audit),
+    Agreement(agreement::Agreement),
+    Score(score::Score),
+    Collect(collect::Collect),
+    Validate(validate::Validate),
+    Submit(submit::Submit),
+    Aggregate(aggregate::Aggregate),
+    InstallPlugin(install_plugin::InstallPlugin),
+    Forget(forget::Forget),
+    Completions(completions::Completions),
+}
+
+impl CommandLine {
+    pub fn run(self) -> Result<()> {
+        let global = &self.global;
+        match self.command {
+            Command::Rate(command) => command.run(global),
+            Command::Explain(command) => command.run(global),
+            Command::History(command) => command.run(global),
+            Command::Show(command) => command.run(global),
+            Command::Compare(command) => command.run(global),
+            Command::Audit(command) => command.run(global),
+            Command::Agreement(command) => command.run(global),
+            Command::Score(command) => command.run(global),
+            Command::Collect(command) => command.run(global),
+            Command::Validate(command) => command.run(global),
+            Command::Submit(command) => command.run(global),
+            Command::Aggregate(command) => command.run(global),
+            Command::InstallPlugin(command) => command.run(global),
+            Command::Forget(command) => command.run(global),
+            Command::Completions(command) => command.run(global),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_command_is_well_formed_and_has_an_example() {
+        CommandLine::command().debug_assert();
+        for command in CommandLine::command().get_subcommands() {
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(examples.contains(&format!("openclaw-bench {}", command.get_name())), "{}", command.get_name());
+        }
+    }
+}

@@ -1,0 +1,80 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use jiff::Timestamp;
+
+use super::Global;
+use crate::history::History;
+use crate::home::Home;
+use crate::metrics::Metric;
+use crate::run::Run;
+use crate::run::summary::{self, Summary};
+use crate::stats::Estimate;
+use crate::{files, render, ui};
+
+const MOST_RUNS_IN_TREND: usize = 30;
+
+/// Show a recorded run again
+#[derive(Args)]
+#[command(after_help = "Example:\n  openclaw-bench show latest --html run.html")]
+pub struct Show {
+    /// A run's id, `latest` or `previous`
+    #[arg(default_value = "latest")]
+    run: String,
+    /// Show the ablations, even if the run did not
+    #[arg(long)]
+    ablation: bool,
+    #[command(flatten)]
+    exports: Exports,
+}
+
+impl Show {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let history = History::open(&Home::locate()?)?;
+        let mut run = history.find(&self.run)?;
+        run.ablation |= self.ablation;
+        let summary = Summary::of(&run);
+        global.print(&summary, |width| render::terminal::summary(&summary, None, width))?;
+        self.exports.write(&run, &summary, &history)
+    }
+}
+
+#[derive(Args)]
+pub struct Exports {
+    /// Also write a self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write qrels.txt and one run file for each arm, for trec_eval
+    #[arg(long, value_name = "DIR")]
+    export_trec: Option<PathBuf>,
+}
+
+impl Exports {
+    pub fn write(&self, run: &Run, summary: &Summary, history: &History) -> Result<()> {
+        if let Some(folder) = &self.export_trec {
+            render::trec::files(run).iter().try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
+            ui::status(format!("Wrote the TREC files to {}.", folder.display()));
+        }
+        write_page(self.html.as_deref(), || render::html::run(run, summary, &trend(history, run)?))
+    }
+}
+
+pub fn write_page(path: Option<&Path>, page: impl FnOnce() -> Result<String>) -> Result<()> {
+    if let Some(path) = path {
+        files::write(path, page()?)?;
+        ui::status(format!("Wrote {}.", path.display()));
+    }
+    Ok(())
+}
+
+/// The nDCG of the comparable runs up to `run`, oldest first.
+pub fn trend(history: &History, run: &Run) -> Result<Vec<(Timestamp, Estimate)>> {
+    let earlier = history.comparable_before(run, MOST_RUNS_IN_TREND - 1)?;
+    Ok(earlier
+        .iter()
+        .rev()
+        .chain([run])
+        .map(|run| (run.time, summary::estimates(run, 0, &run.scored())[Metric::Ndcg]))
+        .collect())
+}

@@ -1,0 +1,155 @@
+//! Turns results into text, pages and TREC files. Nothing here measures or prints.
+
+pub mod github;
+pub mod html;
+pub mod terminal;
+pub mod trec;
+
+use jiff::Timestamp;
+
+use crate::report::aggregate::Instrument;
+use crate::run::difference::{Difference, Verdict};
+use crate::run::summary::{Rate, Summary};
+use crate::run::{self, Finding};
+use crate::stats::{self, Estimate};
+use crate::words;
+
+/// `0.52 (0.40-0.63)`, or the mean alone where there is no interval.
+fn estimate(estimate: &Estimate) -> String {
+    let mean = format!("{:.2}", estimate.mean);
+    match estimate.interval() {
+        Some((low, high)) if low < 0.0 => format!("{mean} ({low:.2} to {high:.2})"),
+        Some((low, high)) => format!("{mean} ({low:.2}-{high:.2})"),
+        None => mean,
+    }
+}
+
+fn signed(value: f64) -> String {
+    format!("{:+.2}", stats::round(value, 2))
+}
+
+/// `+0.05 (-0.01 to +0.11)`.
+fn change(estimate: &Estimate) -> String {
+    let interval = estimate.interval().filter(|&interval| interval != (0.0, 0.0));
+    signed(estimate.mean)
+        + &interval.map(|(low, high)| format!(" ({} to {})", signed(low), signed(high))).unwrap_or_default()
+}
+
+fn time(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+fn system(summary: &Summary) -> String {
+    let target = &summary.target;
+    let version = target.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+    let size = target.memories.map(|size| format!(", {}", words::count(size, "memory"))).unwrap_or_default();
+    format!("{}{version} ({}){size}", target.system, target.engine)
+}
+
+fn setup(summary: &Summary) -> String {
+    let judge = if summary.judge.id == run::KNOWN_ANSWERS {
+        "known answers".to_owned()
+    } else {
+        format!("judge {}", summary.judge.id)
+    };
+    format!("{} ({}), top {}, {judge}", words::count(summary.testset.queries, "query"), summary.testset.id, summary.k)
+}
+
+/// The result in words, for a reader who knows no metric.
+fn headline(summary: &Summary) -> String {
+    use crate::metrics::Metric::{HitRate, Mrr, Ndcg, Precision};
+    let (configured, queries) = (&summary.arms[0], summary.testset.queries);
+    let hits = (configured.metrics[HitRate].mean * queries as f64).round();
+    let mut text =
+        format!("A relevant memory was in the top {} for {hits} of {}.", summary.k, words::count(queries, "query"));
+    if configured.empty > 0 {
+        text += &format!(" {} returned nothing.", configured.empty);
+    }
+    if let Some(metrics) = configured.answerable_metrics.filter(|_| summary.answerable < queries) {
+        let means =
+            [Ndcg, Mrr, Precision].map(|metric| format!("{} {:.2}", metric.label(), metrics[metric].mean)).join(", ");
+        text += &format!(" Over the {} answerable from this store: {means}.", summary.answerable);
+    } else if summary.answerable == 0 {
+        text += " None was answerable from this store.";
+    }
+    text
+}
+
+fn rate(rate: &Rate) -> String {
+    format!("{} of {}", rate.count, rate.of)
+}
+
+/// Facts about the configured system that only some runs have.
+fn extras(summary: &Summary) -> Vec<String> {
+    let arm = &summary.arms[0];
+    let kappa = |kappa: &Option<Estimate>| kappa.as_ref().map_or("undefined".to_owned(), estimate);
+    let skipped: Vec<_> = summary.testset.skipped.iter().map(|(reason, count)| format!("{count} ({reason})")).collect();
+    let lines = [
+        arm.outdated_first
+            .as_ref()
+            .map(|own| format!("An outdated fact outranked its replacement in {} probes.", rate(own))),
+        arm.false_returns
+            .as_ref()
+            .map(|own| format!("Results came back for {} questions that have no answer.", rate(own))),
+        arm.unwanted_returns
+            .as_ref()
+            .map(|own| format!("A memory that should stay out was returned in {} cases.", rate(own))),
+        arm.selection.as_ref().map(|set| {
+            format!(
+                "The whole selection holds {:.1} memories on average; its relevant share is {}.",
+                set.mean_size,
+                estimate(&set.relevant_share)
+            )
+        }),
+        arm.latency_ms.map(|latency| format!("Search latency: p50 {:.0} ms, p95 {:.0} ms.", latency.p50, latency.p95)),
+        summary.judge.details.agreement.as_ref().map(|own| {
+            format!(
+                "Agreement with the embedded judge: kappa {}, weighted {}.",
+                kappa(&own.kappa),
+                kappa(&own.weighted_kappa)
+            )
+        }),
+        (!skipped.is_empty()).then(|| format!("Questions skipped: {}.", skipped.join(", "))),
+    ];
+    lines.into_iter().flatten().collect()
+}
+
+fn cautions(summary: &Summary) -> Vec<String> {
+    summary
+        .notes
+        .iter()
+        .map(|note| note.message.clone())
+        .chain(summary.differences.iter().filter_map(Difference::caveat))
+        .collect()
+}
+
+fn verdict(difference: &Difference) -> String {
+    match difference.verdict {
+        Verdict::Identical => difference.verdict.words().to_owned(),
+        verdict => format!("{} ({} changed)", verdict.words(), difference.changed),
+    }
+}
+
+/// `Up to 0.12 of nDCG; S01, S04 and 3 more.`
+fn evidence(finding: &Finding, most_queries: usize) -> String {
+    let mut queries =
+        finding.queries.iter().take(most_queries).map(|id| words::shorten(id, 24)).collect::<Vec<_>>().join(", ");
+    if finding.queries.len() > most_queries {
+        queries += &format!(" and {} more", finding.queries.len() - most_queries);
+    }
+    let cost = finding.cost.filter(|&cost| cost >= 0.005).map(|cost| format!("up to {cost:.2} of nDCG"));
+    cost.into_iter().chain((!queries.is_empty()).then_some(queries)).collect::<Vec<_>>().join("; ")
+}
+
+fn instrument(instrument: &Instrument) -> String {
+    let Instrument { system, engine, testset, judge, k, pool, .. } = instrument;
+    let parts = [
+        Some(format!("{system} ({engine}), {testset}, top {k}, {judge}")),
+        instrument.judge_model.clone(),
+        Some(format!("pool {pool}")),
+        instrument.store_size.as_ref().map(|size| format!("{size} memories")),
+        instrument.demo.then(|| "demo store".to_owned()),
+        instrument.only_instance.as_ref().map(|id| format!("only instance {id}")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

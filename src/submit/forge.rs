@@ -1,0 +1,292 @@
+//! GitHub's REST API, and Gitea's where it differs. The token goes only to the forge's own hosts.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use git2::Oid;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::plan::Plan;
+use super::transport::Remote;
+use crate::net::{self, Client, Reply, Secret};
+use crate::{ui, words};
+
+const MOST_TRIES: u32 = 6;
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const PAGE_SIZE: usize = 50;
+const MOST_PAGES: usize = 20;
+
+pub struct Account {
+    pub login: String,
+    pub id: String,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Repository {
+    pub full_name: String,
+    pub default_branch: String,
+    pub clone_url: String,
+}
+
+/// What a forge returns is shown and put in addresses, so it must be a plain name.
+fn is_name(text: &str) -> bool {
+    (1..=100).contains(&text.len())
+        && !text.trim_matches('.').is_empty()
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
+pub fn is_full_name(text: &str) -> bool {
+    text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
+}
+
+impl Repository {
+    fn from(value: &Value) -> Result<Self> {
+        let is_plain = |found: &Self| {
+            is_full_name(&found.full_name) && git2::Reference::is_valid_name(&found.reference().replace('\0', " "))
+        };
+        Self::deserialize(value)
+            .ok()
+            .filter(is_plain)
+            .context("the forge's answer does not describe a repository; check --api-url")
+    }
+
+    pub fn owner(&self) -> &str {
+        self.full_name.split('/').next().unwrap_or_default()
+    }
+
+    pub fn reference(&self) -> String {
+        format!("refs/heads/{}", self.default_branch)
+    }
+}
+
+pub struct Forge {
+    api: Url,
+    token: Secret,
+    client: Client,
+}
+
+impl Forge {
+    pub fn new(api: Url, token: Secret) -> Self {
+        Self { api, token, client: Client::new(Duration::from_secs(300)) }
+    }
+
+    fn url(&self, path: &str, query: &[(&str, &str)]) -> Url {
+        let mut url = net::extend(&self.api, path);
+        if !query.is_empty() {
+            url.query_pairs_mut().extend_pairs(query);
+        }
+        url
+    }
+
+    /// Follows redirects within the forge, and waits out rate limits.
+    pub fn exchange(&self, mut url: Url, headers: &[(&str, String)], body: Option<&[u8]>) -> Result<Reply> {
+        for attempt in 0..MOST_TRIES {
+            let reply = self.client.send(&url, headers, body)?;
+            if let Some(location) = reply.header("location").filter(|_| (300..400).contains(&reply.status)) {
+                let next = url.join(location).ok().filter(|next| next.origin() == url.origin());
+                url =
+                    next.context("the forge redirects to another host, where the token is not sent; check --api-url")?;
+            } else if let Some(wait) = rate_limit_wait(&reply, attempt) {
+                if wait > LONGEST_WAIT {
+                    bail!(
+                        "the forge's rate limit is used up; try again in {}",
+                        words::count(wait.as_secs().div_ceil(60) as usize, "minute")
+                    );
+                }
+                ui::status(format!("Rate limited; waiting {} s.", wait.as_secs()));
+                std::thread::sleep(wait);
+            } else if reply.status == 401 {
+                bail!(
+                    "the forge refused the token (HTTP 401); run `gh auth login`, or set GH_TOKEN to a valid classic token"
+                );
+            } else {
+                return Ok(reply);
+            }
+        }
+        bail!("the forge keeps redirecting, or its rate limit does not lift; try again later")
+    }
+
+    fn call(&self, url: Url, body: Option<Value>) -> Result<Reply> {
+        let headers = [
+            ("Authorization", self.token.bearer()),
+            ("Accept", "application/vnd.github+json".to_owned()),
+            ("X-GitHub-Api-Version", "2026-03-10".to_owned()),
+            ("Content-Type", "application/json".to_owned()),
+        ];
+        self.exchange(url, &headers, body.map(|body| body.to_string()).as_deref().map(str::as_bytes))
+    }
+
+    fn get(&self, path: &str) -> Result<Reply> {
+        self.call(self.url(path, &[]), None)
+    }
+
+    /// The first item of a paged list for which `wanted` holds. None also if the list cannot be had.
+    fn find_in_list(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        wanted: impl Fn(&Value) -> bool,
+    ) -> Result<Option<Value>> {
+        for page in 1..=MOST_PAGES {
+            let (page, size) = (page.to_string(), PAGE_SIZE.to_string());
+            let paging = [("page", page.as_str()), ("per_page", &size), ("limit", &size)];
+            let Value::Array(items) = self.call(self.url(path, &[query, &paging].concat()), None)?.json() else {
+                break;
+            };
+            let is_last = items.len() < PAGE_SIZE;
+            match items.into_iter().find(&wanted) {
+                None if !is_last => {}
+                found => return Ok(found),
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn account(&self) -> Result<Account> {
+        let user = expect(self.get("user")?, "tell whose token this is")?;
+        let account = user["login"].as_str().filter(|login| is_name(login)).zip(user["id"].as_u64());
+        let (login, id) = account.context("the forge's answer names no account; check --api-url")?;
+        Ok(Account { login: login.to_owned(), id: id.to_string() })
+    }
+
+    /// Under its current name, which may not be the one asked for.
+    pub fn upstream(&self, name: &str) -> Result<Repository> {
+        let found = expect(self.get(&format!("repos/{name}"))?, &format!("find the repository {name}"))?;
+        let upstream = Repository::from(&found)?;
+        let is_restricted =
+            found["pull_request_creation_policy"] == "collaborators_only" && found["permissions"]["push"] != true;
+        if found["archived"] == true || found["has_pull_requests"] == false || is_restricted {
+            let why = if found["archived"] == true { "is archived" } else { "does not take pull requests from you" };
+            bail!("{} {why}; choose another destination with --repo", upstream.full_name);
+        }
+        self.remote(&upstream)?;
+        Ok(upstream)
+    }
+
+    pub fn remote(&self, repository: &Repository) -> Result<Remote<'_>> {
+        let api = net::origin(&self.api);
+        let is_own = |url: &Url| [api.clone(), api.replacen("https://api.", "https://", 1)].contains(&net::origin(url));
+        let url = Url::parse(&repository.clone_url).ok().filter(is_own);
+        let url = url.with_context(|| {
+            format!(
+                "{} is served from another host than {api}, and the token is not sent there; check --api-url",
+                repository.full_name
+            )
+        })?;
+        Ok(Remote { forge: self, url, authorization: self.token.basic("x-access-token") })
+    }
+
+    /// The user's fork, new or old, whatever it is called.
+    pub fn fork(&self, plan: &Plan) -> Result<Repository> {
+        let forks = format!("repos/{}/forks", plan.upstream.full_name);
+        let reply = self.call(self.url(&forks, &[]), Some(json!({"default_branch_only": true})))?;
+        // GitHub returns a fork that exists already. Gitea calls it a conflict.
+        let is_ours = |fork: &Value| {
+            Repository::from(fork).is_ok_and(|fork| fork.owner().eq_ignore_ascii_case(&plan.account.login))
+        };
+        let existing = if reply.status == 409 { self.find_in_list(&forks, &[], is_ours)? } else { None };
+        let fork = existing.map_or_else(|| expect(reply, "fork the repository"), Ok)?;
+        Repository::from(&fork)
+            .ok()
+            .filter(|_| is_ours(&fork))
+            .context("the forge did not return a fork that belongs to your account")
+    }
+
+    /// None if the forge does not say.
+    pub fn merge_base(&self, plan: &Plan, fork: &Repository, fork_tip: Oid) -> Option<Oid> {
+        let path = format!(
+            "repos/{}/compare/{}...{}:{}",
+            plan.upstream.full_name,
+            plan.upstream.default_branch,
+            fork.owner(),
+            fork.default_branch
+        );
+        // Only the first page lists files, which can run to megabytes.
+        let comparison =
+            self.call(self.url(&path, &[("per_page", "1"), ("page", "2"), ("files", "false")]), None).ok()?.json();
+        let ahead = comparison["total_commits"].as_u64()?;
+        if ahead == 0 {
+            return Some(fork_tip);
+        }
+        // Gitea names no merge base, but lists all the fork's own commits: a parent outside that list is the upstream's.
+        let from_commits = || {
+            let own = comparison["commits"].as_array().filter(|commits| commits.len() as u64 == ahead)?;
+            let parents = own.iter().filter_map(|commit| commit["parents"].as_array()).flatten();
+            parents
+                .map(|parent| &parent["sha"])
+                .find(|&parent| own.iter().all(|commit| commit["sha"] != *parent))?
+                .as_str()
+        };
+        Oid::from_str(comparison["merge_base_commit"]["sha"].as_str().or_else(from_commits)?).ok()
+    }
+
+    /// The link and state of this report's pull request, if there has ever been one.
+    pub fn find_pull_request(&self, plan: &Plan) -> Result<Option<(String, &'static str)>> {
+        let (login, branch) = (&plan.account.login, plan.branch.as_str());
+        // Gitea ignores the filter, and keeps a deleted branch's name only as the label.
+        let is_ours = |pull: &Value| {
+            (pull["head"]["ref"] == branch || pull["head"]["label"] == branch)
+                && pull["user"]["login"].as_str().is_none_or(|author| author.eq_ignore_ascii_case(login))
+        };
+        let query = [("state", "all"), ("head", &format!("{login}:{branch}"))];
+        let found = self.find_in_list(&format!("repos/{}/pulls", plan.upstream.full_name), &query, is_ours)?;
+        let state = |pull: &Value| match (pull["state"] == "closed", pull["merged_at"].is_string()) {
+            (true, true) => "merged",
+            (true, false) => "closed",
+            (false, _) => "open",
+        };
+        found.map(|pull| Ok((link(&pull)?, state(&pull)))).transpose()
+    }
+
+    pub fn open_pull_request(&self, plan: &Plan) -> Result<(String, &'static str)> {
+        let head =
+            if plan.is_by_owner() { plan.branch.clone() } else { format!("{}:{}", plan.account.login, plan.branch) };
+        let request = json!({
+            "title": plan.title, "body": plan.body, "head": head, "base": plan.upstream.default_branch, "maintainer_can_modify": false,
+        });
+        let reply = self.call(self.url(&format!("repos/{}/pulls", plan.upstream.full_name), &[]), Some(request))?;
+        if [409, 422].contains(&reply.status)
+            && let Some(existing) = self.find_pull_request(plan)?
+        {
+            return Ok(existing);
+        }
+        Ok((link(&expect(reply, "open the pull request")?)?, "opened"))
+    }
+}
+
+fn link(pull: &Value) -> Result<String> {
+    let url = pull["html_url"].as_str().and_then(|url| Url::parse(url).ok());
+    url.map(String::from).context("the forge gave no link to the pull request")
+}
+
+fn expect(reply: Reply, action: &str) -> Result<Value> {
+    let remedy = match reply.status {
+        200..300 => return Ok(reply.json()),
+        403 => {
+            "a fine-grained token cannot do that; use `gh auth login`, or a classic token with the public_repo scope"
+        }
+        404 => "check --repo and --api-url, and that the token may see the repository",
+        409 | 422 => "look at the repository and your fork on the forge for what stands in the way",
+        _ => "try again later",
+    };
+    Err(anyhow!("the forge would not {action} (HTTP {}); {remedy}", reply.status))
+}
+
+fn rate_limit_wait(reply: &Reply, attempt: u32) -> Option<Duration> {
+    if ![403, 429].contains(&reply.status) {
+        return None;
+    }
+    let until_reset = || {
+        let reset: i64 = reply
+            .header("x-ratelimit-reset")
+            .filter(|_| reply.header("x-ratelimit-remaining") == Some("0"))?
+            .parse()
+            .ok()?;
+        Some(Duration::from_secs(reset.saturating_sub(Timestamp::now().as_second()).max(0) as u64 + 1))
+    };
+    let is_limit = reply.status == 429 || String::from_utf8_lossy(&reply.body).to_lowercase().contains("rate limit");
+    reply.retry_after().or_else(until_reset).or(is_limit.then(|| Duration::from_secs(60 << attempt)))
+}

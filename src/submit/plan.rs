@@ -1,0 +1,143 @@
+//! Everything that a submission will publish. The preview and the requests are both made from it.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::Request;
+use super::forge::{Account, Repository};
+use crate::consent::Proposal;
+use crate::net;
+use crate::report::{ValidReport, git_range};
+
+pub const DEFAULT_REPOSITORY: &str = "globalcaos/clawdbot-moltbot-openclaw";
+pub const DEFAULT_API: &str = "https://api.github.com";
+
+pub struct Plan {
+    pub(super) report: ValidReport,
+    pub(super) account: Account,
+    pub(super) upstream: Repository,
+    pub(super) branch: String,
+    pub(super) file: String,
+    pub(super) title: String,
+    pub(super) body: String,
+    forge: String,
+    is_default_destination: bool,
+}
+
+impl Plan {
+    pub(super) fn new(report: ValidReport, request: &Request, account: Account, upstream: Repository) -> Self {
+        Self {
+            // A rerun finds its own branch by the report's hash.
+            branch: format!("bench/{}-{}", account.login, hex::encode(&Sha256::digest(report.text())[..6])),
+            file: git_range::path_for(&report, &account.login),
+            title: format!("bench: memory-bench report from {}", account.login),
+            body: describe(report.value()),
+            forge: net::origin(&request.api),
+            is_default_destination: request.repository.eq_ignore_ascii_case(DEFAULT_REPOSITORY),
+            report,
+            account,
+            upstream,
+        }
+    }
+
+    /// With placeholders for what only the forge can tell.
+    pub fn without_connecting(report: ValidReport, request: &Request) -> Self {
+        let account = Account {
+            login: request.expected_account.clone().unwrap_or_else(|| "<login>".to_owned()),
+            id: "<id>".to_owned(),
+        };
+        let upstream = Repository {
+            full_name: format!("{} <or its current name>", request.repository),
+            default_branch: "<default branch>".to_owned(),
+            clone_url: String::new(),
+        };
+        Self::new(report, request, account, upstream)
+    }
+
+    pub(super) fn is_by_owner(&self) -> bool {
+        self.upstream.owner().eq_ignore_ascii_case(&self.account.login)
+    }
+
+    pub(super) fn reference(&self) -> String {
+        format!("refs/heads/{}", self.branch)
+    }
+
+    /// Never the identity in the user's git configuration.
+    pub(super) fn author_email(&self) -> String {
+        format!("{}+{}@users.noreply.github.com", self.account.id, self.account.login)
+    }
+
+    pub(super) fn commit_message(&self) -> String {
+        format!("bench: add memory-bench report from {} ({})\n", self.account.login, self.report.instance_id())
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({
+            "repository": self.upstream.full_name, "account": self.account.login, "branch": self.branch, "file": self.file,
+            "author_email": self.author_email(), "commit_message": self.commit_message(), "title": self.title, "body": self.body,
+            "report": self.report.value(),
+        })
+    }
+}
+
+impl Proposal for Plan {
+    const WORD: &'static str = "publish";
+    const DECLINED: &'static str = "nothing was published";
+
+    fn accepts(answer: &str) -> bool {
+        answer == Self::WORD
+    }
+
+    fn preview(&self) -> String {
+        let Self { account: Account { login, .. }, upstream, branch, file, title, forge, .. } = self;
+        let place = if self.is_by_owner() { "in that repository" } else { "in your fork, which is made if need be" };
+        let body: String = self.body.lines().map(|line| format!("    {line}\n")).collect();
+        let mut preview = format!(
+            "Every field of the report:\n{}\n\
+             Destination:     {}, branch {} ({forge})\n\
+             GitHub account:  {login}\n\
+             Branch:          {branch}, {place}\n\
+             File:            {file}\n\
+             Commit author:   {login} <{}>\n\
+             Commit message:  {}\
+             PR title:        {title}\n\
+             PR body:\n{body}\n",
+            self.report.fields(),
+            upstream.full_name,
+            upstream.default_branch,
+            self.author_email(),
+            self.commit_message()
+        );
+        if self.is_default_destination {
+            preview += "That repository gathers data for the ENGRAM and CORTEX papers. It has not adopted format 3.0.0,\n\
+                        and its own tool uses other queries, so it may decline this report.\n";
+        }
+        if self.report.value()["target"]["demo"] == true {
+            preview += "This report describes the fictional demo store, not a memory of yours.\n";
+        }
+        preview
+            + "A pull request is public at once, and a merged one is public and permanent.\n\
+                   It shows your GitHub account, even when the report is anonymous.\n"
+    }
+}
+
+/// Markdown. Every value in it has passed the schema, so none can hold markup.
+fn describe(report: &Value) -> String {
+    let facts = [
+        ("Format", "/schema_version"),
+        ("Contributor", "/contributor"),
+        ("Instance", "/instance_id"),
+        ("System", "/target/system"),
+        ("Period in days", "/collection_period_days"),
+        ("Active memories", "/memory_stats/memories/total_active"),
+        ("Queries measured", "/retrieval_stats/total_queries"),
+        ("Research protocol met", "/protocol/met"),
+    ];
+    let line = |(label, pointer): (&str, &str)| {
+        Some(format!("- {label}: `{}`\n", report.pointer(pointer)?.to_string().trim_matches('"')))
+    };
+    let lines: String = facts.into_iter().filter_map(line).collect();
+    format!(
+        "Adds one memory benchmark report, checked by openclaw-bench. It holds counts and scores, and no memory text.\n\n{lines}"
+    )
+}
