@@ -29,7 +29,7 @@ const MISTAKES = [
 
 export default [
   {
-    files: ["**/*.{js,mjs}"],
+    files: ["**/*.{js,mjs,cjs}"],
     rules: {
       ...Object.fromEntries(MISTAKES.map((rule) => [rule, "error"])),
       eqeqeq: ["error", "always", { null: "ignore" }],

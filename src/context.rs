@@ -5,8 +5,8 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::cache::Cache;
-use crate::home::Home;
-use crate::model::Models;
+use crate::home::{self, Home};
+use crate::model::{Models, Source};
 use crate::scratch;
 
 pub struct Context {
@@ -19,6 +19,7 @@ impl Context {
     pub fn new(offline: bool) -> Result<Rc<Self>> {
         let home = Home::locate()?;
         scratch::sweep(&home);
-        Ok(Rc::new(Self { cache: Cache::new(&home), models: Models::new(offline), home }))
+        let models = Models::new(Source { folder: home::folder("OPENCLAW_BENCH_MODELS", dirs::cache_dir())?, offline });
+        Ok(Rc::new(Self { cache: Cache::new(&home), models, home }))
     }
 }

@@ -8,8 +8,12 @@ pub type Embedder = Absent;
 pub type CrossEncoder = Absent;
 
 impl Absent {
-    pub fn load(_offline: bool) -> Result<Self> {
-        Err(anyhow!("this build has no models; install openclaw-bench with its default features"))
+    pub fn load(source: &super::Source) -> Result<Self> {
+        let fetch = if source.offline { "read" } else { "download" };
+        Err(anyhow!(
+            "this build cannot {fetch} the models in {}; install it with its default features",
+            source.folder.display()
+        ))
     }
 
     pub fn embed(&self, _: &[&str]) -> Result<Vec<Vec<f32>>> {

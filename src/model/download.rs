@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::{files, home, net, ui};
+use super::Source;
+use crate::{files, net, ui};
 
 const MOST_REDIRECTS: usize = 5;
 
@@ -27,8 +28,8 @@ impl Pinned {
     }
 }
 
-pub fn read(pinned: &Pinned, offline: bool) -> Result<Vec<u8>> {
-    let models = home::folder("OPENCLAW_BENCH_MODELS", dirs::cache_dir())?;
+pub fn read(pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
+    let Source { folder: models, offline } = source;
     let folder = models.join(pinned.repository.rsplit('/').next().unwrap_or_default());
     let path = folder.join(pinned.file);
     let on_disk = || fs::read(&path).ok().filter(|bytes| pinned.matches(bytes));
@@ -38,7 +39,7 @@ pub fn read(pinned: &Pinned, offline: bool) -> Result<Vec<u8>> {
     let hub = std::env::var("HF_ENDPOINT").ok().filter(|hub| !hub.is_empty());
     let hub = net::parse_url(hub.as_deref().unwrap_or("https://huggingface.co"), "HF_ENDPOINT")?;
     let url = net::extend(&hub, &format!("{}/resolve/{}/{}", pinned.repository, pinned.revision, pinned.file));
-    if offline {
+    if *offline {
         let problem = if path.exists() { "is damaged" } else { "is missing" };
         bail!(
             "the model file {} {problem} and --offline forbids downloads; run once without it, or save {url} there",

@@ -5,8 +5,8 @@ use safetensors::SafeTensors;
 
 use super::bert::{Bert, Keep, Linear};
 use super::download::{self, Pinned};
-use super::kernels;
 use super::tokenizer::Tokenizer;
+use super::{Source, kernels};
 
 const EMBEDDER: Pinned = Pinned {
     repository: "sentence-transformers/all-MiniLM-L6-v2",
@@ -36,10 +36,10 @@ pub struct Embedder {
 }
 
 impl Embedder {
-    pub fn load(offline: bool) -> Result<Self> {
-        let weights = download::read(&EMBEDDER, offline)?;
+    pub fn load(source: &Source) -> Result<Self> {
+        let weights = download::read(&EMBEDDER, source)?;
         let bert = Bert::load(&SafeTensors::deserialize(&weights)?, "")?;
-        Ok(Self { tokenizer: Tokenizer::new(&download::read(&VOCABULARY, offline)?)?, bert })
+        Ok(Self { tokenizer: Tokenizer::new(&download::read(&VOCABULARY, source)?)?, bert })
     }
 
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
@@ -61,11 +61,11 @@ pub struct CrossEncoder {
 }
 
 impl CrossEncoder {
-    pub fn load(offline: bool) -> Result<Self> {
-        let weights = download::read(&CROSS_ENCODER, offline)?;
+    pub fn load(source: &Source) -> Result<Self> {
+        let weights = download::read(&CROSS_ENCODER, source)?;
         let tensors = SafeTensors::deserialize(&weights)?;
         Ok(Self {
-            tokenizer: Tokenizer::new(&download::read(&VOCABULARY, offline)?)?,
+            tokenizer: Tokenizer::new(&download::read(&VOCABULARY, source)?)?,
             bert: Bert::load(&tensors, "bert.")?,
             pooler: Linear::load(&tensors, &["bert.pooler.dense"])?,
             classifier: Linear::load(&tensors, &["classifier"])?,

@@ -17,6 +17,7 @@ mod tokenizer;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -28,21 +29,27 @@ pub const DIMENSIONS: usize = 384;
 pub const EMBEDDER_ID: &str = "all-MiniLM-L6-v2@1110a243";
 pub const CROSS_ENCODER_ID: &str = "ms-marco-MiniLM-L6-v2@233902d2";
 
+pub struct Source {
+    pub folder: PathBuf,
+    /// Forbids downloads.
+    pub offline: bool,
+}
+
 /// Loads each model on first use, downloading it if need be.
 pub struct Models {
-    offline: bool,
+    source: Source,
     embedder: OnceCell<Embedder>,
     cross_encoder: OnceCell<CrossEncoder>,
 }
 
 impl Models {
-    pub fn new(offline: bool) -> Self {
-        Self { offline, embedder: OnceCell::new(), cross_encoder: OnceCell::new() }
+    pub fn new(source: Source) -> Self {
+        Self { source, embedder: OnceCell::new(), cross_encoder: OnceCell::new() }
     }
 
     /// A unit vector for each text.
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        once_each(texts, |texts| loaded(&self.embedder, || Embedder::load(self.offline))?.embed(texts))
+        once_each(texts, |texts| loaded(&self.embedder, || Embedder::load(&self.source))?.embed(texts))
     }
 
     /// Loads it now, so that a download does not start under a progress bar.
@@ -51,7 +58,7 @@ impl Models {
     }
 
     fn cross_encoder(&self) -> Result<&CrossEncoder> {
-        loaded(&self.cross_encoder, || CrossEncoder::load(self.offline))
+        loaded(&self.cross_encoder, || CrossEncoder::load(&self.source))
     }
 
     /// How well each text answers its query, as a logit, for (query, text) pairs.
@@ -98,6 +105,15 @@ pub fn cosine(a: &[f32], b: &[f32]) -> f64 {
 mod tests {
     use super::*;
 
+    /// The same folder as the tests of the binary use, so the models are fetched once.
+    fn models() -> Models {
+        let folder = crate::home::path_from_env("OPENCLAW_BENCH_MODELS");
+        Models::new(Source {
+            folder: folder.unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/target/models").into()),
+            offline: false,
+        })
+    }
+
     #[test]
     fn equal_inputs_are_computed_once() {
         let doubled = once_each(&[1, 2, 1], |distinct| {
@@ -111,13 +127,13 @@ mod tests {
     fn logits_match_pytorch() {
         let query = "how are backups restored";
         let pairs = [(query, "Backups are restored with restic restore latest."), (query, "")];
-        let logits = Models::new(false).logits(&pairs).unwrap();
+        let logits = models().logits(&pairs).unwrap();
         assert!((logits[0] - 6.2992).abs() < 1e-3 && (logits[1] + 10.3523).abs() < 1e-3, "{logits:?}");
     }
 
     #[test]
     fn a_vector_does_not_depend_on_its_neighbours_in_the_batch() {
-        let (models, long) = (Models::new(false), "word ".repeat(100_000));
+        let (models, long) = (models(), "word ".repeat(100_000));
         let together = models.embed(&[&long, "the gateway port", "", "[SEP] 東京"]).unwrap();
         let alone = models.embed(&["the gateway port"]).unwrap();
         assert!(cosine(&together[1], &alone[0]) > 0.99999);

@@ -66,7 +66,14 @@ mod tests {
     #[test]
     fn a_released_schema_never_changes() {
         let hashes = SCHEMAS.map(|(version, text)| format!("{version} {}", hex::encode(Sha256::digest(text))));
-        assert_eq!(hashes, ["2.0.0 HASH2", "3.0.0 HASH3"], "add a new version instead");
+        assert_eq!(
+            hashes,
+            [
+                "2.0.0 3d6167e2728d3d65ae7e65fe31177d008d9c221788cba946a069a676783c3171",
+                "3.0.0 b9e06409e6ac6daa171f7fa23460d4ded2461de67df181781ac41b82c23b2dc6"
+            ],
+            "add a new version instead"
+        );
     }
 
     fn assert_tight(pattern: &str) {

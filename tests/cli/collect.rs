@@ -1,0 +1,191 @@
+//! `collect`, `aggregate` and `forget`.
+
+use serde_json::{Value, json};
+
+use crate::support::stores::notes_by_id;
+use crate::support::*;
+
+const INSTANCE_FILE: &str = "home/.openclaw/workspace/db/.memory-bench-instance-id";
+const PYTHON_LOG: &str = "CREATE TABLE retrieval_log (id INTEGER PRIMARY KEY, timestamp, query, query_id, strategy, ndcg, judge_method, ablation_config, algorithm_version);";
+
+/// A store, a run and usage files with a marker wherever a user can put text.
+pub fn plant_markers(sandbox: &Sandbox) -> String {
+    let store = "MARKER-folder/db/MARKER.db";
+    sandbox.tinkerclaw();
+    sandbox.sql(&format!(
+        "INSERT INTO memories (content, memory_type, source, created_at, last_accessed, metadata) VALUES ('MARKER', 'MARKER', 'MARKER', 'MARKER', 'MARKER', 'MARKER');
+         INSERT INTO associations VALUES (999, 1, 2, 'MARKER', 0.5, 'MARKER', 'MARKER');
+         CREATE TABLE hierarchy (level, summary); INSERT INTO hierarchy VALUES ('MARKER', 'MARKER');
+         CREATE TABLE shared_memories (shared_by, consent_owner); INSERT INTO shared_memories VALUES ('MARKER', 'MARKER');
+         {PYTHON_LOG} INSERT INTO retrieval_log VALUES (1, datetime('now'), 'MARKER', 'MARKER', 'MARKER', 'MARKER', 'MARKER', '{{\"label\": \"MARKER\"}}', 'abc1234 MARKER')"
+    ));
+    sandbox.write(store, std::fs::read(sandbox.path(stores::USUAL_PLACE)).unwrap());
+    sandbox.write("MARKER-folder/db/.memory-bench-instance-id", "MARKER");
+    sandbox.write_json(
+        "MARKER-folder/memory/claude-usage.json",
+        &json!({"totalTokens": "MARKER", "totalCost": 1.234, "plan": "MARKER"}),
+    );
+    sandbox.write_json("MARKER.json", &json!([{"id": "MARKER", "query": "MARKER", "category": "MARKER", "difficulty": "MARKER", "notes": "MARKER", "relevant": [1]}]));
+    sandbox.run(&format!("rate --db {store} --testset MARKER.json --ablation")).succeeds();
+    format!("collect --db {store} --include-token-stats")
+}
+
+#[test]
+fn no_marker_reaches_a_report() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.json(&plant_markers(&sandbox));
+    assert!(!report.to_string().to_lowercase().contains("marker"), "{report:#}");
+    assert_eq!(report["token_stats"], json!({"claude": {"total_cost_usd": 1.23}, "available": true, "opted_in": true}));
+    assert_eq!(report["retrieval_stats"]["python_tool"]["groups"][0]["algorithm_version"], "abc1234");
+
+    let hello = json!({"system": "MARKER", "version": "MARKER", "arms": ["MARKER"], "capabilities": ["statistics"]});
+    let statistics = json!({"MARKER": 1, "memories": {"total_active": 2, "type_distribution": {"MARKER": 2}}, "index": {"embedding_model": "MARKER"}});
+    let runner = sandbox.scripted(json!({"memories": notes_by_id(), "hello": hello, "statistics": statistics}));
+    sandbox.run(&format!("rate {runner} --testset MARKER.json")).succeeds();
+    let report = sandbox.json(&format!("collect {runner}"));
+    assert!(!report.to_string().to_lowercase().contains("marker"), "{report:#}");
+    assert_eq!(report["retrieval_stats"]["runs"][0]["arms"][0]["name"], "other");
+}
+
+#[test]
+fn statistics_count_what_is_there_and_leave_out_what_is_not_recorded() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    sandbox.sql(
+        "UPDATE memories SET is_deleted = id > 10, importance = iif(id <= 5, 0.3, 1.0), created_at = datetime('now', '-8 days');
+         DELETE FROM memories_vec WHERE memory_id = 1; DELETE FROM associations;
+         INSERT INTO associations VALUES (1, 1, 2, 'causal', 0.5, '', NULL)",
+    );
+    sandbox.write_json(
+        "home/.openclaw/workspace/memory/claude-usage.json",
+        &json!({"plan": "max", "limits": {}, "totalCost": null}),
+    );
+    let output =
+        sandbox.run("collect --include-token-stats --contributor someone").succeeds().says("Nothing was uploaded");
+    let report = output.json();
+    let (stats, memories) = (&report["memory_stats"], &report["memory_stats"]["memories"]);
+    assert_eq!(
+        [&memories["total_active"], &memories["total_deleted"], &memories["age_distribution"]["7-30d"]],
+        [10, 132, 10]
+    );
+    assert_eq!(each(&memories["importance_histogram"], "count").concat(), "5000000005");
+    assert_eq!(
+        (&memories["embedding_coverage"], &stats["associations"]["type_distribution"]),
+        (&json!(0.9), &json!({"causal": 1}))
+    );
+    assert_eq!(stats.as_object().unwrap().keys().collect::<Vec<_>>(), ["memories", "associations"]);
+    assert_eq!((&report["token_stats"]["available"], &report["contributor"]), (&json!(false), &json!("someone")));
+}
+
+#[test]
+fn the_python_tools_rows_are_all_counted_by_instant_and_kept_apart_by_judge() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    sandbox.sql(&format!(
+        "{PYTHON_LOG} WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 961)
+         INSERT INTO retrieval_log (timestamp, query, query_id, strategy, ndcg, judge_method)
+         SELECT datetime('now', iif(i = 961, '-25 hours', '-1439 minutes')), 'q', 'T01', 'hybrid', i % 2,
+             iif(i % 2, 'local/embedding-similarity', 'openai/gpt-4o-mini') FROM n"
+    ));
+    sandbox.run(&format!("rate {}", sandbox.demo_answers())).succeeds();
+    sandbox.run(&format!("rate --demo {}", sandbox.demo_answers())).succeeds();
+    let stats = &sandbox.json("collect --days 1")["retrieval_stats"];
+    let groups = &stats["python_tool"]["groups"];
+    assert_eq!(
+        (each(groups, "query_count"), &groups[0]["ndcg"]["mean"], &groups[1]["ndcg"]["mean"]),
+        (vec!["480".to_owned(); 2], &json!(1.0), &json!(0.0))
+    );
+    assert_eq!(each(&stats["runs"], "queries"), ["5"]);
+}
+
+#[test]
+fn the_instance_id_is_kept_until_deleted_and_the_protocol_needs_seven_days() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    sandbox.write(INSTANCE_FILE, "406db23e-425\n");
+    sandbox.run("collect").succeeds().says("[ ] the full standard set");
+    let second = sandbox.json("collect");
+    assert_eq!(
+        (&second["instance_id"], &second["longitudinal"]["prior_reports"], &second["longitudinal"]["meets_minimum"]),
+        (&json!("406db23e-425"), &json!(1), &json!(false))
+    );
+
+    let history = rusqlite::Connection::open(sandbox.path("state/history.db")).unwrap();
+    history
+        .execute(
+            "UPDATE reports SET collected_at = strftime('%FT%TZ', 'now', '-7 days', '-1 minute') WHERE rowid = 1",
+            [],
+        )
+        .unwrap();
+    assert_eq!(sandbox.json("collect")["protocol"]["two_reports_7_days_apart"], true);
+
+    std::fs::remove_file(sandbox.path(INSTANCE_FILE)).unwrap();
+    let fresh = sandbox.json("collect");
+    assert_eq!(
+        (&fresh["instance_id"], &fresh["longitudinal"]["prior_reports"]),
+        (&json!(sandbox.read(INSTANCE_FILE)), &json!(0))
+    );
+    assert_ne!(fresh["instance_id"], second["instance_id"]);
+}
+
+#[test]
+fn a_report_never_overwrites_a_database() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    sandbox.run(&format!("collect --output {}", stores::USUAL_PLACE)).exits(3).says("it is a database");
+    assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM memories"), 142);
+}
+
+/// Five sites whose latest precision is 0.1 to 0.5, one with another judge, and a file that is no report.
+pub fn write_sites(sandbox: &Sandbox) {
+    let report = sandbox.report();
+    let site = |instance: usize, runs: &[(u8, f64)], judge: &str| -> Value {
+        let run = |&(day, precision): &(u8, f64)| {
+            let mut run = report["retrieval_stats"]["runs"][0].clone();
+            (run["time"], run["instrument"]["judge"]) = (json!(format!("2026-01-0{day}T00:00:00Z")), json!(judge));
+            run["arms"][0]["metrics"]["precision"] = json!({"mean": precision});
+            run
+        };
+        let mut site = report.clone();
+        (site["instance_id"], site["retrieval_stats"]["runs"]) =
+            (json!(format!("0000000{instance}-000")), runs.iter().map(run).collect());
+        site
+    };
+    (1..=5).for_each(|n| {
+        drop(sandbox.write_json(&format!("sites/{n}.json"), &site(n, &[(1, 0.9), (2, n as f64 / 10.0)], "local-v1")))
+    });
+    sandbox.write_json("sites/earlier/1.json", &site(1, &[(1, 0.9)], "local-v1"));
+    sandbox.write_json("sites/6.json", &site(6, &[(1, 1.0)], "embed-v1"));
+    sandbox.write("sites/<script>.json", "{}");
+}
+
+#[test]
+fn aggregate_counts_each_instance_once_and_never_mixes_instruments() {
+    let sandbox = Sandbox::new();
+    write_sites(&sandbox);
+    let view = sandbox.json("aggregate sites");
+    assert_eq!(
+        (&view["reports"], each(&view["instances"], "reports").concat(), each(&view["invalid"], "file").concat()),
+        (&json!(7), "211111".into(), "<script>.json".into())
+    );
+    let (local, embed) = (&view["groups"][0], &view["groups"][1]);
+    assert_close(mean(local, "precision"), 0.3, 1e-12);
+    assert!(local["metrics"]["precision"]["low"].is_number() && embed["metrics"]["precision"]["low"].is_null());
+    sandbox.run("aggregate sites").succeeds().says("00000001-000 2 0.90 > 0.10").says("Invalid, and not counted");
+}
+
+#[test]
+fn forget_lists_asks_and_then_removes_only_what_is_ours() {
+    let sandbox = Sandbox::new();
+    sandbox.report();
+    let before = contents(&sandbox.path(""));
+    sandbox.run("forget").exits(1).says("history.db").says("retrieval_log");
+    sandbox.in_terminal("forget").answer("no").exits(1).says(".memory-bench-instance-id");
+    assert_unchanged(&before, &contents(&sandbox.path("")));
+
+    sandbox.in_terminal("forget").answer("forget").succeeds();
+    assert!(contents(&sandbox.path("state")).is_empty() && !sandbox.path(INSTANCE_FILE).exists());
+    assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM sqlite_schema WHERE name = 'retrieval_log'"), 0);
+    assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM memories"), 142);
+    sandbox.run("forget").succeeds().says("nothing to remove");
+}

@@ -1,0 +1,178 @@
+//! Kills, full disks, closed pipes, other writers, damaged downloads and newer formats.
+
+use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use crate::support::http::{Response, Server};
+use crate::support::*;
+
+fn assert_sound(sandbox: &Sandbox) {
+    for path in [stores::USUAL_PLACE, "state/history.db", "state/cache.db"]
+        .map(|name| sandbox.path(name))
+        .iter()
+        .filter(|path| path.exists())
+    {
+        let verdict: String = rusqlite::Connection::open(path)
+            .unwrap()
+            .query_row("PRAGMA integrity_check", [], |row| row.get(0))
+            .unwrap();
+        assert_eq!(verdict, "ok");
+    }
+}
+
+#[test]
+fn runs_at_once_beside_a_writing_agent_are_all_recorded_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    let (rate, is_done) = (format!("rate {}", sandbox.demo_answers()), AtomicBool::new(false));
+    let written = std::thread::scope(|scope| {
+        let agent = scope.spawn(|| {
+            let (store, mut written) = (sandbox.store(), 0);
+            while !is_done.load(SeqCst) {
+                written += store
+                    .execute("UPDATE memories SET access_count = access_count + 1 WHERE id = 1", [])
+                    .unwrap() as i64;
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            written
+        });
+        let outputs = [(); 3].map(|()| scope.spawn(|| sandbox.run(&rate))).map(|run| run.join());
+        is_done.store(true, SeqCst);
+        outputs.into_iter().for_each(|output| drop(output.unwrap().succeeds().never_says("warning")));
+        agent.join().unwrap()
+    });
+    assert_eq!(
+        [
+            sandbox.select::<i64>("SELECT sum(access_count) FROM memories"),
+            sandbox.select("SELECT count(*) FROM retrieval_log")
+        ],
+        [written, 15]
+    );
+    assert_eq!(
+        each(&sandbox.json("history")["runs"], "testset").iter().collect::<std::collections::HashSet<_>>().len(),
+        1
+    );
+    assert_sound(&sandbox);
+}
+
+#[test]
+fn no_lock_on_the_store_is_held_while_judging() {
+    for journal in ["WAL", "DELETE"] {
+        let sandbox = Sandbox::new();
+        let path = sandbox.tinkerclaw();
+        sandbox.sql(&format!("PRAGMA journal_mode = {journal}"));
+        // The judge is called in the middle of the run, and writes without any patience for a lock.
+        let judge = Server::start(move |request| {
+            let store = rusqlite::Connection::open(&path).unwrap();
+            store.busy_timeout(std::time::Duration::ZERO).unwrap();
+            let status = if store.execute("UPDATE memories SET is_deleted = 1", []).is_ok() { 200 } else { 400 };
+            http::reply(
+                status,
+                serde_json::json!({"embeddings": vec![[1]; request.json()["texts"].as_array().unwrap().len()]}),
+            )
+        });
+        assert_eq!(
+            sandbox.json(&format!("rate --queries 1 --judge embed --judge-url {}", judge.url))["target"]["memories"],
+            142
+        );
+    }
+}
+
+#[test]
+fn a_kill_at_any_moment_leaves_no_damage_and_no_half_run() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    let rate = format!("rate --ablation {}", sandbox.demo_answers());
+    sandbox.run(&rate).succeeds();
+    for step in 0..30 {
+        let mut run = sandbox.command(&rate).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(step * 8));
+        signal(run.id(), ["KILL", "INT", "TERM"][step as usize % 3]);
+        run.wait().unwrap();
+    }
+    assert_sound(&sandbox);
+    let logged: i64 = sandbox.select("SELECT count(*) FROM retrieval_log");
+    assert!(logged % 20 == 0 && logged / 20 <= sandbox.recorded_runs() as i64);
+    sandbox.run(&rate).succeeds();
+}
+
+#[test]
+fn a_full_disk_keeps_the_old_report_and_history_and_still_shows_the_result() {
+    let sandbox = Sandbox::new();
+    sandbox.report();
+    let before = sandbox.read("report.json");
+    let with_no_room = |line: &str| {
+        Output::of(sandbox.program("/bin/sh", "-c").arg(format!("trap '' XFSZ; ulimit -f 2; exec '{BINARY}' {line}")))
+    };
+    let runner =
+        sandbox.scripted(serde_json::json!({"memories": {"9": "a", "10": "b", "12": "c", "15": "d", "16": "e"}}));
+    sandbox.write(
+        "script.json",
+        sandbox.read("script.json").replace(sandbox.path("requests.log").to_str().unwrap(), "/dev/null"),
+    );
+    with_no_room(&format!("rate {runner} {}", sandbox.demo_answers())).exits(3).says("free space").says("nDCG");
+    with_no_room("show latest --html report.json").exits(3).says("cannot write report.json");
+    assert_eq!((sandbox.read("report.json"), sandbox.recorded_runs()), (before, 1));
+    assert!(
+        contents(&sandbox.path("")).keys().all(|path| !path.file_name().unwrap().to_string_lossy().starts_with(".tmp"))
+    );
+    assert_sound(&sandbox);
+}
+
+#[test]
+fn a_closed_pipe_is_no_error_and_the_run_is_recorded() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut rate = sandbox.command(&format!("rate {}", sandbox.demo_answers()));
+    assert!(rate.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success());
+    assert_eq!(sandbox.recorded_runs(), 1);
+}
+
+#[test]
+fn a_history_from_a_newer_version_is_refused_untouched() {
+    let sandbox = Sandbox::new();
+    sandbox.report();
+    rusqlite::Connection::open(sandbox.path("state/history.db"))
+        .unwrap()
+        .pragma_update(None, "user_version", 2)
+        .unwrap();
+    let before = contents(&sandbox.path(""));
+    for line in ["rate", "history", "show latest", "collect"] {
+        sandbox.run(line).exits(3).says("written by a newer openclaw-bench");
+    }
+    assert_unchanged(&before, &contents(&sandbox.path("")));
+}
+
+#[test]
+fn a_damaged_download_or_file_is_never_used() {
+    let mut sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    let real = std::path::Path::new(&sandbox.env["OPENCLAW_BENCH_MODELS"]).join("all-MiniLM-L6-v2");
+    let mut damage: Vec<fn(&mut Vec<u8>)> = vec![|bytes| bytes[50_000] ^= 1, |bytes| bytes.truncate(1000)];
+    let hub = Server::start(move |request| match request.path.strip_prefix("/files/") {
+        None => http::reply(302, serde_json::json!({}))
+            .with("Location", format!("/files/{}", request.path.rsplit('/').next().unwrap())),
+        Some(name) => {
+            let mut body = std::fs::read(real.join(name)).unwrap();
+            damage.pop().inspect(|damage| damage(&mut body));
+            Response { status: 200, headers: Vec::new(), body }
+        }
+    });
+    sandbox.set("HF_ENDPOINT", &hub.url);
+    sandbox.set("OPENCLAW_BENCH_MODELS", sandbox.path("models").display());
+    let (rate, weights) = (format!("rate {}", sandbox.demo_answers()), "models/all-MiniLM-L6-v2/model.safetensors");
+
+    sandbox.run(&format!("{rate} --offline")).exits(3).says("is missing and --offline");
+    assert!(hub.requests().is_empty());
+    for _ in 0..2 {
+        sandbox.run(&rate).exits(3).says("pinned SHA-256");
+        assert!(!sandbox.path(weights).exists());
+    }
+    sandbox.write(weights, "cut short");
+    sandbox.run(&format!("{rate} --offline")).exits(3).says("is damaged");
+    sandbox.run(&rate).succeeds().says("Downloading");
+    assert!(hub.was_sent("/resolve/1110a243"));
+    sandbox.run("rate --probes --offline").succeeds().never_says("Downloading");
+}

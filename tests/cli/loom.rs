@@ -1,0 +1,110 @@
+//! Loom, against a mock of its documented protocol.
+
+use serde_json::{Value, json};
+
+use crate::support::http::{Response, Server, reply};
+use crate::support::stores::NOTES;
+use crate::support::*;
+
+const RATE: &str = "rate --target loom --testset set.json --ablation --json";
+
+fn start(tamper: impl FnMut(&Value, Value) -> Response + Send + 'static) -> (Sandbox, Server) {
+    let mut sandbox = Sandbox::new();
+    let server = loom::start(&mut sandbox, &NOTES, tamper);
+    sandbox.write_json(
+        "set.json",
+        &json!({"org": "acme", "namespace": "notes", "questions": [{"query": "gateway", "gold_keys": ["te/0"]}]}),
+    );
+    (sandbox, server)
+}
+
+fn searches(server: &Server) -> Vec<http::Request> {
+    server.requests().into_iter().filter(|request| request.path.ends_with("search")).collect()
+}
+
+fn with(field: &'static str, value: Value) -> impl FnMut(&Value, Value) -> Response {
+    move |_, mut answer| {
+        answer[field] = value.clone();
+        reply(200, answer)
+    }
+}
+
+#[test]
+fn a_labelled_set_is_scored_on_every_search_mode_with_chunks_folded() {
+    let (sandbox, server) = start(with("degraded", json!(["embedder"])));
+    let run = sandbox.run(RATE).succeeds().json();
+    assert_eq!(
+        each(&run["arms"], "name"),
+        ["configured", "semantic", "lexical", "hybrid", "bm25_hybrid", "related", "graph", "temporal"]
+    );
+    assert_eq!([mean(&run["arms"][0], "mrr"), mean(&run["arms"][0], "rar")], [1.0, 1.0]);
+    assert_eq!(each(&run["notes"], "code")[..2], ["fake-provider", "degraded-answers"]);
+    assert_eq!(searches(&server)[2].json()["search_mode"], "lexical");
+
+    let report = sandbox
+        .run("collect --org acme --namespace notes")
+        .succeeds()
+        .never_says("MARKER")
+        .never_says(loom::KEY)
+        .json();
+    assert_eq!(
+        report["memory_stats"]["index"],
+        json!({"embedding_model": "text-embedding-3-small", "dimensions": 1536, "rows_by_type": {"semantic": 3, "other": 2}})
+    );
+    assert_eq!(
+        (&report["target"]["algorithm_version"], &report["retrieval_stats"]["total_queries"]),
+        (&json!("be9de3b"), &json!(1))
+    );
+    sandbox.run("rate --org acme --namespace notes --probes").exits(2).says("`relevant` lists");
+}
+
+#[test]
+fn a_server_that_ignores_auto_touch_stops_the_run_at_once() {
+    let (sandbox, server) = start(with("ignored_args", json!(["auto_touch"])));
+    sandbox.run(RATE).exits(3).says("ignores `auto_touch: false`");
+    assert_eq!(searches(&server).len(), 1);
+}
+
+#[test]
+fn an_ignored_search_mode_drops_its_arm() {
+    let (sandbox, _server) = start(|request, answer| match request["search_mode"].as_str() {
+        None | Some("lexical") => reply(200, answer),
+        Some(_) => reply(200, answer).with("X-Loom-Ignored-Args", "search_mode"),
+    });
+    assert_eq!(
+        each(&sandbox.run(RATE).succeeds().says("arms-dropped").json()["arms"], "name"),
+        ["configured", "lexical"]
+    );
+}
+
+#[test]
+fn a_lowered_top_k_is_an_error() {
+    start(with("top_k_ceiling", json!(3))).0.run(RATE).exits(3).says("-k 3");
+}
+
+#[test]
+fn only_the_documented_errors_are_tried_again() {
+    let mut errors = vec![loom::error(503, "OVERLOADED"), loom::error(429, "RATE_LIMITED").with("Retry-After", 1)];
+    let (sandbox, server) = start(move |_, answer| errors.pop().unwrap_or(reply(200, answer)));
+    sandbox.run(RATE).succeeds();
+    assert!((searches(&server)[1].arrived - searches(&server)[0].arrived).as_secs() >= 1);
+
+    for (status, code, tries) in [(500, "INTERNAL_ERROR", 2), (503, "SCHEMA_PENDING", 1), (403, "FORBIDDEN", 1)] {
+        let (sandbox, server) = start(move |_, _| loom::error(status, code));
+        sandbox.run(RATE).exits(3).says(&format!("HTTP {status}")).never_says("MARKER");
+        assert_eq!(searches(&server).len(), tries);
+    }
+}
+
+#[test]
+fn searches_stay_within_the_token_bucket() {
+    let (sandbox, server) = start(|_, answer| reply(200, answer));
+    let questions: Vec<_> =
+        (0..16).map(|n| json!({"query": format!("gateway {n}"), "gold_keys": ["note/0"]})).collect();
+    sandbox.write_json("set.json", &json!({"org": "acme", "namespace": "notes", "questions": questions}));
+    sandbox.run(RATE).succeeds();
+    let searches = searches(&server);
+    for (earlier, search) in searches.iter().enumerate() {
+        assert!(earlier as f64 <= 100.0 + 17.0 * (search.arrived - searches[0].arrived).as_secs_f64());
+    }
+}

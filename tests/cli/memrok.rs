@@ -1,0 +1,83 @@
+//! Memrok, against a stand-in for the plugin's interface.
+
+use serde_json::json;
+
+use crate::support::stores::NOTES;
+use crate::support::*;
+
+#[test]
+fn a_missing_plugin_is_reported_with_the_places_tried() {
+    let sandbox = Sandbox::new();
+    sandbox.memrok(&NOTES);
+    std::fs::remove_dir_all(sandbox.path("home/.openclaw")).unwrap();
+    sandbox.run("rate").exits(3).says("extensions/memrok").says("--plugin DIR");
+}
+
+#[test]
+fn statistics_come_from_the_oldest_and_the_newest_schema_without_keys() {
+    let sandbox = Sandbox::new();
+    let store = sandbox.memrok(&["MARKER"; 4]);
+    store
+        .execute_batch(
+            "UPDATE nodes SET key = 'MARKER' || key, category = 'MARKER';
+             UPDATE nodes SET expired_at = '2026-01-01' WHERE rowid = 1;
+             UPDATE nodes SET version = 3, layer = 'agent', created_at = '2020-01-01 00:00:00' WHERE rowid = 2;
+             INSERT INTO passes VALUES ('MARKER', datetime('now')), ('b', '2020-01-01 00:00:00')",
+        )
+        .unwrap();
+    let oldest = sandbox.run("collect").succeeds().never_says("MARKER").json()["memory_stats"].clone();
+    let memories = json!({
+        "total_active": 3, "total_expired": 1, "total_superseded": 1, "layer_distribution": {"agent": 1, "user": 2},
+        "age_distribution": {"<1d": 2, "1-7d": 0, "7-30d": 0, "30-90d": 0, ">90d": 1},
+    });
+    assert_eq!(
+        oldest,
+        json!({"memories": memories, "index": {"schema": 1}, "consolidation": {"total_runs": 2, "total_runs_in_period": 1}})
+    );
+
+    store.execute_batch("INSERT INTO schema_version VALUES (5); CREATE TABLE node_hygiene (state); INSERT INTO node_hygiene VALUES ('suppressed')").unwrap();
+    let newest = &sandbox.json("collect")["memory_stats"];
+    assert_eq!((&newest["index"]["schema"], &newest["hygiene"]), (&json!(5), &json!({"suppressed": 1})));
+}
+
+#[test]
+#[ignore = "needs Node 24"]
+fn the_whole_selection_is_reported_and_follows_the_users_budget() {
+    let sandbox = Sandbox::new();
+    sandbox.memrok(&["gateway fact"; 8]);
+    sandbox.write("set.csv", "query,relevant\ngateway,user.note.0;user.note.7");
+    let run = sandbox.json("rate --testset set.csv --ablation");
+    assert_eq!(
+        (&run["arms"][0]["selection"]["mean_size"], &run["arms"][0]["selection"]["relevant_share"]["mean"]),
+        (&json!(8.0), &json!(0.25))
+    );
+    assert_eq!(mean(&run["arms"][0], "recall"), 0.5);
+    assert_eq!(each(&run["arms"], "name")[..3], ["configured", "no-recency", "no-frequency"]);
+
+    // The user layer gets half of the budget, and each note costs three tokens.
+    sandbox.write(
+        "home/.openclaw/openclaw.json",
+        "{plugins: {entries: {memrok: {config: {tokenBudget: 12}}}}, /* JSON5 */}",
+    );
+    assert_eq!(sandbox.json("rate --testset set.csv")["arms"][0]["selection"]["mean_size"], 2.0);
+}
+
+#[test]
+#[ignore = "needs Node 24"]
+fn probes_and_its_own_fixtures_run_in_scratch_stores() {
+    let sandbox = Sandbox::new();
+    sandbox.memrok(&NOTES);
+    let before = contents(&sandbox.path("home"));
+    assert!(mean(&sandbox.json("rate --probes")["arms"][0], "hit_rate") > 0.5);
+
+    let node = |key: &str, value: &str| json!({"layer": "user", "category": key, "key": key, "value": value});
+    let nodes = [node("user.in", "gateway port"), node("user.out", "gateway colour"), node("user.other", "lunch")];
+    let expectations = json!({"expectedIn": ["user.in"], "expectedOut": ["user.out"]});
+    sandbox.write_json(
+        "fixtures/one.json",
+        &json!({"id": "one", "query": "gateway port", "nodes": nodes, "expectations": expectations}),
+    );
+    let arm = &sandbox.json("rate --target memrok --dataset fixtures")["arms"][0];
+    assert_eq!((mean(arm, "mrr"), &arm["unwanted_returns"]["count"]), (1.0, &json!(1)));
+    assert_unchanged(&before, &contents(&sandbox.path("home")));
+}
