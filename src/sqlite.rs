@@ -79,7 +79,7 @@ impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         let real = path.canonicalize().ok().filter(|real| !side_file(real, "-wal").exists());
         let tidy = real.map(SideFiles);
-        Ok(Self { tidy: tidy, ..Self::strict(path)? })
+        Ok(Self { tidy, ..Self::strict(path)? })
     }
 
     /// Makes this a [`Reader::strict`] after all.

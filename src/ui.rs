@@ -57,6 +57,7 @@ pub fn no_progress() -> ProgressBar {
     ProgressBar::hidden()
 }
 
+#[cfg(feature = "models")]
 pub fn byte_progress(label: &str, total: u64) -> ProgressBar {
     bar(label, total, "{prefix} {wide_bar} {bytes}/{total_bytes} {eta}")
 }

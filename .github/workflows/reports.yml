@@ -22,6 +22,7 @@ jobs:
           path: proposed
           fetch-depth: 2
           persist-credentials: false
-      - uses: ./trusted/.github/actions/validate-reports
+      # The self-repository syntax would run the pull request's own copy of the action.
+      - uses: ./trusted/.github/actions/validate-reports # zizmor: ignore[self-repository]
         with:
           path: proposed

@@ -2,7 +2,7 @@
 
 use super::{Evidence, finding};
 use crate::metrics::Metric;
-use crate::run::{Finding, Kind, QueryRecord};
+use crate::run::{self, Finding, Kind, QueryRecord};
 
 /// The share of the queries from which either is worth saying.
 const NOTABLE: f64 = 0.1;
@@ -39,6 +39,9 @@ pub fn not_found(evidence: &Evidence<'_>) -> Option<Finding> {
     let remedy = match evidence.run.kind {
         Kind::Queries => {
             "`explain QUERY` shows each missed memory and the arm that found it. Give such notes a title in the words you ask with."
+        }
+        _ if evidence.run.instrument.system == run::BM25 => {
+            "BM25 needs the query's own words; a system with vectors does not."
         }
         _ => {
             "--ablation shows whether one part of the ranking loses them; if none does, try a stronger embedding model."

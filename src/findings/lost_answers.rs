@@ -66,7 +66,8 @@ pub fn to_another_setting(evidence: &Evidence<'_>) -> Option<Finding> {
         .differences
         .iter()
         .filter(|difference| difference.verdict == Verdict::Better && !has_own_finding(&difference.arm));
-    let best = winners.max_by(|a, b| a.metrics[Metric::Ndcg].mean.total_cmp(&b.metrics[Metric::Ndcg].mean))?;
+    // Of equals, the first: it is the smaller change.
+    let best = winners.min_by(|a, b| b.metrics[Metric::Ndcg].mean.total_cmp(&a.metrics[Metric::Ndcg].mean))?;
     let arm = evidence.run.arm(&best.arm)?;
     let gained = evidence.queries_where(|query| evidence.ndcg(query, arm) > evidence.ndcg(query, 0));
     let message =
