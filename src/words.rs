@@ -87,16 +87,19 @@ pub fn is_english(text: &str) -> Option<bool> {
     (english > 0).then_some(true)
 }
 
+/// `1,536`.
+pub fn number(n: usize) -> String {
+    n.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+}
+
 /// `1 query`, `2 queries`, `1,536 questions`.
 pub fn count(n: usize, noun: &str) -> String {
-    let digits = n.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     let noun = match (n, noun.strip_suffix('y')) {
         (1, _) => noun.to_owned(),
         (_, Some(stem)) if !stem.ends_with(['a', 'e']) => format!("{stem}ies"),
         _ => format!("{noun}s"),
     };
-    format!("{} {noun}", groups.join(","))
+    format!("{} {noun}", number(n))
 }
 
 /// Makes someone else's text safe for a terminal line: no escape sequences, line breaks or direction overrides.

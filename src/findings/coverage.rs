@@ -23,11 +23,8 @@ fn report(
 
 pub fn not_held(evidence: &Evidence<'_>) -> Option<Finding> {
     let absent = evidence.queries_where(|query| !query.is_answerable());
-    let message = format!(
-        "The store seems not to hold the topics of {}: no arm found anything relevant.",
-        evidence.some_of_all(&absent)
-    );
-    let remedy = "No setting helps. If those topics matter, have the agent write them down; if not, use a --testset of your own.";
+    let message = format!("The store seems not to hold the topics of {}.", evidence.some_of_all(&absent));
+    let remedy = "No setting helps: have the agent write them down, or use a --testset of your own.";
     report(evidence, &absent, "topics-not-held", message, remedy).filter(|_| evidence.run.is_judged())
 }
 

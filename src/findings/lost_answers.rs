@@ -52,7 +52,7 @@ pub fn to_empty_keyword_search(evidence: &Evidence<'_>) -> Option<Finding> {
         cost = Some(
             evidence.share_of_score(shown.iter().map(|query| evidence.ndcg(query, bm25) - evidence.ndcg(query, 0))),
         );
-        message += &format!("; on {} of them plain BM25 finds answers that were missed", shown.len());
+        message += &format!("; plain BM25 finds missed answers on {}", shown.len());
     }
     let remedy = "Let the keyword search match any of a query's words, not all of them.";
     let is_common = empty.len() * 2 >= evidence.run.scored().len();
@@ -70,8 +70,7 @@ pub fn to_another_setting(evidence: &Evidence<'_>) -> Option<Finding> {
     let best = winners.min_by(|a, b| b.metrics[Metric::Ndcg].mean.total_cmp(&a.metrics[Metric::Ndcg].mean))?;
     let arm = evidence.run.arm(&best.arm)?;
     let gained = evidence.queries_where(|query| evidence.ndcg(query, arm) > evidence.ndcg(query, 0));
-    let message =
-        format!("`{}` beats the configured system, and gains on {}.", best.arm, evidence.some_of_all(&gained));
-    let remedy = "Search that way if the system has a setting for it; if not, `explain` shows what the rest of the ranking pushes out.";
+    let message = format!("`{}` does better, and gains on {}.", best.arm, evidence.some_of_all(&gained));
+    let remedy = "Search that way if there is a setting for it; `explain` shows what gets pushed out.";
     Some(finding("better-arm", message, remedy, &gained, Some(best.metrics[Metric::Ndcg].mean)))
 }

@@ -126,7 +126,7 @@ fn cautions(summary: &Summary) -> Vec<String> {
 fn verdict(difference: &Difference) -> String {
     match difference.verdict {
         Verdict::Identical => difference.verdict.words().to_owned(),
-        verdict => format!("{} ({} changed)", verdict.words(), difference.changed),
+        verdict => format!("{} ({} changed)", verdict.words(), words::number(difference.changed)),
     }
 }
 

@@ -31,7 +31,9 @@ impl Gitea {
         Output::of(&mut gitea("migrate")).succeeds();
         let tokens = ["research", "visitor"].map(|name| {
             Output::of(&mut gitea(&format!("admin user create --username {name} --email {name}@example.com --random-password --must-change-password=false"))).succeeds();
-            Output::of(&mut gitea(&format!("admin user generate-access-token --username {name} --scopes all --raw"))).succeeds().stdout.trim().to_owned()
+            let output = Output::of(&mut gitea(&format!("admin user generate-access-token --username {name} --scopes all --raw")));
+            // Gitea logs to stdout too.
+            output.succeeds().stdout.lines().find(|line| line.len() == 40 && hex::decode(line).is_ok()).unwrap().to_owned()
         });
         let server = gitea("web").stdout(Stdio::null()).spawn().unwrap();
         wait_until("Gitea", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());

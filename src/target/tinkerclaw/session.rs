@@ -130,8 +130,8 @@ impl Target for Session {
     fn remedy(&self, code: &str) -> Option<String> {
         let remedy = match code {
             "keyword-search-empty" => {
-                "TinkerClaw has no setting for this: its keyword search needs every word of the query, and ranks the best \
-                 match last. Have the agent ask with one to three key words, or change `recall` in the library to join words with OR."
+                "It needs every word, and has no setting: have the agent ask with a few key words, or change the library's \
+                 `recall` to join them with OR."
             }
             "crowding-summaries" => {
                 "TinkerClaw has no setting for this. Have the agent ask for more results and drop those whose source is \
