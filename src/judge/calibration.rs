@@ -35,7 +35,7 @@ pub fn judgments(pairs: &[Pair<'_>], raw: &[Raw]) -> Vec<(Judgment, Style)> {
         let judgment = match style {
             // Where one memory answers clearly, those far behind it are only near the subject.
             Style::Specific => super::rating(logit - 0.5 * best - 1.5, SPECIFIC_CUTS),
-            Style::Topical => super::rating(logit + 7.0 * cosine + 5.5, TOPICAL_CUTS),
+            Style::Topical => super::rating(logit + 7.0 * cosine + 5.8, TOPICAL_CUTS),
         };
         (judgment, style)
     };

@@ -39,12 +39,17 @@ pub fn collect(store: &mut dyn Store, history: &History, home: &Home, request: &
     let now = Timestamp::now();
     let period =
         Period { days: request.days, since: now - SignedDuration::from_hours(24 * i64::from(request.days)), now };
-    let Census { version, memory_stats, mut token_stats, python_tool } =
-        store.census(&period, request.include_token_stats)?;
     let place = store.place();
     let store_id = place.id(&home.key()?);
     let mut runs = history.of_store(&store_id)?;
     runs.retain(|run| (period.since..=now).contains(&run.time));
+    // Each run's intervals are drawn again, which takes about as long as counting a large store.
+    let mut described = Vec::new();
+    let Census { version, memory_stats, mut token_stats, python_tool } = rayon::in_place_scope(|scope| {
+        // Oldest first, so that it reads as a trend.
+        scope.spawn(|_| described = runs.iter().take(MOST_RUNS).rev().map(describe).collect());
+        store.census(&period, request.include_token_stats)
+    })?;
 
     let instance = instance::id(store.instance_file().as_deref(), &store_id, home)?;
     let mut earlier = history.report_times(&instance)?;
@@ -64,8 +69,7 @@ pub fn collect(store: &mut dyn Store, history: &History, home: &Home, request: &
         "system": runtime.describe(),
         "target": {"system": place.system, "algorithm_version": version, "demo": place.demo},
         "memory_stats": memory_stats.as_object().cloned().unwrap_or_default(),
-        // Oldest first, so that it reads as a trend.
-        "retrieval_stats": {"runs": runs.iter().take(MOST_RUNS).rev().map(describe).collect::<Vec<_>>(), "python_tool": python_tool},
+        "retrieval_stats": {"runs": described, "python_tool": python_tool},
         "token_stats": token_stats,
         "longitudinal": {
             "prior_reports": earlier.len(),

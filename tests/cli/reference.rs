@@ -79,8 +79,9 @@ fn the_replica_gives_the_real_librarys_ids_and_scores() {
             assert_eq!(ours.len(), theirs.len());
             for (our, their) in ours.iter().zip(theirs) {
                 assert_close(score(our), score(their), 1.01e-4);
-                let tied_with =
-                    |other: &Value| our["id"] == other["id"].to_string() && (score(other) - score(their)).abs() < 1e-4;
+                let tied_with = |other: &Value| {
+                    our["id"].as_str() == Some(&other["id"].to_string()) && (score(other) - score(their)).abs() < 1e-4
+                };
                 assert!(theirs.iter().any(tied_with), "{} {arm}: {our} is not {their}", case["id"]);
             }
         }
