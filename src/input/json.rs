@@ -40,8 +40,7 @@ pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, Problem> {
     let (mut line, mut counted) = (1, 0);
     let mut spans = serde_json::Deserializer::from_str(text).into_iter::<&serde_json::value::RawValue>();
     while let Some(span) = spans.next() {
-        let span =
-            span.map_err(|error| Problem { path: "$".into(), message: format!("not valid JSON: {error}") })?.get();
+        let span = span.map_err(|error| syntax_problem(text, &error))?.get();
         let start = spans.byte_offset() - span.len();
         line += text[counted..start].matches('\n').count();
         counted = start;
@@ -57,6 +56,21 @@ pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, Problem> {
         }
     }
     Ok(values)
+}
+
+/// The parser says what it expected; the usual slips are worth naming.
+fn syntax_problem(text: &str, error: &serde_json::Error) -> Problem {
+    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let (before, rest) = text.split_at(text.floor_char_boundary(line_start + error.column().saturating_sub(1)));
+    let remedy = match rest.chars().next() {
+        Some(']' | '}') if before.trim_end().ends_with(',') => "; remove the comma after the last item",
+        Some('/' | '#') => "; remove the comment",
+        Some('`') => "; remove the code fence",
+        Some('\'' | '“' | '”') => "; use straight double quotes",
+        _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => "; write a finite number",
+        _ => "",
+    };
+    Problem { path: "$".into(), message: format!("not valid JSON: {error}{remedy}") }
 }
 
 pub fn parse(text: &str) -> Result<Value, Problem> {
@@ -156,6 +170,19 @@ mod tests {
     fn deep_nesting_is_refused() {
         let problem = parse(&format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))).unwrap_err();
         assert!(problem.message.contains("128 levels"));
+    }
+
+    #[test]
+    fn the_usual_slips_are_named() {
+        for (text, remedy) in [
+            ("[1,\n]", "comma"),
+            ("{\"a\": 1,}", "comma"),
+            ("// mine\n[]", "comment"),
+            ("[“a”]", "quotes"),
+            ("[NaN]", "finite"),
+        ] {
+            assert!(parse(text).unwrap_err().message.contains(remedy), "{text}");
+        }
     }
 
     proptest! {

@@ -48,6 +48,12 @@ fn canonical(name: &str, fields: &Fields) -> String {
     known.map_or(name, |names| names[0].to_owned())
 }
 
+/// What is inside a Markdown code fence, as text copied from a chat has it. Line numbers stay.
+pub fn unfenced(text: &str) -> &str {
+    let inside = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("```"));
+    inside.and_then(|inside| Some(&inside[inside.find('\n')?..])).unwrap_or(text)
+}
+
 /// The records of `text`, or `None` if it is neither JSON nor a table with a header.
 pub fn parse(text: &str, fields: &Fields) -> Result<Option<Vec<Record>>> {
     let entries = if looks_like_json(text) {

@@ -7,6 +7,7 @@ pub mod trec;
 
 use jiff::Timestamp;
 
+use crate::metrics::Metric;
 use crate::report::aggregate::Instrument;
 use crate::run::difference::{Difference, Verdict};
 use crate::run::summary::{Rate, Summary};
@@ -22,6 +23,11 @@ fn estimate(estimate: &Estimate) -> String {
         Some((low, high)) => format!("{mean} ({low:.2}-{high:.2})"),
         None => mean,
     }
+}
+
+/// A judge knows only the relevant memories that some arm returned.
+fn label(metric: Metric, judge: &str) -> &'static str {
+    if metric == Metric::Recall && judge != run::KNOWN_ANSWERS { "pooled recall" } else { metric.label() }
 }
 
 fn signed(value: f64) -> String {
@@ -57,7 +63,7 @@ fn setup(summary: &Summary) -> String {
 
 /// The result in words, for a reader who knows no metric.
 fn headline(summary: &Summary) -> String {
-    use crate::metrics::Metric::{HitRate, Mrr, Ndcg, Precision};
+    use Metric::{HitRate, Mrr, Ndcg, Precision};
     let (configured, queries) = (&summary.arms[0], summary.testset.queries);
     let hits = (configured.metrics[HitRate].mean * queries as f64).round();
     let mut text =

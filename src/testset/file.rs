@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
+use icu_normalizer::ComposingNormalizerBorrowed;
 use serde_json::Value;
 
 use super::{Answers, Query, Style, TestSet};
@@ -25,6 +26,7 @@ const FIELDS: &Fields = &[
 ];
 
 pub fn parse(text: &str, is_table: bool) -> Result<TestSet> {
+    let text = records::unfenced(text);
     let records = match records::parse(text, FIELDS)? {
         Some(records) => records,
         None => one_a_line(text, is_table)?,
@@ -67,12 +69,17 @@ fn one_a_line(text: &str, is_table: bool) -> Result<Vec<Record>> {
     Ok(lines.map(record).collect())
 }
 
+/// Text that looks the same is the same, whichever way an editor spelled its accents and spaces.
+fn plain(text: &str) -> String {
+    ComposingNormalizerBorrowed::new_nfc().normalize(text).replace(['\u{a0}', '\u{202f}'], " ")
+}
+
 fn query(number: usize, record: &Record) -> Result<Query> {
-    let text = record.required("query")?;
+    let text = plain(&record.required("query")?);
     if text.chars().count() > MOST_QUERY_CHARS {
         bail!("{}: the query is longer than the limit of {MOST_QUERY_CHARS} characters; shorten it", record.place);
     }
-    let lower = |name: &str| Ok::<_, anyhow::Error>(record.text(name)?.map(|value| value.to_lowercase()));
+    let lower = |name: &str| Ok::<_, anyhow::Error>(record.text(name)?.map(|value| plain(&value).to_lowercase()));
     let answers = match names(record, "gold_keys")? {
         Some(keys) => Some(Answers { by_substring: true, ..Answers::of(keys) }),
         None => names(record, "relevant")?.map(Answers::of),
@@ -180,6 +187,15 @@ mod tests {
         ] {
             let error = parse(text, true).err().unwrap().to_string();
             assert!(error.contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_code_fence_and_the_spelling_of_accents_and_spaces_make_no_difference() {
+        for text in
+            ["```json\n[{\"query\": \"in Zürich\"}]\n```\n", "```\nid,query\n1,in Zürich\n```", "in\u{a0}Zu\u{308}rich"]
+        {
+            assert_eq!(crate::testset::texts(&parse(text, false).unwrap().queries), ["in Zürich"], "{text}");
         }
     }
 

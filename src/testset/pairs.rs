@@ -24,7 +24,7 @@ pub fn read(path: &Path) -> Result<Vec<LabelledPair>> {
 }
 
 pub fn parse(text: &str) -> Result<Vec<LabelledPair>> {
-    match records::parse(text, FIELDS)? {
+    match records::parse(records::unfenced(text), FIELDS)? {
         Some(records) if !records.is_empty() => records.iter().map(pair).collect(),
         _ => bail!("no pairs found; write JSON Lines, or a table with a header, with `query`, `text` and `label`"),
     }
@@ -34,6 +34,9 @@ fn pair(record: &Record) -> Result<LabelledPair> {
     // An empty text is a fair test of a judge; a missing one is a mistake.
     if record.fields.get("text").is_none_or(|text| text.is_null()) {
         record.required("text")?;
+    }
+    if record.text("text")?.is_none() && record.required("query")?.eq_ignore_ascii_case("total") {
+        bail!("{} is a row of totals, not a pair; remove it", record.place);
     }
     let label = match record.required("label")?.to_lowercase().as_str() {
         "true" | "yes" => 1,
@@ -61,6 +64,12 @@ mod tests {
     fn a_bad_label_is_named_by_its_line() {
         let text = "{\"query\": \"q\", \"text\": \"t\", \"label\": 1}\n{\"query\": \"q\", \"text\": \"t\", \"label\": \"good\"}";
         assert!(parse(text).err().unwrap().to_string().starts_with("line 2: the label"));
+    }
+
+    #[test]
+    fn a_spreadsheets_total_is_not_a_pair() {
+        let error = parse("query,text,label\nq,t,1\nTotal,,1").err().unwrap().to_string();
+        assert!(error.starts_with("line 3 is a row of totals"), "{error}");
     }
 
     proptest! {

@@ -144,9 +144,9 @@ pub fn run(run: &Run, summary: &Summary, trend: &[(Timestamp, Estimate)]) -> Res
     }
     blocks.extend(finding_blocks(&summary.findings));
     blocks.push(Block::heading("All metrics, as configured", ""));
-    blocks.push(Block::scores(
-        Metric::ALL.map(|metric| measured(metric.label(), metric.meaning(), configured.metrics[metric])),
-    ));
+    blocks.push(Block::scores(Metric::ALL.map(|metric| {
+        measured(render::label(metric, &summary.judge.id), metric.meaning(), configured.metrics[metric])
+    })));
     blocks.extend(group_scores("By ability", &configured.by_ability));
     blocks.extend(group_scores("By category", &summary.by_category));
     blocks.extend(grid(run, summary));
@@ -185,7 +185,11 @@ pub fn comparison(comparison: &Comparison, later: &Run, trend: &[(Timestamp, Est
             measured(label, format!("{}, {}", side.system, render::time(side.time)), side.metrics[Ndcg])
         })),
         Block::heading("After minus before", "Query by query. The verdict comes from a randomisation test on nDCG."),
-        Block::differences(Metric::ALL.map(|metric| measured(metric.label(), "", difference.metrics[metric])).into()),
+        Block::differences(
+            Metric::ALL
+                .map(|metric| measured(render::label(metric, &comparison.judge), "", difference.metrics[metric]))
+                .into(),
+        ),
     ];
     for (title, movers) in [("Gained most", &comparison.gained), ("Lost most", &comparison.lost)]
         .into_iter()

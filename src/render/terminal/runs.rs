@@ -24,9 +24,8 @@ pub fn summary(summary: &Summary, location: Option<&str>, width: usize) -> Strin
     let configured = &summary.arms[0];
     let mut rows = vec![row(["Score, 0 to 1", "(95% interval)", ""])];
     for metric in Metric::ALL {
-        let is_pooled = metric == Metric::Recall && summary.judge.id != crate::run::KNOWN_ANSWERS;
         rows.push(row([
-            if is_pooled { "pooled recall" } else { metric.label() },
+            render::label(metric, &summary.judge.id),
             &estimate(&configured.metrics[metric]),
             metric.meaning(),
         ]));
@@ -125,7 +124,7 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
     rows.push(row(["system", &before.system, &after.system, ""]));
     rows.extend(Metric::ALL.map(|metric| {
         row([
-            metric.label(),
+            render::label(metric, &comparison.judge),
             &estimate(&before.metrics[metric]),
             &estimate(&after.metrics[metric]),
             &change(&difference.metrics[metric]),
