@@ -48,11 +48,14 @@ impl Pool {
             results.truncate(if returns_set && arm == 0 { usize::MAX } else { k });
             let mut list: Vec<(usize, Option<f64>)> = Vec::new();
             for memory in results {
-                let answer =
-                    query.answers.as_ref().and_then(|answers| answers.matching(&memory.id, memory.path.as_deref()));
-                let (name, score) = (answer.unwrap_or(&memory.id).to_owned(), memory.score);
+                // The first chunk of a file that is an answer stands for it. Later ones keep their places, for no gain.
+                let is_listed = |name: &str| list.iter().any(|entry| pool.candidates[entry.0].name == name);
+                let file = memory.path.as_deref().filter(|&path| {
+                    let is_answer = |name| query.answers.as_ref().is_some_and(|answers| answers.grade(name).is_some());
+                    !is_answer(&memory.id) && is_answer(path) && !is_listed(path)
+                });
+                let (name, score) = (file.unwrap_or(&memory.id).to_owned(), memory.score);
                 let position = add(&mut pool.candidates, &name, Some(memory));
-                // Two chunks of the file that is the answer are one answer.
                 if list.iter().all(|entry| entry.0 != position) {
                     list.push((position, score));
                 }
@@ -61,7 +64,9 @@ impl Pool {
         }
         if let Some(answers) = &query.answers {
             for name in answers.relevant.iter().map(|(name, _)| name).chain(&answers.traps) {
-                add(&mut pool.candidates, name, None);
+                if !pool.candidates.iter().any(|candidate| answers.names(name, &candidate.name)) {
+                    add(&mut pool.candidates, name, None);
+                }
             }
         }
         pool
@@ -110,11 +115,40 @@ impl Pool {
 impl Candidate {
     fn new(query: &Query, name: &str, memory: Option<Memory>) -> Self {
         let answers = query.answers.as_ref();
-        let rating = answers.map(|answers| {
-            answers.relevant.iter().find(|answer| answer.0 == name).map_or(NOT_RELEVANT, |answer| answer.1 + 2)
-        });
+        let rating = answers.map(|answers| answers.grade(name).map_or(NOT_RELEVANT, |grade| grade + 2));
         let trap = answers.is_some_and(|answers| answers.traps.iter().any(|trap| trap == name)).then_some(Mark::Trap);
         let summary = memory.as_ref().is_some_and(|memory| memory.is_summary).then_some(Mark::Summary);
         Self { name: name.to_owned(), memory, excerpt: None, rating, mark: trap.or(summary) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::privacy::MemoryText;
+    use crate::testset::{Answers, TestSet};
+
+    /// The ratings down the list, and how many relevant memories are known.
+    fn rate(answers: Answers, ids: [&str; 4]) -> (Vec<u8>, usize) {
+        let query = Query { answers: Some(answers), ..TestSet::standard().queries.remove(0) };
+        let chunk = |id: &str| Memory {
+            path: id.split_once('#').map(|(path, _)| path.to_owned()),
+            ..Memory::new(id.to_owned(), MemoryText::new(""))
+        };
+        let pool = Pool::new(&query, Answer { lists: vec![ids.map(chunk).into()], latency_ms: None }, 5, false);
+        let ratings = pool.lists[0].iter().filter_map(|entry| pool.candidates[entry.0].rating).collect();
+        (ratings, pool.candidates.iter().filter(|candidate| candidate.rating > Some(NOT_RELEVANT)).count())
+    }
+
+    #[test]
+    fn further_chunks_of_an_answer_keep_their_places_and_earn_nothing() {
+        let answers = Answers::of(["a.md", "b.md", "missed.md"].map(str::to_owned));
+        assert_eq!(rate(answers, ["a.md#1", "a.md#2", "x.md#1", "b.md#1"]), (vec![3, 1, 1, 3], 3));
+    }
+
+    #[test]
+    fn every_memory_that_holds_a_gold_key_is_an_answer() {
+        let answers = Answers { by_substring: true, ..Answers::of(["incident", "missed"].map(str::to_owned)) };
+        assert_eq!(rate(answers, ["incident/1", "other", "incident/2", "port"]), (vec![3, 1, 3, 1], 3));
     }
 }

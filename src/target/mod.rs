@@ -191,7 +191,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    fn new(id: impl Into<String>, text: MemoryText) -> Self {
+    pub fn new(id: impl Into<String>, text: MemoryText) -> Self {
         Self { id: id.into(), path: None, text, score: None, is_summary: false }
     }
 }

@@ -167,7 +167,7 @@ mod tests {
         let set =
             parse(r#"{"org": "o", "namespace": "n", "questions": [{"query": "q", "gold_keys": ["port"]}]}"#, false)
                 .unwrap();
-        assert_eq!(set.queries[0].answers.as_ref().unwrap().matching("gateway/port/1", None), Some("port"));
+        assert_eq!(set.queries[0].answers.as_ref().unwrap().grade("gateway/port/1"), Some(1));
         assert_eq!(set.scope, (Some("o".into()), Some("n".into())));
     }
 

@@ -52,18 +52,21 @@ pub struct Answers {
 }
 
 impl Answers {
-    fn of(ids: impl IntoIterator<Item = String>) -> Self {
+    pub fn of(ids: impl IntoIterator<Item = String>) -> Self {
         let mut relevant: Vec<_> = ids.into_iter().map(|id| (id, 1)).collect();
         relevant.sort();
         relevant.dedup();
         Self { relevant, ..Self::default() }
     }
 
-    /// The answer that a memory stands for, if any.
-    pub fn matching(&self, id: &str, path: Option<&str>) -> Option<&str> {
-        let mut names = self.relevant.iter().map(|(name, _)| name.as_str());
-        let loosely = |name: &&str| Some(*name) == path || self.by_substring && id.contains(name);
-        names.clone().find(|&name| name == id).or_else(|| names.find(loosely))
+    /// Whether `answer` means the memory with this id or path.
+    pub fn names(&self, answer: &str, memory: &str) -> bool {
+        if self.by_substring { memory.contains(answer) } else { memory == answer }
+    }
+
+    /// None unless the memory with this id or path is an answer.
+    pub fn grade(&self, memory: &str) -> Option<u8> {
+        self.relevant.iter().find(|(answer, _)| self.names(answer, memory)).map(|answer| answer.1)
     }
 }
 

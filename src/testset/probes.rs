@@ -86,4 +86,15 @@ mod tests {
         }
         assert_eq!(planted.iter().filter_map(|memory| memory.age_days).max(), Some(365));
     }
+
+    #[test]
+    fn a_paraphrase_shares_no_word_with_its_answer() {
+        let (queries, planted) = load();
+        for query in queries.iter().filter(|query| query.ability.as_deref() == Some("paraphrase")) {
+            let answers = query.answers.as_ref().unwrap();
+            let answer = planted.iter().find(|memory| answers.grade(&memory.id).is_some()).unwrap();
+            let stems = crate::words::content_stems(answer.text.expose());
+            assert!(crate::words::content_stems(&query.text).iter().all(|stem| !stems.contains(stem)), "{}", query.id);
+        }
+    }
 }
