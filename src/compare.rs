@@ -11,7 +11,7 @@ use crate::privacy::Pseudonym;
 use crate::run::difference::{Difference, Verdict};
 use crate::run::summary::{self, Latency};
 use crate::run::{self, Note, Pooled, QueryRecord, Run};
-use crate::stats::{Estimate, interval};
+use crate::stats::{Estimate, interval, paired};
 use crate::{exit, words};
 
 const MOST_MOVERS: usize = 5;
@@ -139,7 +139,11 @@ fn on_joint_pool(old: &QueryRecord, new: &QueryRecord, k: usize) -> [Scores; 2] 
 
 fn notes(before: &Run, after: &Run, difference: &Difference, queries: usize) -> Vec<Note> {
     let mut notes = Vec::new();
-    if matches!(difference.verdict, Verdict::Undetectable | Verdict::Identical) {
+    if queries < paired::MIN_CHANGED {
+        let message =
+            "With fewer than six queries no difference can be significant, so --fail-on-regression cannot fail.";
+        notes.push(Note::new("few-queries", message));
+    } else if matches!(difference.verdict, Verdict::Undetectable | Verdict::Identical) {
         let message = format!(
             "{} could have shown a difference in nDCG of about {:.2} or more; a smaller one would go undetected.",
             words::count(queries, "query"),

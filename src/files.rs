@@ -18,8 +18,10 @@ fn replace(path: &Path, content: &[u8]) -> Result<()> {
     if path.exists() && !path.is_file() {
         return Ok(fs::write(path, content)?);
     }
-    if is_database(path) {
-        bail!("it is a database, and may be a memory store; choose another name");
+    let name = path.to_string_lossy();
+    let owner = ["-wal", "-shm", "-journal"].iter().find_map(|suffix| name.strip_suffix(suffix));
+    if is_database(path) || owner.is_some_and(|owner| is_database(Path::new(owner))) {
+        bail!("it is a database or part of one, and may be a memory store; choose another name");
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(Path::new("."));

@@ -59,7 +59,7 @@ fn main() -> ExitCode {
     let _not_interrupted = cleanup::hold();
     outcome.map_or_else(
         |error| {
-            ui::error(format!("{error:#}"));
+            ui::error(ui::causes(&error));
             exit::code_of(&error).into()
         },
         |()| ExitCode::SUCCESS,

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use jiff::fmt::rfc2822;
 use serde_json::Value;
 use ureq::http::{HeaderMap, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
@@ -166,7 +168,9 @@ impl Reply {
     }
 
     pub fn retry_after(&self) -> Option<Duration> {
-        Duration::try_from_secs_f64(self.header("retry-after")?.trim().parse().ok()?).ok()
+        let value = self.header("retry-after")?.trim();
+        let until = || Some(rfc2822::parse(value).ok()?.timestamp().duration_since(Timestamp::now()).as_secs_f64());
+        Duration::try_from_secs_f64(value.parse().ok().or_else(until)?).ok()
     }
 }
 

@@ -68,9 +68,16 @@ impl Reader {
             Some(ErrorCode::DatabaseBusy) => {
                 anyhow!("{} stays locked by another program; try again when it is done", path.display())
             }
-            _ => {
-                anyhow!("cannot read {} ({error}); check its permissions, or restore it from a backup", path.display())
+            Some(ErrorCode::SystemIoFailure | ErrorCode::DiskFull) => {
+                anyhow!(
+                    "cannot read {} ({error}); SQLite needs a little free space beside it, so check the disk",
+                    path.display()
+                )
             }
+            Some(ErrorCode::DatabaseCorrupt) => {
+                anyhow!("cannot read {} ({error}); restore it from a backup", path.display())
+            }
+            _ => anyhow!("cannot read {} ({error}); check its permissions", path.display()),
         })?;
         Ok(Self { connection, is_immutable, tidy: None, _copy: None })
     }
@@ -182,17 +189,18 @@ pub fn write_briefly(path: &Path, work: impl FnOnce(&Connection) -> Result<()>) 
         bail!("the file is read-only");
     }
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    connection.busy_timeout(Duration::from_millis(5))?;
-    // SQLite's own wait backs off to 100 ms, and would miss the gaps that a busy agent leaves.
+    // SQLite's own wait would miss the gaps that a busy agent leaves, and under a rollback journal it keeps new
+    // readers out meanwhile. So take the whole lock at once or not at all.
+    connection.busy_timeout(Duration::ZERO)?;
     let started = Instant::now();
     while let Err(error) =
-        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; BEGIN IMMEDIATE")
+        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; BEGIN EXCLUSIVE")
     {
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > WAIT {
             return Err(error.into());
         }
+        std::thread::sleep(Duration::from_millis(1));
     }
-    connection.busy_timeout(WAIT)?;
     work(&connection)?;
     Ok(connection.execute_batch("COMMIT")?)
 }

@@ -41,6 +41,13 @@ pub fn error(message: impl AsRef<str>) {
     say(&format!("{} ", style("error:").for_stderr().red().bold()), message.as_ref());
 }
 
+/// An error with its causes, less those that only repeat the one before, as SQLite's do.
+pub fn causes(error: &anyhow::Error) -> String {
+    let mut causes: Vec<String> = error.chain().map(ToString::to_string).collect();
+    causes.dedup_by(|cause, effect| cause.ends_with(effect.as_str()));
+    causes.join(": ")
+}
+
 fn say(label: &str, message: &str) {
     let lines: Vec<String> = message.lines().map(words::printable).collect();
     // With stderr gone there is nowhere left to complain.

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, value_parser};
@@ -42,7 +42,7 @@ impl Collect {
         let report = collect::collect(&mut *store, &history, &context.home, &request)?;
 
         let description = render::terminal::collected(&report, ui::width());
-        match &self.output {
+        match self.output.as_ref().filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(&path.as_path())) {
             Some(path) => {
                 files::write(path, report.text())?;
                 let name = shell_words::quote(&path.to_string_lossy()).into_owned();

@@ -7,7 +7,7 @@ use super::{Global, show};
 use crate::history::History;
 use crate::home::Home;
 use crate::run::difference::Verdict;
-use crate::{compare, exit, render};
+use crate::{compare, exit, render, ui};
 
 /// Compare two runs query by query: did the change help?
 #[derive(Args)]
@@ -29,7 +29,11 @@ impl Compare {
     pub fn run(self, global: &Global) -> Result<()> {
         let history = History::open(&Home::locate()?)?;
         let (before, after) = (history.find(&self.before)?, history.find(&self.after)?);
-        let comparison = compare::compare(&before, &after)?;
+        let comparison = compare::compare(&before, &after).inspect_err(|_| {
+            if let Ok([other]) = history.comparable_before(&after, 1).as_deref() {
+                ui::status(format!("The last run like it is {0}: try `compare {0} {1}`.", other.id, after.id));
+            }
+        })?;
         global.print(&comparison, |width| render::terminal::comparison(&comparison, width))?;
         show::write_page(self.html.as_deref(), || {
             render::html::comparison(&comparison, &after, &show::trend(&history, &after)?)

@@ -106,7 +106,7 @@ impl Rate {
         let recorded = history.record(&run);
         if recorded.is_ok() && run.kind == Kind::Queries && !self.no_log {
             bench.target.log(&run).unwrap_or_else(|error| {
-                ui::warn(format!("{error:#}. The run is in the history; --no-log skips this step"))
+                ui::warn(format!("{}. The run is in the history; --no-log skips this step", ui::causes(&error)))
             });
         }
         let summary = Summary::of(&run);

@@ -23,6 +23,11 @@ fn report(
 
 pub fn not_held(evidence: &Evidence<'_>) -> Option<Finding> {
     let absent = evidence.queries_where(|query| !query.is_answerable());
+    if evidence.run.is_judged() && evidence.run.arms.iter().all(|arm| !arm.baseline) {
+        let message = format!("Nothing relevant came back on {}.", evidence.some_of_all(&absent));
+        let remedy = "With no baselines, the run cannot tell a topic that is not held from one that is not found. Known answers can.";
+        return report(evidence, &absent, "nothing-relevant", message, remedy);
+    }
     let message = format!("The store seems not to hold the topics of {}.", evidence.some_of_all(&absent));
     let remedy = "No setting helps: have the agent write them down, or use a --testset of your own.";
     report(evidence, &absent, "topics-not-held", message, remedy).filter(|_| evidence.run.is_judged())

@@ -90,7 +90,7 @@ impl Evidence<'_> {
 
     /// `3 of 30 queries`.
     fn some_of_all(&self, some: &[&QueryRecord]) -> String {
-        format!("{} of {}", some.len(), words::count(self.run.scored().len(), "query"))
+        format!("{} of {}", words::number(some.len()), words::count(self.run.scored().len(), "query"))
     }
 
     fn difference(&self, arm: &str) -> Option<&Difference> {

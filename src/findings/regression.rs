@@ -16,8 +16,9 @@ pub fn quality(evidence: &Evidence<'_>) -> Option<Finding> {
         .ok()
         .filter(|comparison| comparison.difference.verdict == Verdict::Worse)?;
     let loss = -comparison.difference.metrics[Metric::Ndcg].mean;
+    let [before, now] = [&comparison.before, &comparison.after].map(|side| side.metrics[Metric::Ndcg].mean);
     let lost = evidence.queries_where(|query| comparison.lost.iter().any(|mover| mover.id == query.id));
-    let message = format!("Quality fell since run {}{}.", previous.id, upgrade(evidence));
+    let message = format!("nDCG fell from {before:.2} to {now:.2} since run {}{}.", previous.id, upgrade(evidence));
     let remedy = format!(
         "`compare {} {}` shows the queries that lost most; undo what changed in between.",
         previous.id, evidence.run.id

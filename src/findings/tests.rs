@@ -96,6 +96,7 @@ fn faults_of_the_index_are_reported() {
 fn topics_not_held_are_told_from_topics_not_found() {
     assert_eq!(codes(&outcome(run(&[("configured", &POOR), ("random", &POOR[..1])])), None), ["topics-not-held"]);
     assert_eq!(codes(&outcome(run(&[("configured", &POOR), ("random", &GOOD)])), None), ["topics-not-found"]);
+    assert_eq!(codes(&outcome(run(&[("configured", &POOR)])), None), ["nothing-relevant"]);
 }
 
 #[test]

@@ -56,7 +56,7 @@ pub fn fetch(run: &Run, items: &[Item<'_>], target: &mut dyn Target, key: &Key) 
     };
     target.corpus(&mut |memory| consider(&mut excerpts, memory))?;
     // A system that cannot list its memories, or returns only parts of them, has to be asked again.
-    if excerpts.iter().all(Option::is_none) {
+    if excerpts.iter().any(Option::is_none) {
         target.check()?;
         let queries: Vec<&str> = run.queries.iter().map(|query| query.text.as_str()).collect();
         for answer in target.search(&queries, run.instrument.k)? {

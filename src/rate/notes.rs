@@ -6,7 +6,7 @@ use super::survey::Survey;
 use crate::judge::{self, Judge};
 use crate::metrics::Metric;
 use crate::run::{self, Note, Run};
-use crate::stats::{self, MIN_FOR_INTERVAL};
+use crate::stats::{self, MIN_CLUSTERS, MIN_FOR_INTERVAL};
 use crate::testset::Query;
 use crate::words;
 
@@ -66,7 +66,7 @@ pub fn on_sample(run: &Run) -> Option<Note> {
         }
         0 => return None,
         _ if clusters == scored.len() => return None,
-        1..MIN_FOR_INTERVAL => (
+        1..MIN_CLUSTERS => (
             "few-clusters",
             format!(
                 "The questions share {}, so the intervals are over questions and hold for this data alone.",

@@ -17,12 +17,16 @@ use crate::words;
 
 /// `0.52 (0.40-0.63)`, or the mean alone where there is no interval.
 fn estimate(estimate: &Estimate) -> String {
-    let mean = format!("{:.2}", estimate.mean);
-    match estimate.interval() {
+    let mean = format!("{:.2}", without_negative_zero(estimate.mean));
+    match estimate.interval().map(|(low, high)| (without_negative_zero(low), without_negative_zero(high))) {
         Some((low, high)) if low < 0.0 => format!("{mean} ({low:.2} to {high:.2})"),
         Some((low, high)) => format!("{mean} ({low:.2}-{high:.2})"),
         None => mean,
     }
+}
+
+fn without_negative_zero(value: f64) -> f64 {
+    if value.abs() < 0.005 { 0.0 } else { value }
 }
 
 /// A judge knows only the relevant memories that some arm returned.
@@ -70,6 +74,10 @@ fn headline(summary: &Summary) -> String {
         format!("A relevant memory was in the top {} for {hits} of {}.", summary.k, words::count(queries, "query"));
     if configured.empty > 0 {
         text += &format!(" {} returned nothing.", configured.empty);
+    }
+    // With nothing but the system's own results in the pool, "answerable" would only mean "answered".
+    if summary.judge.id != run::KNOWN_ANSWERS && summary.arms.iter().all(|arm| !arm.baseline) {
+        return text;
     }
     if let Some(metrics) = configured.answerable_metrics.filter(|_| summary.answerable < queries) {
         let means =

@@ -59,6 +59,16 @@ pub fn impossibilities(report: &Value, now: Timestamp) -> Vec<Problem> {
             }
         }
     }
+    for (index, run) in report["retrieval_stats"]["runs"].as_array().into_iter().flatten().enumerate() {
+        if run["arms"][0]["baseline"] == true {
+            let path = format!("$.retrieval_stats.runs[{index}].arms[0]");
+            checker.problems.push(problem(&path, "the first arm must be the system as configured, not a baseline"));
+        }
+    }
+    let protocol = &report["protocol"];
+    if protocol["met"] == true && protocol.as_object().is_some_and(|parts| parts.values().any(|part| part == false)) {
+        checker.problems.push(problem("$.protocol.met", "the protocol cannot be met while a part of it is not"));
+    }
     checker.problems
 }
 

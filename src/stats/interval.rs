@@ -9,7 +9,7 @@ use rand::Rng;
 use rand_distr::{Distribution, Exp1, Gamma, StandardNormal};
 use rayon::prelude::*;
 
-use super::{DRAWS, Estimate, MIN_FOR_INTERVAL, generator, mean};
+use super::{DRAWS, Estimate, MIN_CLUSTERS, MIN_FOR_INTERVAL, generator, mean};
 
 /// Draws are made in blocks with a generator each, so that the result does not depend on the number of threads.
 const BLOCKS: usize = 8;
@@ -41,7 +41,7 @@ fn units<const N: usize>(rows: &[[f64; N]], clusters: Option<&[u32]>) -> Vec<Uni
             unit.sums = std::array::from_fn(|i| unit.sums[i] + row[i]);
             unit.queries += 1.0;
         }
-        if by_cluster.len() >= MIN_FOR_INTERVAL {
+        if by_cluster.len() >= MIN_CLUSTERS {
             return by_cluster.into_values().collect();
         }
     }

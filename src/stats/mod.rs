@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 const DRAWS: usize = 10_000;
 /// A smaller group gets no interval.
 pub const MIN_FOR_INTERVAL: usize = 5;
+/// With fewer clusters, the test could not reach significance after Holm's correction, so queries are the units.
+pub const MIN_CLUSTERS: usize = 10;
 
 /// A value with its 95% interval, which is null when there is too little data for one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

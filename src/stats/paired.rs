@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rand::RngExt;
 
-use super::{DRAWS, MIN_FOR_INTERVAL, generator, mean};
+use super::{DRAWS, MIN_CLUSTERS, generator, mean};
 
 pub const ALPHA: f64 = 0.05;
 /// With five changed queries the smallest p-value is 2/32, which is above [`ALPHA`].
@@ -19,7 +19,7 @@ fn contributions(differences: &[f64], clusters: Option<&[u32]>) -> Vec<f64> {
     for (difference, cluster) in differences.iter().zip(clusters.unwrap_or_default()) {
         *sums.entry(cluster).or_insert(0.0) += difference;
     }
-    if sums.len() >= MIN_FOR_INTERVAL { sums.into_values().collect() } else { differences.to_vec() }
+    if sums.len() >= MIN_CLUSTERS { sums.into_values().collect() } else { differences.to_vec() }
 }
 
 /// The two-sided p-value: how often flipping signs at random gives a total at least as far from zero.
@@ -88,8 +88,14 @@ mod tests {
 
     #[test]
     fn a_cluster_flips_as_one() {
+        let clusters: Vec<u32> = (0..50).map(|i| i / 5).collect();
+        assert_eq!(p_value(&[1.0; 50], Some(&clusters), 1), 2.0 / 1024.0);
+    }
+
+    #[test]
+    fn five_clusters_do_not_hide_a_plain_difference() {
         let clusters: Vec<u32> = (0..50).map(|i| i / 10).collect();
-        assert_eq!(p_value(&[1.0; 50], Some(&clusters), 1), 2.0 / 32.0);
+        assert!(p_value(&[1.0; 50], Some(&clusters), 1) < 0.001);
     }
 
     #[test]

@@ -79,6 +79,27 @@ fn no_lock_on_the_store_is_held_while_judging() {
 }
 
 #[test]
+fn waiting_to_log_behind_a_long_read_keeps_no_other_reader_out() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    sandbox.sql("PRAGMA journal_mode = DELETE");
+    let long = sandbox.store();
+    long.execute_batch("BEGIN; SELECT count(*) FROM memories").unwrap();
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| sandbox.run("rate --queries 1"));
+        // Another process's lock is invisible to a connection whose own process holds one, so this reader is a child.
+        let read = format!(
+            "-c 'import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=1).execute(\"SELECT 1 FROM memories\")' '{}'",
+            long.path().unwrap()
+        );
+        while !run.is_finished() {
+            Output::of(&mut sandbox.program("python3", &read)).succeeds();
+        }
+        run.join().unwrap().succeeds().says("cannot add to retrieval_log");
+    });
+}
+
+#[test]
 fn a_kill_at_any_moment_leaves_no_damage_and_no_half_run() {
     let sandbox = Sandbox::new();
     sandbox.tinkerclaw();

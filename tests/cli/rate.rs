@@ -171,5 +171,14 @@ fn bad_usage_exits_with_2_and_writes_nothing() {
 
 #[test]
 fn completions_cover_the_commands() {
-    Sandbox::new().run("completions fish").succeeds().says("install-plugin").says("fail-under");
+    let sandbox = Sandbox::new();
+    sandbox.run("completions fish").succeeds().says("install-plugin").says("fail-under");
+    let script = sandbox.run("completions bash").succeeds().stdout;
+    for (command, typed, completed) in [("rate", "--ab", "--ablation"), ("install-plugin", "--rem", "--remove")] {
+        let tab = format!(
+            "COMP_WORDS=(openclaw-bench {command} {typed}); COMP_CWORD=2; _openclaw__bench openclaw-bench {typed} {command}"
+        );
+        sandbox.write("tab.sh", format!("{script}\n{tab}; echo $COMPREPLY"));
+        Output::of(&mut sandbox.program("bash", "tab.sh")).succeeds().says(completed);
+    }
 }

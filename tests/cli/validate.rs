@@ -48,6 +48,8 @@ fn each_refusal_gives_the_json_path_and_never_the_value() {
             json!(0),
             "$.memory_stats.memories.importance_histogram: the counts add up to",
         ),
+        (&format!("{run}/arms/0"), "baseline", json!(true), "arms[0]: the first arm must be the system"),
+        ("/protocol", "met", json!(true), "$.protocol.met:"),
         ("", "collected_at", json!("2999-01-01T00:00:00Z"), "$.collected_at: the date is in the future"),
         (run, "time", json!("2026-02-30T00:00:00Z"), "runs[0].time: there is no such date"),
     ] {

@@ -137,6 +137,9 @@ impl Loom {
                 "the token limits a search to {ceiling} results (top_k_ceiling); measure with -k {ceiling}, or use another token"
             );
         }
+        if ignores("top_k") && body["results"].as_array().is_some_and(|results| results.len() < k) {
+            bail!("this Loom ignores `top_k`, so it cannot be asked for {k} results; lower -k, or upgrade the server");
+        }
         self.degraded += usize::from(is_set(&body["degraded"]));
         self.pending_writes |= is_set(&body["pending_extraction"]);
         let Ok(Found { results }) = serde_json::from_value(body) else {

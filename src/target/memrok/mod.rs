@@ -139,7 +139,9 @@ impl Store for Located {
 
 fn remedy(code: &str) -> Option<String> {
     let remedy = match code {
-        "unsupported-version" => "put the Node version that built the plugin's SQLite addon first on the PATH",
+        "unsupported-version" => {
+            "Memrok's SQLite addon was built for another Node: run `npm rebuild better-sqlite3` in the plugin's folder, with the Node that OpenClaw runs on"
+        }
         "library-missing" => "check --plugin, or reinstall Memrok",
         "recency-decay" => {
             "The plugin has no setting for its weights. Have the agent restate old facts that still hold, which makes them recent."

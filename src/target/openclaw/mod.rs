@@ -103,9 +103,10 @@ fn start(agent: Option<&str>, state: Option<&Path>, context: &Rc<Context>) -> Re
         json!({"packageDir": install.package.to_string_lossy(), "agent": agent, "workDir": work.to_string_lossy()});
     let mut command = Runner::bundled(&install.node, &folder, scripts::ALL, &options)?;
     point_at(&mut command, state);
-    let mut runner = Runner::start(command, Some(folder), remedies::for_install(None, true), context)?;
+    let state = state.map_or_else(places::state_dir, Path::to_owned);
+    let mut runner = Runner::start(command, Some(folder), remedies::for_install(&state, None, true), context)?;
     let extra = &runner.hello.extra;
-    runner.remedies = remedies::for_install(extra["agent"].as_str(), extra["route"] == "sdk");
+    runner.remedies = remedies::for_install(&state, extra["agent"].as_str(), extra["route"] == "sdk");
     Ok(runner)
 }
 
@@ -135,13 +136,14 @@ impl Store for Located {
     }
 
     fn census(&mut self, period: &Period, with_tokens: bool) -> Result<Census> {
+        let state = owner(&self.index).map(|(state, _)| state);
         if !self.index.exists() {
-            bail!("the memory index {} has never been built; run `openclaw memory index`", self.index.display());
+            let openclaw = remedies::command_for(&state.unwrap_or_else(places::state_dir));
+            bail!("the memory index {} has never been built; run `{openclaw} memory index`", self.index.display());
         }
         let hello = self.runner.as_ref().ok().map(|runner| &runner.hello);
         let version = hello.map(|hello| hello.version.clone());
         let workspace = hello.and_then(|hello| hello.extra["workspace"].as_str());
-        let state = owner(&self.index).map(|(state, _)| state);
         let memory_stats = census::memory_stats(&self.index, state.as_deref(), workspace, period)?;
         let token_stats = with_tokens.then(|| token_stats(state.as_deref(), period.days)).flatten().into();
         Ok(Census { version, memory_stats, token_stats, ..Census::default() })

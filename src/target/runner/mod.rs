@@ -202,8 +202,10 @@ impl Target for Runner {
 
     fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<Answer>> {
         let progress = if self.store.is_some() { ui::no_progress() } else { ui::progress("Searching", queries.len()) };
-        let answers =
+        let mut answers: Vec<Answer> =
             progress.wrap_iter(queries.iter()).map(|query| self.search_one(query, k)).collect::<Result<_>>()?;
+        // The first search pays for loading the system, which an agent pays once.
+        answers.iter_mut().take(1).for_each(|first| first.latency_ms = None);
         self.process.expect_silence(Duration::from_millis(10)).context("the runner failed on `search`")?;
         Ok(answers)
     }

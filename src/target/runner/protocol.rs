@@ -18,8 +18,12 @@ const MOST_ARMS: usize = 32;
 #[derive(Deserialize)]
 pub struct Hello {
     protocol: u64,
+    // Optional here, so that a runner of another version is told about the version.
+    #[serde(default)]
     pub system: String,
+    #[serde(default)]
     pub version: String,
+    #[serde(default)]
     pub arms: Vec<String>,
     #[serde(default)]
     pub capabilities: Vec<String>,
@@ -143,9 +147,11 @@ impl std::error::Error for Refusal {}
 pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T> {
     let line = String::from_utf8_lossy(line);
     let reply = serde_json::from_str::<Value>(&line).or_else(|_| serde_json::from_str(&mend_surrogates(&line)));
-    let Some(reply) = reply.ok().filter(Value::is_object) else {
+    let Ok(Value::Object(mut fields)) = reply else {
         bail!("it wrote something that is not a JSON object on one line; keep stdout for replies, and log to stderr")
     };
+    fields.retain(|_, field| !field.is_null());
+    let reply = Value::Object(fields);
     if !reply["error"].is_null() {
         let unknown =
             ("failed", "it reported an error", "start it by hand to see which, since its output is never shown here");

@@ -20,7 +20,7 @@ use anyhow::Result;
 use super::{Census, Leaving, Options, Period, Place, Store, System, Target, places};
 use crate::context::Context;
 use crate::sqlite::{self, Reader};
-use crate::{exit, files};
+use crate::{exit, files, words};
 use session::Session;
 use workspace::Workspace;
 
@@ -109,11 +109,14 @@ pub fn leavings(path: &Path) -> Result<Vec<Leaving>> {
         let path = path.to_owned();
         found.push(Leaving {
             description: format!(
-                "the table retrieval_log in {} ({rows} rows, the Python tool's included)",
-                path.display()
+                "the table retrieval_log in {} ({}, the Python tool's included)",
+                path.display(),
+                words::count(rows as usize, "row")
             ),
             remove: Box::new(move || {
-                sqlite::write_briefly(&path, |store| Ok(store.execute_batch("DROP TABLE IF EXISTS retrieval_log")?))
+                sqlite::write_briefly(&path, |store| {
+                    Ok(store.execute_batch("PRAGMA secure_delete = ON; DROP TABLE IF EXISTS retrieval_log")?)
+                })
             }),
         });
     }
