@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{EXCERPT, MEMORY, judging};
+use super::{EXCERPT, MEMORY, judging, prepare_for_queries};
 use crate::metrics::{Metric, ratio};
 use crate::privacy::{Excerpt, Key, Pseudonym};
 use crate::run::{Agreement, Pooled, QueryRecord, RELEVANT, Run, summary};
@@ -57,7 +57,7 @@ pub fn fetch(run: &Run, items: &[Item<'_>], target: &mut dyn Target, key: &Key) 
     target.corpus(&mut |memory| consider(&mut excerpts, memory))?;
     // A system that cannot list its memories, or returns only parts of them, has to be asked again.
     if excerpts.iter().any(Option::is_none) {
-        target.check()?;
+        prepare_for_queries(target)?;
         let queries: Vec<&str> = run.queries.iter().map(|query| query.text.as_str()).collect();
         for answer in target.search(&queries, run.instrument.k)? {
             answer.lists.iter().flatten().for_each(|memory| consider(&mut excerpts, memory));

@@ -70,8 +70,7 @@ impl Bench {
     }
 
     fn retrieve_and_judge(&mut self, queries: &[Query], judge: &mut dyn Judge) -> Result<(Retrieved, JudgeDetails)> {
-        self.target.check()?;
-        self.announce_remote_embeddings("The queries, and only they,");
+        prepare_for_queries(&mut *self.target)?;
         let survey = Survey::of(&mut *self.target, queries, self.k, self.seed)?;
         if let Some(absent) = survey.as_ref().map(|survey| &survey.absent_answers).filter(|absent| !absent.is_empty()) {
             let named: Vec<_> =
@@ -97,7 +96,7 @@ impl Bench {
         if is_listed && haystack == 0 {
             bail!("the store is empty: it holds no memories to hide the probes among. Try --demo");
         }
-        self.announce_remote_embeddings("The fictional probes and their queries, and none of your notes,");
+        announce_remote_embeddings(&*self.target, "The fictional probes and their queries, and none of your notes,");
         let (queries, planted) = probes::load();
         ui::status(format!("Planting {} in a private copy of the store.", words::count(planted.len(), "memory")));
         self.target.fill(&Fill { keep: true, memories: &planted, options: None })?;
@@ -125,12 +124,6 @@ impl Bench {
             "{flag} needs a scratch store, which this {} cannot fill; give known answers in a test set's `relevant` lists instead",
             self.place.system
         )))
-    }
-
-    fn announce_remote_embeddings(&self, what: &str) {
-        if let Some(host) = self.target.about().remote_embeddings {
-            ui::status(format!("{what} will go to the remote embedding provider at {host}, as any search does."));
-        }
     }
 
     fn retrieve(&mut self, queries: &[Query], survey: Option<Survey>, with_baselines: bool) -> Result<Retrieved> {
@@ -202,6 +195,19 @@ impl Bench {
         run.notes.splice(0..0, std::mem::take(&mut diagnosis.notes));
         run.notes.extend(notes::on_sample(&run));
         Ok(Outcome { run, diagnosis, benchmark_texts })
+    }
+}
+
+/// Comes before the first search of the user's store.
+fn prepare_for_queries(target: &mut dyn Target) -> Result<()> {
+    target.check()?;
+    announce_remote_embeddings(target, "The queries, and only they,");
+    Ok(())
+}
+
+fn announce_remote_embeddings(target: &dyn Target, what: &str) {
+    if let Some(host) = target.about().remote_embeddings {
+        ui::status(format!("{what} will go to the remote embedding provider at {host}, as any search does."));
     }
 }
 

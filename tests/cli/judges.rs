@@ -256,3 +256,13 @@ fn an_audit_never_shows_a_memory_that_has_changed() {
     let session = sandbox.in_terminal(&format!("audit latest {runner}")).wait_for("1 of 6");
     session.press("q").finish().succeeds().says("6 results changed or went").never_says("REWRITTEN");
 }
+
+#[test]
+fn an_audit_that_searches_again_names_the_remote_embedding_provider() {
+    let (sandbox, rate) = setup();
+    sandbox.run(&rate).succeeds();
+    let hello = json!({"remote_embeddings": "api.example.com"});
+    let runner = sandbox.scripted(json!({"memories": {"a": "REWRITTEN", "b": NOTES[2]}, "hello": hello}));
+    let session = sandbox.in_terminal(&format!("audit latest {runner}")).wait_for("1 of 6");
+    session.press("q").finish().succeeds().says("remote embedding provider at api.example.com");
+}
