@@ -19,6 +19,7 @@ mod probes;
 mod rate;
 mod reference;
 mod runner;
+mod snapshots;
 mod submit;
 mod support;
 mod tinkerclaw;
