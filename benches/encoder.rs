@@ -2,13 +2,13 @@
 
 // The crate has no library, so that it has no public items; the encoder's sources are compiled in here instead.
 #[allow(dead_code)]
-#[path = "../src/model/bert.rs"]
+#[path = "../src/encoders/bert.rs"]
 mod bert;
 #[allow(unused_imports)]
-#[path = "../src/model/kernels.rs"]
+#[path = "../src/encoders/kernels.rs"]
 mod kernels;
 #[allow(dead_code)]
-#[path = "../src/model/tokenizer.rs"]
+#[path = "../src/encoders/tokenizer.rs"]
 mod tokenizer;
 
 use std::io::Write;
@@ -23,7 +23,8 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const REPEATS: usize = 3;
 
 fn main() -> Result<()> {
-    let models = std::env::var_os("OPENCLAW_BENCH_MODELS").map_or(Path::new(ROOT).join("target/models"), PathBuf::from);
+    let models = std::env::var_os("OPENCLAW_BENCH_MODELS")
+        .map_or(Path::new(ROOT).join("target/models"), PathBuf::from);
     let read = |file: &str| {
         std::fs::read(models.join("all-MiniLM-L6-v2").join(file))
             .context("run `cargo test` first: it fetches the model")
@@ -38,13 +39,14 @@ fn main() -> Result<()> {
 
     println!("notes a text  threads  tokens/s ours  ONNX Runtime  ratio");
     for notes_a_text in [1, 2, 6] {
-        let texts: Vec<String> = notes.windows(notes_a_text).map(|window| window.join(" ")).collect();
+        let texts: Vec<String> =
+            notes.windows(notes_a_text).map(|window| window.join(" ")).collect();
         for threads in [1, rayon::current_num_threads()] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
             let (mut ours, mut count) = (f64::MAX, 0.0);
             for _ in 0..REPEATS {
                 let started = Instant::now();
-                let tokens: Vec<_> = texts.iter().map(|text| tokenizer.single(text)).collect::<Result<_>>()?;
+                let tokens: Vec<_> = texts.iter().map(|text| tokenizer.single(text)).collect();
                 std::hint::black_box(pool.install(|| bert.encode(&tokens, bert::Keep::Mean)));
                 ours = ours.min(started.elapsed().as_secs_f64());
                 count = tokens.iter().map(|text| text.ids.len() as f64).sum();

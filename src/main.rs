@@ -2,45 +2,35 @@
 //! and those below it; docs/architecture.md says what each does.
 
 // Floor 0: no network, terminal or clock.
-mod best;
-mod bm25;
-mod echo;
 mod exit;
 mod input;
 mod metrics;
 mod privacy;
-mod run;
+mod record;
 mod stats;
 mod testset;
-mod trec;
-mod words;
+mod text;
 
 // Floor 1: the models and the outside world.
-mod cache;
-mod cleanup;
-mod consent;
-mod context;
-mod files;
-mod home;
-mod model;
-mod net;
-mod scratch;
-mod sqlite;
+mod chat;
+mod encoders;
+mod http;
+mod resources;
+mod storage;
 mod ui;
 
 // Floor 2: adapters, which do not import one another.
 mod history;
 mod judge;
-mod target;
+mod systems;
 
 // Floor 3: the work.
-mod compare;
 mod findings;
-mod rate;
+mod measure;
 mod report;
 
-// Floor 4: showing and publishing.
-mod host;
+// Floor 4: showing, publishing and acting.
+mod plugin;
 mod render;
 mod submit;
 
@@ -50,6 +40,8 @@ mod cli;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+use storage::cleanup;
 
 fn main() -> ExitCode {
     let command_line = cli::CommandLine::parse();

@@ -22,9 +22,16 @@ pub struct Note {
 
 pub fn notes(demo: &Path) -> Result<Vec<Note>> {
     let store = Connection::open(demo)?;
-    let mut select = store.prepare("SELECT content, embedding FROM memories JOIN memories_vec ON memory_id = id")?;
+    let mut select = store
+        .prepare("SELECT content, embedding FROM memories JOIN memories_vec ON memory_id = id")?;
     let rows = select.query_map([], |row| {
-        let vector = row.get::<_, Vec<u8>>(1)?.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        let vector = row
+            .get::<_, Vec<u8>>(1)?
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| f32::from_le_bytes(bytes))
+            .collect();
         Ok(Note { text: row.get(0)?, vector })
     })?;
     Ok(rows.collect::<Result<_, _>>()?)
@@ -33,8 +40,16 @@ pub fn notes(demo: &Path) -> Result<Vec<Note>> {
 /// Half of one note and half of another, with the mean of their vectors. A number makes each text distinct.
 fn blend(first: &Note, second: &Note, number: usize, random: &mut Xoshiro256PlusPlus) -> Note {
     let [head, tail] = [first, second].map(|note| note.text.split(' ').collect::<Vec<_>>());
-    let text = format!("{} {} (note {number})", head[..head.len() / 2].join(" "), tail[tail.len() / 2..].join(" "));
-    let mixed = first.vector.iter().zip(&second.vector).map(|(a, b)| (a + b) / 2.0 + random.random_range(-0.01..0.01));
+    let text = format!(
+        "{} {} (note {number})",
+        head[..head.len() / 2].join(" "),
+        tail[tail.len() / 2..].join(" ")
+    );
+    let mixed = first
+        .vector
+        .iter()
+        .zip(&second.vector)
+        .map(|(a, b)| (a + b) / 2.0 + random.random_range(-0.01..0.01));
     Note { text, vector: mixed.collect() }
 }
 
@@ -55,7 +70,9 @@ pub fn store(demo: &Path, path: &Path, size: usize) -> Result<()> {
             .prepare_cached("INSERT INTO memories (id, content, memory_type, source, importance, created_at) VALUES (?1, ?2, 'episodic', 'agent', ?3, ?4)")?
             .execute((id as i64, text, random.random::<f64>(), &created))?;
         let bytes: Vec<u8> = vector.iter().flat_map(|value| value.to_le_bytes()).collect();
-        store.prepare_cached("INSERT INTO memories_vec VALUES (?1, ?2)")?.execute((id as i64, bytes))?;
+        store
+            .prepare_cached("INSERT INTO memories_vec VALUES (?1, ?2)")?
+            .execute((id as i64, bytes))?;
         for _ in 0..EDGES_A_MEMORY {
             store
                 .prepare_cached("INSERT OR IGNORE INTO associations (source_id, target_id, edge_type, weight, created_at) VALUES (?1, ?2, 'semantic', ?3, ?4)")?
@@ -68,10 +85,15 @@ pub fn store(demo: &Path, path: &Path, size: usize) -> Result<()> {
 /// 1,000 queries with 1,000 results and 100 judgments each.
 pub fn trec(qrels: &Path, run: &Path) -> Result<()> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(SEED);
-    let (mut qrels, mut run) = (BufWriter::new(File::create(qrels)?), BufWriter::new(File::create(run)?));
+    let (mut qrels, mut run) =
+        (BufWriter::new(File::create(qrels)?), BufWriter::new(File::create(run)?));
     for query in 0..1000 {
         for rank in 0..1000 {
-            writeln!(run, "q{query} Q0 doc-{query}-{rank} {rank} {:.5} bench", random.random::<f64>())?;
+            writeln!(
+                run,
+                "q{query} Q0 doc-{query}-{rank} {rank} {:.5} bench",
+                random.random::<f64>()
+            )?;
             if rank % 10 == 0 {
                 writeln!(qrels, "q{query} 0 doc-{query}-{rank} {}", random.random_range(0..4))?;
             }
@@ -86,7 +108,8 @@ pub fn longmemeval(notes: &[Note], path: &Path, bytes: usize) -> Result<()> {
     let (mut file, mut written) = (BufWriter::new(File::create(path)?), 0);
     while written < bytes {
         let mut turn = || {
-            let texts: Vec<&str> = notes.sample(&mut random, 8).map(|note| note.text.as_str()).collect();
+            let texts: Vec<&str> =
+                notes.sample(&mut random, 8).map(|note| note.text.as_str()).collect();
             json!({"role": "user", "content": texts.join(" ")})
         };
         let sessions: Vec<Vec<_>> = (0..50).map(|_| (0..10).map(|_| turn()).collect()).collect();

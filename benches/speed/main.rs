@@ -40,13 +40,18 @@ impl Workshop {
         let mut command = Command::new("time");
         command.args(["--format=%M", "--output=peak", program]).args(shell_words::split(line)?);
         command.current_dir(self.0.path()).env("OPENCLAW_BENCH_HOME", self.path("state"));
-        command.env("OPENCLAW_BENCH_MODELS", models.unwrap_or(format!("{ROOT}/target/models").into()));
+        command
+            .env("OPENCLAW_BENCH_MODELS", models.unwrap_or(format!("{ROOT}/target/models").into()));
         let started = Instant::now();
         let output = command.output().context("cannot run GNU time")?;
         let seconds = started.elapsed().as_secs_f64();
         ensure!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
         let kibibytes: f64 = std::fs::read_to_string(self.path("peak"))?.trim().parse()?;
-        Ok(Measured { seconds, megabytes: kibibytes * 1024.0 / 1e6, output: String::from_utf8(output.stdout)? })
+        Ok(Measured {
+            seconds,
+            megabytes: kibibytes * 1024.0 / 1e6,
+            output: String::from_utf8(output.stdout)?,
+        })
     }
 
     /// Runs with no history and nothing cached.
@@ -71,7 +76,9 @@ fn longest_write(store: &Path, work: impl FnOnce() -> Result<Measured>) -> Resul
             store.execute_batch("PRAGMA synchronous = NORMAL")?;
             while !is_done.load(Ordering::Relaxed) {
                 let started = Instant::now();
-                store.execute_batch("UPDATE memories SET access_count = access_count + 1 WHERE id = 1")?;
+                store.execute_batch(
+                    "UPDATE memories SET access_count = access_count + 1 WHERE id = 1",
+                )?;
                 longest = longest.max(started.elapsed());
                 std::thread::sleep(Duration::from_millis(3));
             }
@@ -84,13 +91,19 @@ fn longest_write(store: &Path, work: impl FnOnce() -> Result<Measured>) -> Resul
 }
 
 fn main() -> Result<()> {
-    let chosen: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
+    let chosen: Vec<usize> =
+        std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let shop = Workshop(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?);
     shop.run(BINARY, "rate --demo")?;
     let (demo, store) = (shop.path("demo.db"), shop.path("store.db"));
-    std::fs::rename(shop.path("state/demo").read_dir()?.next().context("no demo store")??.path(), &demo)?;
+    std::fs::rename(
+        shop.path("state/demo").read_dir()?.next().context("no demo store")??.path(),
+        &demo,
+    )?;
 
-    println!(" memories  first rate         repeat             collect            agent's slowest write");
+    println!(
+        " memories  first rate         repeat             collect            agent's slowest write"
+    );
     for &size in if chosen.is_empty() { &SIZES[..] } else { &chosen } {
         generate::store(&demo, &store, size)?;
         let rate = "rate --db store.db --engine replica --ablation";
@@ -102,12 +115,20 @@ fn main() -> Result<()> {
 
     generate::trec(&shop.path("qrels"), &shop.path("run"))?;
     let ours = median(|| shop.run(BINARY, "score qrels run -k 10 --json"))?;
-    let theirs = median(|| shop.run("python3", &format!("'{ROOT}/benches/peers.py' trec qrels run")))?;
-    let ndcg = serde_json::from_str::<serde_json::Value>(&ours.output)?["metrics"]["ndcg"]["mean"].as_f64();
-    ensure!((ndcg.context("no nDCG")? - theirs.output.trim().parse::<f64>()?).abs() < 1e-6, "the two nDCGs differ");
+    let theirs =
+        median(|| shop.run("python3", &format!("'{ROOT}/benches/peers.py' trec qrels run")))?;
+    let ndcg = serde_json::from_str::<serde_json::Value>(&ours.output)?["metrics"]["ndcg"]["mean"]
+        .as_f64();
+    ensure!(
+        (ndcg.context("no nDCG")? - theirs.output.trim().parse::<f64>()?).abs() < 1e-6,
+        "the two nDCGs differ"
+    );
     println!("score, 1,000,000 lines: {ours}; pytrec_eval: {theirs}");
 
     generate::longmemeval(&generate::notes(&demo)?, &shop.path("long.json"), 300_000_000)?;
-    println!("bm25, 300 MB in LongMemEval's format: {}", shop.first("rate --target bm25 --dataset long.json")?);
+    println!(
+        "bm25, 300 MB in LongMemEval's format: {}",
+        shop.first("rate --target bm25 --dataset long.json")?
+    );
     Ok(())
 }

@@ -5,14 +5,15 @@ use clap::Args;
 
 use super::Global;
 use super::flags::{DEFAULT_SEED, JudgeFlags};
-use crate::context::Context;
-use crate::rate::agreement;
+use crate::measure::agreement;
 use crate::render;
 use crate::testset::{Style, pairs};
 
 /// Measure a judge against labelled pairs
 #[derive(Args)]
-#[command(after_help = "Example:\n  openclaw-bench agreement pairs.jsonl --style specific --relevant-from 2")]
+#[command(
+    after_help = "Example:\n  openclaw-bench agreement pairs.jsonl --style specific --relevant-from 2"
+)]
 pub struct Agreement {
     /// JSON Lines, or a table, with `query`, `text` and `label`
     pairs: PathBuf,
@@ -32,8 +33,10 @@ pub struct Agreement {
 impl Agreement {
     pub fn run(self, global: &Global) -> Result<()> {
         let pairs = pairs::read(&self.pairs)?;
-        let mut judge = self.judge.create(&Context::new(global.offline)?)?;
-        let style = self.style.map(|style| if style == "specific" { Style::Specific } else { Style::Topical });
+        let mut judge = self.judge.create(&global.resources()?)?;
+        let style = self
+            .style
+            .map(|style| if style == "specific" { Style::Specific } else { Style::Topical });
         let result = agreement::measure(&pairs, &mut *judge, style, self.relevant_from, self.seed)?;
         global.print(&result, |width| render::terminal::agreement(&result, width))
     }

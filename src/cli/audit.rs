@@ -3,15 +3,17 @@ use clap::Args;
 
 use super::Global;
 use super::flags::TargetFlags;
-use crate::consent::Terminal;
-use crate::context::Context;
 use crate::history::History;
-use crate::rate::audit;
-use crate::{exit, render, target, ui, words};
+use crate::measure::audit;
+use crate::text::format;
+use crate::ui::consent::Terminal;
+use crate::{exit, render, systems, ui};
 
 /// Rate a sample of a run's results yourself, and see how far the judge agrees
 #[derive(Args)]
-#[command(after_help = "Example:\n  openclaw-bench audit latest\n\nStop with q; the same command goes on from there.")]
+#[command(
+    after_help = "Example:\n  openclaw-bench audit latest\n\nStop with q; the same command goes on from there."
+)]
 pub struct Audit {
     /// A run's id, `latest` or `previous`
     run: String,
@@ -24,8 +26,8 @@ pub struct Audit {
 
 impl Audit {
     pub fn run(self, global: &Global) -> Result<()> {
-        let context = Context::new(global.offline)?;
-        let mut history = History::open(&context.home)?;
+        let resources = global.resources()?;
+        let mut history = History::open(&resources)?;
         let run = history.find(&self.run)?;
         let items = audit::shuffled(&run);
         if items.is_empty() {
@@ -41,8 +43,14 @@ impl Audit {
             let terminal = Terminal::require("an audit")?;
             let mut options = self.target.options(None);
             options.demo |= run.store.demo && options.db.is_none();
-            let mut target = target::locate(&options, &context)?.open()?;
-            let excerpts = audit::fetch(&run, &items, &mut *target, &context.home.key()?)?;
+            let mut target = systems::locate(&options, &resources)?.open()?;
+            let excerpts = audit::fetch(
+                &run,
+                &items,
+                &mut *target,
+                &resources.home.key()?,
+                &*resources.progress,
+            )?;
             drop(target);
             let gone = excerpts.iter().filter(|excerpt| excerpt.is_none()).count();
             if gone == items.len() {
@@ -53,11 +61,13 @@ impl Audit {
             } else if gone > 0 {
                 ui::warn(format!(
                     "{} changed or went since the run, and will be left out",
-                    words::count(gone, "result")
+                    format::count(gone, "result")
                 ));
             }
-            let unrated = items.iter().zip(&excerpts).filter(|(item, _)| !ratings.contains_key(&item.name()));
-            let to_rate: Vec<_> = unrated.filter_map(|(item, excerpt)| Some((item, excerpt.as_ref()?))).collect();
+            let unrated =
+                items.iter().zip(&excerpts).filter(|(item, _)| !ratings.contains_key(&item.name()));
+            let to_rate: Vec<_> =
+                unrated.filter_map(|(item, excerpt)| Some((item, excerpt.as_ref()?))).collect();
             sample = sample.min(ratings.len() + to_rate.len());
 
             for (item, excerpt) in to_rate {
@@ -75,7 +85,12 @@ impl Audit {
                 terminal.show(&format!("{key}\n"))?;
                 match key.to_digit(10) {
                     Some(rating) => {
-                        history.record_audit(&run, &item.query.id, &item.result.memory, rating as u8)?;
+                        history.record_audit(
+                            &run,
+                            &item.query.id,
+                            &item.result.memory,
+                            rating as u8,
+                        )?;
                         ratings.insert(item.name(), rating as u8);
                     }
                     None if key == 'q' => break,
@@ -91,7 +106,9 @@ impl Audit {
 
 fn read_choice(terminal: &Terminal) -> Result<char> {
     loop {
-        if let key @ ('1'..='5' | 's' | 'q') = terminal.read_key()?.unwrap_or('q').to_ascii_lowercase() {
+        if let key @ ('1'..='5' | 's' | 'q') =
+            terminal.read_key()?.unwrap_or('q').to_ascii_lowercase()
+        {
             return Ok(key);
         }
     }

@@ -5,10 +5,10 @@ use clap::{Args, value_parser};
 
 use super::Global;
 use super::flags::TargetFlags;
-use crate::context::Context;
 use crate::history::History;
 use crate::report::collect::{self, Request};
-use crate::{files, render, target, ui};
+use crate::storage::files;
+use crate::{render, systems, ui};
 
 /// Write an anonymous report of the store and its runs. Nothing is uploaded
 #[derive(Args)]
@@ -33,20 +33,33 @@ pub struct Collect {
 impl Collect {
     pub fn run(self, global: &Global) -> Result<()> {
         collect::check_contributor(&self.contributor)?;
-        let context = Context::new(global.offline)?;
-        let mut history = History::open(&context.home)?;
-        let mut store = target::locate(&self.target.options(None), &context)?;
-        ui::status(format!("Describing {}: {}", store.place().system, store.place().location));
-        let request =
-            Request { days: self.days, contributor: self.contributor, include_token_stats: self.include_token_stats };
-        let report = collect::collect(&mut *store, &history, &context.home, &request)?;
+        let resources = global.resources()?;
+        let mut history = History::open(&resources)?;
+        let mut store = systems::locate(&self.target.options(None), &resources)?;
+        ui::status(format!(
+            "Describing {}: {}",
+            store.location().system,
+            store.location().location
+        ));
+        let request = Request {
+            days: self.days,
+            contributor: self.contributor,
+            include_token_stats: self.include_token_stats,
+        };
+        let report = collect::collect(&mut *store, &history, &resources.home, &request)?;
 
         let description = render::terminal::collected(&report, ui::width());
-        match self.output.as_ref().filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(&path.as_path())) {
+        match self
+            .output
+            .as_ref()
+            .filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(&path.as_path()))
+        {
             Some(path) => {
                 files::write(path, report.text())?;
                 let name = shell_words::quote(&path.to_string_lossy()).into_owned();
-                let next = format!("\nWrote {name}. See every field with `openclaw-bench submit {name} --dry-run`.\n");
+                let next = format!(
+                    "\nWrote {name}. See every field with `openclaw-bench submit {name} --dry-run`.\n"
+                );
                 global.print(report.value(), |_| description + &next)?;
             }
             None => {

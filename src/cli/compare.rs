@@ -5,9 +5,9 @@ use clap::Args;
 
 use super::{Global, show};
 use crate::history::History;
-use crate::home::Home;
-use crate::run::difference::Verdict;
-use crate::{compare, exit, render, ui};
+use crate::record::compare;
+use crate::record::difference::Verdict;
+use crate::{exit, render, ui};
 
 /// Compare two runs query by query: did the change help?
 #[derive(Args)]
@@ -27,11 +27,14 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self, global: &Global) -> Result<()> {
-        let history = History::open(&Home::locate()?)?;
+        let history = History::open(&*global.resources()?)?;
         let (before, after) = (history.find(&self.before)?, history.find(&self.after)?);
         let comparison = compare::compare(&before, &after).inspect_err(|_| {
             if let Ok([other]) = history.comparable_before(&after, 1).as_deref() {
-                ui::status(format!("The last run like it is {0}: try `compare {0} {1}`.", other.id, after.id));
+                ui::status(format!(
+                    "The last run like it is {0}: try `compare {0} {1}`.",
+                    other.id, after.id
+                ));
             }
         })?;
         global.print(&comparison, |width| render::terminal::comparison(&comparison, width))?;

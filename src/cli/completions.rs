@@ -17,9 +17,16 @@ pub struct Completions {
 impl Completions {
     pub fn run(self, global: &Global) -> Result<()> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut CommandLine::command(), env!("CARGO_BIN_NAME"), &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut CommandLine::command(),
+            env!("CARGO_BIN_NAME"),
+            &mut script,
+        );
         // clap_complete's bash script spells a name with a hyphen in two ways, and then completes no flag.
-        let script = String::from_utf8(script)?.replace("openclaw__subcmd__bench", "openclaw__bench");
-        global.print(&json!({"shell": self.shell.to_string(), "script": script}), |_| script.clone())
+        let script =
+            String::from_utf8(script)?.replace("openclaw__subcmd__bench", "openclaw__bench");
+        global
+            .print(&json!({"shell": self.shell.to_string(), "script": script}), |_| script.clone())
     }
 }

@@ -5,8 +5,8 @@ use clap::Args;
 
 use super::Global;
 use super::flags::{self, JudgeFlags, MeasureFlags, TargetFlags};
-use crate::context::Context;
-use crate::rate::explain;
+use crate::measure::explain;
+use crate::privacy::QueryText;
 use crate::testset::Query;
 use crate::{exit, render};
 
@@ -35,12 +35,16 @@ impl Explain {
         if text.is_empty() {
             return Err(exit::usage("the query is empty; give its text, or an id such as S03"));
         }
-        let context = Context::new(global.offline)?;
+        let resources = global.resources()?;
         let testset = flags::load_testset(self.testset.as_deref())?;
-        let known = testset.queries.iter().find(|query| query.id == text || query.text == text);
-        let query = known.cloned().unwrap_or_else(|| Query { text: text.to_owned(), ..Query::default() });
-        let mut judge = self.judge.create(&context)?;
-        let mut bench = self.measure.bench(&self.target.options(Some(&testset)), true, &context)?;
+        let known =
+            testset.queries.iter().find(|query| query.id == text || query.text.expose() == text);
+        let query = known
+            .cloned()
+            .unwrap_or_else(|| Query { text: QueryText::public(text), ..Query::default() });
+        let mut judge = self.judge.create(&resources)?;
+        let mut bench =
+            self.measure.bench(&self.target.options(Some(&testset)), true, &resources)?;
         crate::ui::status(format!("Searching {}: {}", bench.place.system, bench.place.location));
         let explanation = explain::explain(&mut bench, query, &mut *judge)?;
         global.print(&explanation, |width| render::terminal::explanation(&explanation, width))

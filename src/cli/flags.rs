@@ -1,24 +1,24 @@
 //! Flags that several commands share.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use clap::{Args, value_parser};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use crate::context::Context;
 use crate::judge::{self, Judge};
-use crate::rate::Bench;
-use crate::target;
+use crate::measure::rate::Bench;
+use crate::resources::Resources;
 use crate::testset::TestSet;
-use crate::ui;
+use crate::{systems, ui};
 
 #[derive(Args)]
 #[command(next_help_heading = "Which store (by default, the first found in the usual places)")]
 pub struct TargetFlags {
     /// The memory system
-    #[arg(long, value_parser = PossibleValuesParser::new(target::names()))]
+    #[arg(long, value_parser = PossibleValuesParser::new(systems::names()))]
     target: Option<String>,
     /// Its database; the system is recognised by the tables
     #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "org", "namespace"])]
@@ -26,47 +26,54 @@ pub struct TargetFlags {
     /// Use a fictional store
     #[arg(long, conflicts_with = "db")]
     demo: bool,
-    /// TinkerClaw: its own library, or our replica of its ranking
-    #[arg(long, value_parser = ["live", "replica"])]
-    engine: Option<String>,
-    /// OpenClaw: the agent
-    #[arg(long, value_name = "ID")]
-    agent: Option<String>,
-    /// Memrok: the plugin's folder
-    #[arg(long, value_name = "DIR")]
-    plugin: Option<PathBuf>,
-    /// Loom: the server [default: LOOM_BASE_URL; the token is LOOM_API_KEY]
-    #[arg(long)]
-    url: Option<String>,
-    /// Loom: the organisation
-    #[arg(long)]
-    org: Option<String>,
-    /// Loom: the namespace
-    #[arg(long)]
-    namespace: Option<String>,
-    /// Any other system: a program that speaks the runner protocol
-    #[arg(long, value_name = "COMMAND")]
-    runner: Option<String>,
+    #[command(flatten)]
+    own: SystemFlags,
+}
+
+/// The flags that the systems declare for themselves.
+struct SystemFlags(BTreeMap<&'static str, String>);
+
+impl Args for SystemFlags {
+    fn augment_args(command: Command) -> Command {
+        systems::flags().fold(command, |command, flag| {
+            if command.get_arguments().any(|known| known.get_id() == flag.name) {
+                return command;
+            }
+            let helps =
+                systems::flags().filter(|other| other.name == flag.name).map(|other| other.help);
+            let argument = Arg::new(flag.name)
+                .long(flag.name)
+                .value_name(flag.value_name)
+                .help(helps.collect::<Vec<_>>().join(". "));
+            command.arg(match flag.choices {
+                [] => argument,
+                choices => argument.value_parser(PossibleValuesParser::new(choices)),
+            })
+        })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for SystemFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = systems::flags()
+            .filter_map(|flag| Some((flag.name, matches.get_one::<String>(flag.name)?.clone())));
+        Ok(Self(given.collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
 }
 
 impl TargetFlags {
-    pub fn options(self, testset: Option<&TestSet>) -> target::Options {
-        let Self { target: system, db, demo, engine, agent, plugin, url, org, namespace, runner } = self;
-        let default_scope = testset.map(|testset| testset.scope.clone()).unwrap_or_default();
-        target::Options {
-            system,
-            db,
-            demo,
-            engine,
-            agent,
-            plugin,
-            url,
-            org,
-            namespace,
-            runner,
-            scratch_only: false,
-            default_scope,
-        }
+    pub fn options(self, testset: Option<&TestSet>) -> systems::Options {
+        let Self { target: system, db, demo, own: SystemFlags(flags) } = self;
+        let defaults = testset.map(|testset| testset.header.clone()).unwrap_or_default();
+        systems::Options { system, db, demo, flags, defaults, scratch_only: false }
     }
 }
 
@@ -91,9 +98,15 @@ pub struct JudgeFlags {
 }
 
 impl JudgeFlags {
-    pub fn create(self, context: &Rc<Context>) -> Result<Box<dyn Judge>> {
-        let Self { judge: name, judge_url: url, judge_model: model, api_key, yes_send_to_openai: yes_send } = self;
-        judge::create(&judge::Options { name, url, model, api_key, yes_send }, context)
+    pub fn create(self, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
+        let Self {
+            judge: name,
+            judge_url: url,
+            judge_model: model,
+            api_key,
+            yes_send_to_openai: yes_send,
+        } = self;
+        judge::create(&judge::Options { name, url, model, api_key, yes_send }, resources)
     }
 }
 
@@ -110,11 +123,16 @@ pub struct MeasureFlags {
 pub const DEFAULT_SEED: u64 = 1;
 
 impl MeasureFlags {
-    pub fn bench(&self, options: &target::Options, ablation: bool, context: &Rc<Context>) -> Result<Bench> {
-        let store = target::locate(options, context)?;
-        let place = store.place();
+    pub fn bench(
+        &self,
+        options: &systems::Options,
+        ablation: bool,
+        resources: &Rc<Resources>,
+    ) -> Result<Bench> {
+        let store = systems::locate(options, resources)?;
+        let place = store.location();
         Ok(Bench {
-            context: context.clone(),
+            resources: resources.clone(),
             place,
             target: store.open()?,
             k: self.k.into(),

@@ -5,10 +5,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
-use crate::consent::{Proposal, Terminal};
-use crate::home::{self, Home};
-use crate::target::{self, Leaving};
-use crate::{cache, files, history, scratch, sqlite, ui, words};
+use crate::storage::home::{self, Home};
+use crate::storage::{cache, files, scratch, sqlite};
+use crate::systems::{self, Leftover};
+use crate::text::format;
+use crate::ui::consent::{Proposal, Terminal};
+use crate::{history, ui};
 
 /// Remove everything that measuring has left behind, after listing it
 #[derive(Args)]
@@ -16,7 +18,7 @@ use crate::{cache, files, history, scratch, sqlite, ui, words};
     after_help = "Example:\n  openclaw-bench forget --db copy/memory.db\n\nYour memories, the models and the plugin stay."
 )]
 pub struct Forget {
-    /// A TinkerClaw store to clean [default: those in the usual places]
+    /// A store to clean of logged runs [default: those in the usual places]
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
     /// Do not ask
@@ -39,7 +41,7 @@ impl Proposal for Removal {
     }
 }
 
-fn in_home(home: &Home) -> Vec<Leaving> {
+fn in_home(home: &Home) -> Vec<Leftover> {
     let ours = [
         (history::FILE, "every run and audit"),
         (cache::FILE, "cached ratings"),
@@ -47,17 +49,18 @@ fn in_home(home: &Home) -> Vec<Leaving> {
         (home::DEMO, "the demo store"),
         (home::KEY, "the key"),
     ];
-    let leaving = |(name, what): (&str, &str)| {
+    let leftover = |(name, what): (&str, &str)| {
         let path = Some(home.path().join(name)).filter(|path| path.exists())?;
         let description = format!("{} ({what})", path.display());
-        Some(Leaving {
+        Some(Leftover {
             description,
             remove: Box::new(move || {
-                files::remove(&sqlite::side_file(&path, "-journal")).and_then(|()| files::remove(&path))
+                files::remove(&sqlite::side_file(&path, "-journal"))
+                    .and_then(|()| files::remove(&path))
             }),
         })
     };
-    ours.into_iter().filter_map(leaving).collect()
+    ours.into_iter().filter_map(leftover).collect()
 }
 
 impl Forget {
@@ -65,11 +68,15 @@ impl Forget {
         let home = Home::locate()?;
         scratch::sweep(&home);
         // The store goes first: if it is locked, nothing has been removed yet.
-        let leavings: Vec<Leaving> = target::leavings(self.db.as_deref())?.into_iter().chain(in_home(&home)).collect();
-        let descriptions: Vec<String> = leavings.iter().map(|leaving| leaving.description.clone()).collect();
-        let list: String =
-            descriptions.iter().map(|description| format!("  {}\n", words::printable(description))).collect();
-        if !leavings.is_empty() && !self.yes {
+        let leftovers: Vec<Leftover> =
+            systems::leftovers(self.db.as_deref())?.into_iter().chain(in_home(&home)).collect();
+        let descriptions: Vec<String> =
+            leftovers.iter().map(|leftover| leftover.description.clone()).collect();
+        let list: String = descriptions
+            .iter()
+            .map(|description| format!("  {}\n", format::printable(description)))
+            .collect();
+        if !leftovers.is_empty() && !self.yes {
             let preview = format!("This will remove, for good:\n{list}");
             let terminal = Terminal::require("").map_err(|_| {
                 ui::status(&preview);
@@ -79,9 +86,13 @@ impl Forget {
             })?;
             terminal.ask(Removal(preview), false)?;
         }
-        leavings.into_iter().try_for_each(|leaving| (leaving.remove)())?;
+        leftovers.into_iter().try_for_each(|leftover| (leftover.remove)())?;
         global.print(&json!({"removed": descriptions}), |_| {
-            if list.is_empty() { "There is nothing to remove.\n".to_owned() } else { format!("Removed:\n{list}") }
+            if list.is_empty() {
+                "There is nothing to remove.\n".to_owned()
+            } else {
+                format!("Removed:\n{list}")
+            }
         })
     }
 }

@@ -4,9 +4,8 @@ use serde_json::json;
 
 use super::Global;
 use crate::history::History;
-use crate::home::Home;
+use crate::record::summary::Listed;
 use crate::render;
-use crate::run::summary::Listed;
 
 /// List the recorded runs, newest first
 #[derive(Args)]
@@ -19,8 +18,11 @@ pub struct ListRuns {
 
 impl ListRuns {
     pub fn run(self, global: &Global) -> Result<()> {
-        let runs: Vec<Listed> =
-            History::open(&Home::locate()?)?.recent(self.limit as usize)?.iter().map(Listed::of).collect();
+        let runs: Vec<Listed> = History::open(&*global.resources()?)?
+            .recent(self.limit as usize)?
+            .iter()
+            .map(Listed::of)
+            .collect();
         global.print(&json!({"runs": runs}), |width| render::terminal::history(&runs, width))
     }
 }

@@ -3,8 +3,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
-use crate::home::Home;
-use crate::{host, ui};
+use crate::storage::home::Home;
+use crate::{plugin, ui};
 
 /// Add the command `openclaw bench`, and a skill for your agent, to OpenClaw
 #[derive(Args)]
@@ -20,11 +20,13 @@ impl InstallPlugin {
         let home = Home::locate()?;
         ui::status("Asking OpenClaw, which takes a while to start.");
         if self.remove {
-            let removed = host::remove(&home)?;
-            let message = if removed { "Removed the plugin.\n" } else { "The plugin is not installed.\n" };
-            return global.print(&json!({"installed": false, "removed": removed}), |_| message.to_owned());
+            let removed = plugin::remove(&home)?;
+            let message =
+                if removed { "Removed the plugin.\n" } else { "The plugin is not installed.\n" };
+            return global
+                .print(&json!({"installed": false, "removed": removed}), |_| message.to_owned());
         }
-        let folder = host::install(&home)?.display().to_string();
+        let folder = plugin::install(&home)?.display().to_string();
         global.print(&json!({"installed": true, "folder": folder}), |_| {
             format!("Linked the plugin in {folder}.\nTry `openclaw bench rate --ablation`.\n")
         })

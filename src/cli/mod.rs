@@ -17,10 +17,15 @@ mod show;
 mod submit;
 mod validate;
 
+use std::rc::Rc;
+use std::sync::Arc;
+
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use serde::Serialize;
 
+use crate::resources::Resources;
+use crate::storage::home::Home;
 use crate::ui;
 
 const EXAMPLES: &str = "\
@@ -54,8 +59,16 @@ struct Global {
 }
 
 impl Global {
+    fn resources(&self) -> Result<Rc<Resources>> {
+        Resources::new(Home::locate()?, self.offline, Arc::new(ui::OnStderr::new(false)))
+    }
+
     /// Prints `result` as JSON, or as the text that `for_people` lays out for a given width.
-    fn print(&self, result: &impl Serialize, for_people: impl FnOnce(usize) -> String) -> Result<()> {
+    fn print(
+        &self,
+        result: &impl Serialize,
+        for_people: impl FnOnce(usize) -> String,
+    ) -> Result<()> {
         if self.json { ui::print_json(result) } else { ui::print(&for_people(ui::width())) }
     }
 }
@@ -113,7 +126,11 @@ mod tests {
         CommandLine::command().debug_assert();
         for command in CommandLine::command().get_subcommands() {
             let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            assert!(examples.contains(&format!("openclaw-bench {}", command.get_name())), "{}", command.get_name());
+            assert!(
+                examples.contains(&format!("openclaw-bench {}", command.get_name())),
+                "{}",
+                command.get_name()
+            );
         }
     }
 }

@@ -6,14 +6,15 @@ use clap::{Args, value_parser};
 use super::Global;
 use super::flags::{self, JudgeFlags, MeasureFlags, TargetFlags};
 use super::show::Exports;
-use crate::context::Context;
 use crate::history::History;
+use crate::measure::dataset::{self, Source};
 use crate::metrics::Metric;
-use crate::rate::dataset::{self, Source};
-use crate::run::Kind;
-use crate::run::summary::Summary;
+use crate::record::Kind;
+use crate::record::summary::Summary;
 use crate::testset::dataset::Unit;
-use crate::{exit, findings, render, target, ui, words};
+use crate::text::format;
+use crate::ui::consent::Terminal;
+use crate::{exit, findings, render, systems, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +41,7 @@ pub struct Rate {
     /// Plant known memories in a private copy of the store, and ask for those
     #[arg(long, conflicts_with_all = ["testset", "queries", "dataset"], conflicts_with_all = JUDGE_FLAGS)]
     probes: bool,
-    /// Measure on LoCoMo, LongMemEval, a BEIR folder or Memrok's fixtures, not on your store
+    /// Measure on LoCoMo, LongMemEval, a BEIR folder or a system's own fixtures, not on your store
     #[arg(long, value_name = "PATH", conflicts_with = "testset", conflicts_with_all = JUDGE_FLAGS)]
     dataset: Option<PathBuf>,
     /// What one memory of a data set is [default: turn for LoCoMo, session for LongMemEval]
@@ -51,7 +52,7 @@ pub struct Rate {
     restart: bool,
     #[command(flatten)]
     measure: MeasureFlags,
-    /// Do not add rows to a TinkerClaw store's retrieval_log
+    /// Do not add rows to the store's retrieval_log, where its system has one
     #[arg(long)]
     no_log: bool,
     /// Exit with 1 if a mean is below a value; may be repeated
@@ -69,44 +70,64 @@ fn parse_gate(text: &str) -> Result<(Metric, f64), String> {
     let (name, value) = text.split_once('=').ok_or("write METRIC=VALUE, as in ndcg=0.6")?;
     let name = name.trim().to_lowercase().replace('-', "_");
     let metric = Metric::ALL.into_iter().find(|metric| metric.key() == name);
-    let metric = metric.ok_or_else(|| format!("the metrics are {}", Metric::ALL.map(Metric::key).join(", ")))?;
+    let metric = metric
+        .ok_or_else(|| format!("the metrics are {}", Metric::ALL.map(Metric::key).join(", ")))?;
     let value = value.trim().parse().ok().filter(|value| (0.0..=1.0).contains(value));
     Ok((metric, value.ok_or("the value must be a number from 0 to 1")?))
 }
 
 impl Rate {
     pub fn run(self, global: &Global) -> Result<()> {
-        let context = Context::new(global.offline)?;
-        let mut history = History::open(&context.home)?;
+        let resources = global.resources()?;
+        let mut history = History::open(&resources)?;
         let mut testset = flags::load_testset(self.testset.as_deref())?;
         let most = self.queries.map(|most| most as usize);
         if let Some(most) = most.filter(|_| self.dataset.is_none()) {
             if most > testset.queries.len() {
-                ui::warn(format!("the test set has only {}", words::count(testset.queries.len(), "query")));
+                ui::warn(format!(
+                    "the test set has only {}",
+                    format::count(testset.queries.len(), "query")
+                ));
             }
             testset.queries.truncate(most);
         }
-        let mut judge = self.judge.create(&context)?;
-        let options = target::Options { scratch_only: self.dataset.is_some(), ..self.target.options(Some(&testset)) };
-        let mut bench = self.measure.bench(&options, self.ablation, &context)?;
+        let mut judge = self.judge.create(&resources)?;
+        let options = systems::Options {
+            scratch_only: self.dataset.is_some(),
+            ..self.target.options(Some(&testset))
+        };
+        let mut bench = self.measure.bench(&options, self.ablation, &resources)?;
 
         let outcome = match &self.dataset {
             Some(path) => {
-                let unit = self.unit.map(|unit| if unit == "turn" { Unit::Turn } else { Unit::Session });
-                dataset::rate_dataset(&mut bench, &Source { path, unit, most_questions: most }, self.restart)?
+                let unit =
+                    self.unit.map(|unit| if unit == "turn" { Unit::Turn } else { Unit::Session });
+                dataset::rate_dataset(
+                    &mut bench,
+                    &Source { path, unit, most_questions: most },
+                    self.restart,
+                    |proposal| {
+                        Terminal::require(&format!("{}. That", proposal.describe()))?
+                            .ask(proposal, false)
+                    },
+                )?
             }
             None if self.probes => bench.rate_probes()?,
             None => bench.rate_queries(&testset, &mut *judge)?,
         };
         let previous = history.comparable_before(&outcome.run, 1)?.pop();
-        let findings = findings::find(&outcome, previous.as_ref(), |code| bench.target.remedy(code));
-        let run = crate::run::Run { findings, ..outcome.run };
+        let findings =
+            findings::find(&outcome, previous.as_ref(), |code| bench.target.remedy(code));
+        let run = crate::record::Run { findings, ..outcome.run };
 
         // A result that cannot be recorded is still shown.
         let recorded = history.record(&run);
         if recorded.is_ok() && run.kind == Kind::Queries && !self.no_log {
             bench.target.log(&run).unwrap_or_else(|error| {
-                ui::warn(format!("{}. The run is in the history; --no-log skips this step", ui::causes(&error)))
+                ui::warn(format!(
+                    "{}. The run is in the history; --no-log skips this step",
+                    ui::causes(&error)
+                ))
             });
         }
         let summary = Summary::of(&run);
@@ -114,7 +135,8 @@ impl Rate {
         if global.json {
             ui::status(format!("Measured {}: {location}", run.instrument.system));
         }
-        global.print(&summary, |width| render::terminal::summary(&summary, Some(&location), width))?;
+        global
+            .print(&summary, |width| render::terminal::summary(&summary, Some(&location), width))?;
         recorded?;
         self.exports.write(&run, &summary, &history)?;
         check_gates(&summary, &self.fail_under)
@@ -126,7 +148,12 @@ fn check_gates(summary: &Summary, gates: &[(Metric, f64)]) -> Result<()> {
     const ROUNDING: f64 = 1e-9;
     let mean = |metric: Metric| summary.arms[0].metrics[metric].mean;
     let failed = gates.iter().filter(|&&(metric, least)| mean(metric) < least - ROUNDING);
-    let failed: Vec<_> =
-        failed.map(|&(metric, least)| format!("{} is {:.4}, under {least}", metric.key(), mean(metric))).collect();
-    if failed.is_empty() { Ok(()) } else { Err(exit::refused(format!("--fail-under: {}", failed.join("; ")))) }
+    let failed: Vec<_> = failed
+        .map(|&(metric, least)| format!("{} is {:.4}, under {least}", metric.key(), mean(metric)))
+        .collect();
+    if failed.is_empty() {
+        Ok(())
+    } else {
+        Err(exit::refused(format!("--fail-under: {}", failed.join("; "))))
+    }
 }

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::Global;
 use super::flags::DEFAULT_SEED;
 use crate::metrics::PerMetric;
+use crate::metrics::trec::{self, Qrels, Ranking};
 use crate::stats::interval;
-use crate::trec::{self, Qrels, Ranking};
 use crate::{input, render, ui};
 
 const MOST_BYTES: u64 = 2048 * input::MIB;
@@ -37,7 +37,8 @@ pub struct Score {
 
 impl Score {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (qrels, run) = (input::read_text(&self.qrels, MOST_BYTES)?, input::read_text(&self.run, MOST_BYTES)?);
+        let (qrels, run) =
+            (input::read_text(&self.qrels, MOST_BYTES)?, input::read_text(&self.run, MOST_BYTES)?);
         let (qrels, run) = rayon::join(|| Qrels::parse(&qrels), || Ranking::parse(&run));
         let qrels = qrels.with_context(|| self.qrels.display().to_string())?;
         let run = run.with_context(|| self.run.display().to_string())?;
@@ -54,8 +55,11 @@ impl Score {
         let mut result = json!({"queries": scored.len(), "k": self.k, "metrics": metrics});
         let listed = if self.per_query { &scored[..] } else { &[] };
         if self.per_query {
-            result["per_query"] = listed.iter().map(|(id, scores)| json!({"id": id, "metrics": scores})).collect();
+            result["per_query"] =
+                listed.iter().map(|(id, scores)| json!({"id": id, "metrics": scores})).collect();
         }
-        global.print(&result, |width| render::terminal::scores(&metrics, scored.len(), self.k, listed, width))
+        global.print(&result, |width| {
+            render::terminal::scores(&metrics, scored.len(), self.k, listed, width)
+        })
     }
 }

@@ -6,12 +6,12 @@ use jiff::Timestamp;
 
 use super::Global;
 use crate::history::History;
-use crate::home::Home;
 use crate::metrics::Metric;
-use crate::run::Run;
-use crate::run::summary::{self, Summary};
+use crate::record::Run;
+use crate::record::summary::{self, Summary};
 use crate::stats::Estimate;
-use crate::{files, render, ui};
+use crate::storage::files;
+use crate::{render, ui};
 
 const MOST_RUNS_IN_TREND: usize = 30;
 
@@ -31,7 +31,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, global: &Global) -> Result<()> {
-        let history = History::open(&Home::locate()?)?;
+        let history = History::open(&*global.resources()?)?;
         let mut run = history.find(&self.run)?;
         run.ablation |= self.ablation;
         let summary = Summary::of(&run);
@@ -53,7 +53,9 @@ pub struct Exports {
 impl Exports {
     pub fn write(&self, run: &Run, summary: &Summary, history: &History) -> Result<()> {
         if let Some(folder) = &self.export_trec {
-            render::trec::files(run).iter().try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
+            render::trec::files(run)
+                .iter()
+                .try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
             ui::status(format!("Wrote the TREC files to {}.", folder.display()));
         }
         write_page(self.html.as_deref(), || render::html::run(run, summary, &trend(history, run)?))

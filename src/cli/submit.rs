@@ -5,11 +5,11 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::Global;
-use crate::consent::Proposal;
-use crate::home::Home;
+use crate::storage::home::Home;
 use crate::submit::plan::{self, Plan};
 use crate::submit::{self, Request};
-use crate::{exit, net, render, report};
+use crate::ui::consent::Proposal;
+use crate::{exit, http, render, report};
 
 /// Publish a report as a pull request, after a preview and your typed consent
 #[derive(Args)]
@@ -40,24 +40,33 @@ impl Submit {
         if !submit::is_full_name(&self.repo) {
             return Err(exit::usage("--repo takes OWNER/NAME, not an address"));
         }
-        if self.username.as_ref().is_some_and(|name| !submit::is_full_name(&format!("{name}/any"))) {
+        if self.username.as_ref().is_some_and(|name| !submit::is_full_name(&format!("{name}/any")))
+        {
             return Err(exit::usage("USERNAME must be a GitHub login"));
         }
-        let api = net::parse_url(&self.api_url, "--api-url")?;
-        let request = Request { api, repository: self.repo, expected_account: self.username, yes: self.yes };
+        let api = http::parse_url(&self.api_url, "--api-url")?;
+        let request =
+            Request { api, repository: self.repo, expected_account: self.username, yes: self.yes };
         let report = report::read(&self.report, Timestamp::now())?.map_err(|problems| {
-            exit::refused(render::terminal::verdicts(&[(self.report.display().to_string(), Err(problems))]))
+            exit::refused(render::terminal::verdicts(&[(
+                self.report.display().to_string(),
+                Err(problems),
+            )]))
         })?;
         if self.dry_run {
             let plan = Plan::without_connecting(report, &request);
             return global.print(&plan.to_json(), |_| {
-                plan.preview() + "\nThis was a dry run: no connection was made and no token was read.\n"
+                plan.preview()
+                    + "\nThis was a dry run: no connection was made and no token was read.\n"
             });
         }
         let published = submit::submit(report, &request, &Home::locate()?)?;
         global.print(&published, |_| match published.state {
             "opened" => format!("Opened the pull request:\n{}\n", published.url),
-            state => format!("This report has a pull request already, which is {state}:\n{}\n", published.url),
+            state => format!(
+                "This report has a pull request already, which is {state}:\n{}\n",
+                published.url
+            ),
         })
     }
 }

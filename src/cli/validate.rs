@@ -8,7 +8,9 @@ use serde_json::json;
 
 use super::Global;
 use crate::report::{self, Checked, git_range};
-use crate::{exit, home, render, words};
+use crate::storage::home;
+use crate::text::format;
+use crate::{exit, render};
 
 /// Check reports against their schema, and print every field
 #[derive(Args)]
@@ -52,13 +54,18 @@ impl Validate {
         if let Some(path) = home::path_from_env("GITHUB_STEP_SUMMARY").filter(|_| is_for_github) {
             let summary = std::fs::File::options().append(true).create(true).open(&path);
             summary
-                .and_then(|mut file| file.write_all(render::github::step_summary(&files).as_bytes()))
+                .and_then(|mut file| {
+                    file.write_all(render::github::step_summary(&files).as_bytes())
+                })
                 .context("cannot write the step summary")?;
         }
         if refused == 0 {
             Ok(())
         } else {
-            Err(exit::refused(format!("refused {refused} of {}", words::count(files.len(), "file"))))
+            Err(exit::refused(format!(
+                "refused {refused} of {}",
+                format::count(files.len(), "file")
+            )))
         }
     }
 }

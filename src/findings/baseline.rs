@@ -2,23 +2,31 @@
 
 use super::{Evidence, finding};
 use crate::metrics::Metric;
-use crate::run::difference::Verdict;
-use crate::run::{self, Finding};
+use crate::record::difference::Verdict;
+use crate::record::{self, Baseline, Finding, Role};
 use crate::stats::MIN_FOR_INTERVAL;
 
 /// A larger lead that is not significant calls for more queries, not for this finding.
 const NEGLIGIBLE_LEAD: f64 = 0.03;
 
 pub fn no_better_than_bm25(evidence: &Evidence<'_>) -> Option<Finding> {
-    let (arm, difference) = (evidence.run.arm(run::BM25)?, evidence.difference(run::BM25)?);
+    let (arm, difference) =
+        (evidence.run.arm(Role::Baseline(Baseline::Bm25))?, evidence.difference(record::BM25)?);
     let gain = difference.metrics[Metric::Ndcg].mean;
     let answerable = evidence.queries_where(|query| query.is_answerable()).len();
-    if difference.verdict == Verdict::Worse || gain < -NEGLIGIBLE_LEAD || answerable < MIN_FOR_INTERVAL {
+    if difference.verdict == Verdict::Worse
+        || gain < -NEGLIGIBLE_LEAD
+        || answerable < MIN_FOR_INTERVAL
+    {
         return None;
     }
-    let behind = evidence.queries_where(|query| evidence.ndcg(query, arm) > evidence.ndcg(query, 0));
+    let behind =
+        evidence.queries_where(|query| evidence.ndcg(query, arm) > evidence.ndcg(query, 0));
     let how = if difference.verdict == Verdict::Better { "worse than" } else { "no better than" };
-    let message = format!("The system does {how} plain BM25, which beats it on {}.", evidence.some_of_all(&behind));
+    let message = format!(
+        "The system does {how} plain BM25, which beats it on {}.",
+        evidence.some_of_all(&behind)
+    );
     let remedy = "Mend the other findings first. Then give keyword matches more weight if the system allows it, or try another embedding model.";
     Some(finding("no-better-than-bm25", message, remedy, &behind, Some(gain)))
 }

@@ -2,7 +2,7 @@
 
 use super::{Evidence, finding};
 use crate::metrics::Metric;
-use crate::run::{self, Finding, Kind, QueryRecord};
+use crate::record::{Finding, Kind, QueryRecord};
 
 /// The share of the queries from which either is worth saying.
 const NOTABLE: f64 = 0.1;
@@ -28,23 +28,27 @@ pub fn not_held(evidence: &Evidence<'_>) -> Option<Finding> {
         let remedy = "With no baselines, the run cannot tell a topic that is not held from one that is not found. Known answers can.";
         return report(evidence, &absent, "nothing-relevant", message, remedy);
     }
-    let message = format!("The store seems not to hold the topics of {}.", evidence.some_of_all(&absent));
-    let remedy = "No setting helps: have the agent write them down, or use a --testset of your own.";
-    report(evidence, &absent, "topics-not-held", message, remedy).filter(|_| evidence.run.is_judged())
+    let message =
+        format!("The store seems not to hold the topics of {}.", evidence.some_of_all(&absent));
+    let remedy =
+        "No setting helps: have the agent write them down, or use a --testset of your own.";
+    report(evidence, &absent, "topics-not-held", message, remedy)
+        .filter(|_| evidence.run.is_judged())
 }
 
 pub fn not_found(evidence: &Evidence<'_>) -> Option<Finding> {
-    let missed =
-        evidence.queries_where(|query| query.is_answerable() && query.scores(0, evidence.k())[Metric::HitRate] == 0.0);
-    let message =
-        format!("The store holds an answer that the system fails to find on {}.", evidence.some_of_all(&missed));
+    let missed = evidence.queries_where(|query| {
+        query.is_answerable() && query.scores(0, evidence.k())[Metric::HitRate] == 0.0
+    });
+    let message = format!(
+        "The store holds an answer that the system fails to find on {}.",
+        evidence.some_of_all(&missed)
+    );
     let remedy = match evidence.run.kind {
         Kind::Queries => {
             "`explain QUERY` shows each missed memory and the arm that found it. Give such notes a title in the words you ask with."
         }
-        _ if evidence.run.instrument.system == run::BM25 => {
-            "BM25 needs the query's own words; a system with vectors does not."
-        }
+
         _ => {
             "--ablation shows whether one part of the ranking loses them; if none does, try a stronger embedding model."
         }

@@ -2,14 +2,22 @@
 
 use super::{Evidence, finding};
 use crate::metrics::{Metric, ratio};
-use crate::run::{Finding, Mark, QueryRecord};
+use crate::record::{Finding, Mark, QueryRecord};
 
 /// The share of all returned results from which crowding is worth mending.
 const CROWDED: f64 = 0.15;
 
-fn crowded_by(evidence: &Evidence<'_>, mark: Mark, code: &str, what: &str, remedy: &str) -> Option<Finding> {
+fn crowded_by(
+    evidence: &Evidence<'_>,
+    mark: Mark,
+    code: &str,
+    what: &str,
+    remedy: &str,
+) -> Option<Finding> {
     let k = evidence.k();
-    let crowding = |query: &QueryRecord| query.results(0).take(k).filter(|memory| memory.mark == Some(mark)).count();
+    let crowding = |query: &QueryRecord| {
+        query.results(0).take(k).filter(|memory| memory.mark == Some(mark)).count()
+    };
     let queries = evidence.queries_where(|query| crowding(query) > 0);
     let places: usize = queries.iter().map(|query| crowding(query)).sum();
     let returned: usize = evidence.run.scored().iter().map(|query| query.top(0, k).len()).sum();
@@ -19,10 +27,13 @@ fn crowded_by(evidence: &Evidence<'_>, mark: Mark, code: &str, what: &str, remed
     let gain = |query: &&QueryRecord| {
         let is_ordinary = |position: &usize| query.pool[*position].mark != Some(mark);
         let top = query.top(0, k);
-        let mut missed: Vec<usize> =
-            (0..query.pool.len()).filter(|position| !top.contains(position)).filter(is_ordinary).collect();
+        let mut missed: Vec<usize> = (0..query.pool.len())
+            .filter(|position| !top.contains(position))
+            .filter(is_ordinary)
+            .collect();
         missed.sort_by_key(|&position| std::cmp::Reverse(query.pool[position].rating));
-        let list: Vec<usize> = top.iter().copied().filter(is_ordinary).chain(missed).take(top.len()).collect();
+        let list: Vec<usize> =
+            top.iter().copied().filter(is_ordinary).chain(missed).take(top.len()).collect();
         (query.score_list(&list, k)[Metric::Ndcg] - evidence.ndcg(query, 0)).max(0.0)
     };
     let message = format!(
@@ -30,8 +41,15 @@ fn crowded_by(evidence: &Evidence<'_>, mark: Mark, code: &str, what: &str, remed
         share * 100.0,
         evidence.some_of_all(&queries)
     );
-    (share >= CROWDED)
-        .then(|| finding(code, message, remedy, &queries, Some(evidence.share_of_score(queries.iter().map(gain)))))
+    (share >= CROWDED).then(|| {
+        finding(
+            code,
+            message,
+            remedy,
+            &queries,
+            Some(evidence.share_of_score(queries.iter().map(gain))),
+        )
+    })
 }
 
 pub fn by_summaries(evidence: &Evidence<'_>) -> Option<Finding> {

@@ -1,16 +1,18 @@
 //! An ablation that has no effect, and so says nothing about the part it switches off.
 
 use super::{Evidence, finding};
-use crate::run::{Finding, Kind};
-use crate::words;
+use crate::record::{Finding, Kind};
+use crate::text::format;
 
 /// With fewer queries, identical lists may be chance.
 const ENOUGH_QUERIES: usize = 10;
 
 pub fn ablation(evidence: &Evidence<'_>) -> Option<Finding> {
-    let is_identical = |arm: &str| evidence.difference(arm).is_some_and(|difference| difference.changed == 0);
-    let proven = evidence.diagnosis.inert_arms.iter().find(|(arm, _)| is_identical(arm));
-    let ablations = evidence.run.arms.iter().skip(1).filter(|arm| !arm.baseline && is_identical(&arm.name));
+    let is_identical =
+        |arm: &str| evidence.difference(arm).is_some_and(|difference| difference.changed == 0);
+    let proven = evidence.health.inert_arms.iter().find(|(arm, _)| is_identical(arm));
+    let ablations =
+        evidence.run.arms.iter().skip(1).filter(|arm| !arm.baseline && is_identical(&arm.name));
     let identical: Vec<String> = ablations.map(|arm| format!("`{}`", arm.name)).collect();
     let queries = evidence.run.scored().len();
     let message = match proven {
@@ -21,7 +23,7 @@ pub fn ablation(evidence: &Evidence<'_>) -> Option<Finding> {
         None => format!(
             "Switching to {} changed no list in {}: that has no effect here.",
             identical.join(" or "),
-            words::count(queries, "query")
+            format::count(queries, "query")
         ),
     };
     Some(finding(

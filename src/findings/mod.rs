@@ -11,12 +11,13 @@ mod regression;
 #[cfg(test)]
 mod tests;
 
+use crate::measure::rate::Outcome;
 use crate::metrics::Metric;
-use crate::rate::Outcome;
-use crate::run::difference::Difference;
-use crate::run::{Finding, QueryRecord, Run, summary};
-use crate::target::Diagnosis;
-use crate::{stats, words};
+use crate::record::difference::Difference;
+use crate::record::{Finding, QueryRecord, Run, summary};
+use crate::stats;
+use crate::systems::IndexHealth;
+use crate::text::format;
 
 const CHECKS: &[fn(&Evidence<'_>) -> Option<Finding>] = &[
     lost_answers::to_decay,
@@ -43,7 +44,7 @@ const UNMEASURED_COST: f64 = 0.05;
 
 struct Evidence<'a> {
     run: &'a Run,
-    diagnosis: &'a Diagnosis,
+    health: &'a IndexHealth,
     benchmark_texts: usize,
     /// The last run on this store with this instrument.
     previous: Option<&'a Run>,
@@ -51,18 +52,28 @@ struct Evidence<'a> {
 }
 
 /// Most costly first. `own_remedy` gives the measured system's remedy for a code, which replaces the general one.
-pub fn find(outcome: &Outcome, previous: Option<&Run>, own_remedy: impl Fn(&str) -> Option<String>) -> Vec<Finding> {
-    let Outcome { run, diagnosis, benchmark_texts } = outcome;
+pub fn find(
+    outcome: &Outcome,
+    previous: Option<&Run>,
+    own_remedy: impl Fn(&str) -> Option<String>,
+) -> Vec<Finding> {
+    let Outcome { run, health, benchmark_texts } = outcome;
     let evidence = Evidence {
         run,
-        diagnosis,
+        health,
         benchmark_texts: *benchmark_texts,
         previous,
         differences: summary::differences(run),
     };
-    let with_own_remedy = |found: Finding| Finding { remedy: own_remedy(&found.code).unwrap_or(found.remedy), ..found };
-    let mut findings: Vec<Finding> = CHECKS.iter().filter_map(|check| check(&evidence)).map(with_own_remedy).collect();
-    findings.sort_by(|a, b| b.cost.unwrap_or(UNMEASURED_COST).total_cmp(&a.cost.unwrap_or(UNMEASURED_COST)));
+    let with_own_remedy = |found: Finding| Finding {
+        remedy: own_remedy(&found.code).unwrap_or(found.remedy),
+        ..found
+    };
+    let mut findings: Vec<Finding> =
+        CHECKS.iter().filter_map(|check| check(&evidence)).map(with_own_remedy).collect();
+    findings.sort_by(|a, b| {
+        b.cost.unwrap_or(UNMEASURED_COST).total_cmp(&a.cost.unwrap_or(UNMEASURED_COST))
+    });
     findings
 }
 
@@ -90,7 +101,11 @@ impl Evidence<'_> {
 
     /// `3 of 30 queries`.
     fn some_of_all(&self, some: &[&QueryRecord]) -> String {
-        format!("{} of {}", words::number(some.len()), words::count(self.run.scored().len(), "query"))
+        format!(
+            "{} of {}",
+            format::number(some.len()),
+            format::count(self.run.scored().len(), "query")
+        )
     }
 
     fn difference(&self, arm: &str) -> Option<&Difference> {
@@ -98,7 +113,13 @@ impl Evidence<'_> {
     }
 }
 
-fn finding(code: &str, message: String, remedy: &str, queries: &[&QueryRecord], cost: Option<f64>) -> Finding {
+fn finding(
+    code: &str,
+    message: String,
+    remedy: &str,
+    queries: &[&QueryRecord],
+    cost: Option<f64>,
+) -> Finding {
     Finding {
         code: code.to_owned(),
         message,

@@ -1,25 +1,35 @@
 //! What only probes can show: stale facts ranked first, and answers to questions that have none.
 
 use super::{Evidence, finding};
-use crate::run::{Finding, Kind, QueryRecord};
+use crate::record::{Finding, Kind, QueryRecord};
 
 pub fn outdated_first(evidence: &Evidence<'_>) -> Option<Finding> {
-    let replaced = evidence.queries_where(|query| evidence.run.kind == Kind::Probes && query.has_trap());
-    let stale: Vec<&QueryRecord> = replaced.iter().copied().filter(|query| query.trap_comes_first(0)).collect();
-    let message = format!("An outdated fact outranks its replacement in {} of {} probes.", stale.len(), replaced.len());
+    let replaced =
+        evidence.queries_where(|query| evidence.run.kind == Kind::Probes && query.has_trap());
+    let stale: Vec<&QueryRecord> =
+        replaced.iter().copied().filter(|query| query.trap_comes_first(0)).collect();
+    let message = format!(
+        "An outdated fact outranks its replacement in {} of {} probes.",
+        stale.len(),
+        replaced.len()
+    );
     let remedy = "When a fact changes, have the agent edit or delete the old memory instead of adding a new one.";
     let cost = evidence.share_of_score(stale.iter().map(|query| 1.0 - evidence.ndcg(query, 0)));
-    (stale.len() * 4 > replaced.len()).then(|| finding("outdated-facts-first", message, remedy, &stale, Some(cost)))
+    (stale.len() * 4 > replaced.len())
+        .then(|| finding("outdated-facts-first", message, remedy, &stale, Some(cost)))
 }
 
 pub fn answers_nonsense(evidence: &Evidence<'_>) -> Option<Finding> {
-    let unanswerable: Vec<&QueryRecord> = evidence.run.queries.iter().filter(|query| query.expects_silence()).collect();
-    let answered: Vec<&QueryRecord> = unanswerable.iter().copied().filter(|query| !query.lists[0].is_empty()).collect();
+    let unanswerable: Vec<&QueryRecord> =
+        evidence.run.queries.iter().filter(|query| query.expects_silence()).collect();
+    let answered: Vec<&QueryRecord> =
+        unanswerable.iter().copied().filter(|query| !query.lists[0].is_empty()).collect();
     let message = format!(
         "The system returns results for {} of {} questions that have no answer.",
         answered.len(),
         unanswerable.len()
     );
     let remedy = "Set a minimum score if the system has one; if not, tell the agent that a result may be unrelated.";
-    (answered.len() * 2 > unanswerable.len()).then(|| finding("answers-nonsense", message, remedy, &answered, None))
+    (answered.len() * 2 > unanswerable.len())
+        .then(|| finding("answers-nonsense", message, remedy, &answered, None))
 }

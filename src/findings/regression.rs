@@ -1,10 +1,10 @@
 //! What has become worse since the last comparable run.
 
 use super::{Evidence, finding};
-use crate::compare;
 use crate::metrics::Metric;
-use crate::run::difference::Verdict;
-use crate::run::{Finding, summary};
+use crate::record::compare;
+use crate::record::difference::Verdict;
+use crate::record::{Finding, summary};
 
 /// A time is slower if it grew by this factor and by this many milliseconds. The p95 of a few queries is the noisier.
 const SLOWER_P50: (f64, f64) = (1.5, 20.0);
@@ -16,9 +16,15 @@ pub fn quality(evidence: &Evidence<'_>) -> Option<Finding> {
         .ok()
         .filter(|comparison| comparison.difference.verdict == Verdict::Worse)?;
     let loss = -comparison.difference.metrics[Metric::Ndcg].mean;
-    let [before, now] = [&comparison.before, &comparison.after].map(|side| side.metrics[Metric::Ndcg].mean);
-    let lost = evidence.queries_where(|query| comparison.lost.iter().any(|mover| mover.id == query.id));
-    let message = format!("nDCG fell from {before:.2} to {now:.2} since run {}{}.", previous.id, upgrade(evidence));
+    let [before, now] =
+        [&comparison.before, &comparison.after].map(|side| side.metrics[Metric::Ndcg].mean);
+    let lost =
+        evidence.queries_where(|query| comparison.lost.iter().any(|mover| mover.id == query.id));
+    let message = format!(
+        "nDCG fell from {before:.2} to {now:.2} since run {}{}.",
+        previous.id,
+        upgrade(evidence)
+    );
     let remedy = format!(
         "`compare {} {}` shows the queries that lost most; undo what changed in between.",
         previous.id, evidence.run.id
@@ -29,8 +35,9 @@ pub fn quality(evidence: &Evidence<'_>) -> Option<Finding> {
 pub fn latency(evidence: &Evidence<'_>) -> Option<Finding> {
     let previous = evidence.previous?;
     let (before, now) = (summary::latency(previous)?, summary::latency(evidence.run)?);
-    let is_slower =
-        |before: f64, now: f64, (factor, margin): (f64, f64)| now >= before * factor && now >= before + margin;
+    let is_slower = |before: f64, now: f64, (factor, margin): (f64, f64)| {
+        now >= before * factor && now >= before + margin
+    };
     let message = format!(
         "Search is slower than in run {}{}: latency p50 went from {:.0} to {:.0} ms, and p95 from {:.0} to {:.0} ms.",
         previous.id,
@@ -47,7 +54,10 @@ pub fn latency(evidence: &Evidence<'_>) -> Option<Finding> {
 }
 
 fn upgrade(evidence: &Evidence<'_>) -> String {
-    match (evidence.previous.and_then(|run| run.store.version.as_ref()), &evidence.run.store.version) {
+    match (
+        evidence.previous.and_then(|run| run.store.version.as_ref()),
+        &evidence.run.store.version,
+    ) {
         (Some(before), Some(now)) if before != now => format!(" (version {before}, now {now})"),
         _ => String::new(),
     }

@@ -1,7 +1,7 @@
 //! Each finding on a run where it must fire and on one where it must not.
 
 use super::*;
-use crate::run::{Kind, Mark, example};
+use crate::record::{Kind, Mark, example};
 
 const GOOD: [(u32, u8); 2] = [(0, 5), (1, 4)];
 const POOR: [(u32, u8); 2] = [(8, 1), (9, 1)];
@@ -14,7 +14,7 @@ fn run(arms: &[(&str, &[(u32, u8)])]) -> Run {
 }
 
 fn outcome(run: Run) -> Outcome {
-    Outcome { run, diagnosis: Diagnosis::default(), benchmark_texts: 0 }
+    Outcome { run, health: IndexHealth::default(), benchmark_texts: 0 }
 }
 
 fn healthy() -> Outcome {
@@ -58,9 +58,17 @@ fn an_arm_that_recovers_answers_names_what_lost_them() {
 
 #[test]
 fn decay_that_wins_more_than_it_loses_is_left_alone() {
-    let lists =
-        |query| if query == 0 { vec![POOR.to_vec(), GOOD.to_vec()] } else { vec![GOOD.to_vec(), POOR.to_vec()] };
-    assert_eq!(codes(&outcome(example::run(&["configured", "no-decay"], 12, lists)), None), [""; 0]);
+    let lists = |query| {
+        if query == 0 {
+            vec![POOR.to_vec(), GOOD.to_vec()]
+        } else {
+            vec![GOOD.to_vec(), POOR.to_vec()]
+        }
+    };
+    assert_eq!(
+        codes(&outcome(example::run(&["configured", "no-decay"], 12, lists)), None),
+        [""; 0]
+    );
 }
 
 #[test]
@@ -69,12 +77,20 @@ fn an_empty_keyword_search_matters_only_if_keywords_would_have_helped() {
         &outcome(run(&[("configured", &POOR), ("keyword-only", &[]), ("bm25", &GOOD)])),
         "keyword-search-empty",
     );
-    assert_eq!(codes(&outcome(run(&[("configured", &GOOD), ("keyword-only", &[]), ("bm25", &POOR)])), None), [""; 0]);
+    assert_eq!(
+        codes(
+            &outcome(run(&[("configured", &GOOD), ("keyword-only", &[]), ("bm25", &POOR)])),
+            None
+        ),
+        [""; 0]
+    );
 }
 
 #[test]
 fn crowding_costs_what_the_freed_places_would_gain() {
-    for (mark, code) in [(Mark::Summary, "crowding-summaries"), (Mark::NearDuplicate, "crowding-duplicates")] {
+    for (mark, code) in
+        [(Mark::Summary, "crowding-summaries"), (Mark::NearDuplicate, "crowding-duplicates")]
+    {
         let mut crowded = run(&[("configured", &[(8, 1)]), ("bm25", &[(0, 5)])]);
         crowded.queries.iter_mut().take(3).for_each(|query| query.pool[1].mark = Some(mark));
         assert_eq!(assert_fires(&outcome(crowded.clone()), code).cost, Some(0.25));
@@ -85,23 +101,38 @@ fn crowding_costs_what_the_freed_places_would_gain() {
 
 #[test]
 fn faults_of_the_index_are_reported() {
-    let with = |diagnosis: Diagnosis| codes(&Outcome { diagnosis, ..healthy() }, None);
-    assert_eq!(with(Diagnosis { unembedded: 3, ..Diagnosis::default() }), ["missing-vectors"]);
-    assert_eq!(with(Diagnosis { unindexed: 3, ..Diagnosis::default() }), ["missing-from-index"]);
-    assert_eq!(with(Diagnosis { stale: true, ..Diagnosis::default() }), ["missing-from-index"]);
-    assert_eq!(codes(&Outcome { benchmark_texts: 1, ..healthy() }, None), ["benchmark-text-indexed"]);
+    let with = |health: IndexHealth| codes(&Outcome { health, ..healthy() }, None);
+    assert_eq!(with(IndexHealth { unembedded: 3, ..IndexHealth::default() }), ["missing-vectors"]);
+    assert_eq!(
+        with(IndexHealth { unindexed: 3, ..IndexHealth::default() }),
+        ["missing-from-index"]
+    );
+    assert_eq!(with(IndexHealth { stale: true, ..IndexHealth::default() }), ["missing-from-index"]);
+    assert_eq!(
+        codes(&Outcome { benchmark_texts: 1, ..healthy() }, None),
+        ["benchmark-text-indexed"]
+    );
 }
 
 #[test]
 fn topics_not_held_are_told_from_topics_not_found() {
-    assert_eq!(codes(&outcome(run(&[("configured", &POOR), ("random", &POOR[..1])])), None), ["topics-not-held"]);
-    assert_eq!(codes(&outcome(run(&[("configured", &POOR), ("random", &GOOD)])), None), ["topics-not-found"]);
+    assert_eq!(
+        codes(&outcome(run(&[("configured", &POOR), ("random", &POOR[..1])])), None),
+        ["topics-not-held"]
+    );
+    assert_eq!(
+        codes(&outcome(run(&[("configured", &POOR), ("random", &GOOD)])), None),
+        ["topics-not-found"]
+    );
     assert_eq!(codes(&outcome(run(&[("configured", &POOR)])), None), ["nothing-relevant"]);
 }
 
 #[test]
 fn an_ablation_with_identical_lists_is_inert() {
-    assert_eq!(codes(&outcome(run(&[("configured", &GOOD), ("no-mmr", &GOOD)])), None), ["inert-ablation"]);
+    assert_eq!(
+        codes(&outcome(run(&[("configured", &GOOD), ("no-mmr", &GOOD)])), None),
+        ["inert-ablation"]
+    );
 }
 
 #[test]
@@ -132,6 +163,8 @@ fn probes_show_stale_facts_and_answers_to_nonsense() {
 
 #[test]
 fn the_systems_own_remedy_replaces_the_general_one() {
-    let findings = find(&Outcome { benchmark_texts: 1, ..healthy() }, None, |code| Some(format!("mend {code}")));
+    let findings = find(&Outcome { benchmark_texts: 1, ..healthy() }, None, |code| {
+        Some(format!("mend {code}"))
+    });
     assert_eq!(findings[0].remedy, "mend benchmark-text-indexed");
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::words;
+use crate::text::format;
 
 /// What is wrong, and where, as a JSON path such as `$.runs[0].seed`.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -30,7 +30,7 @@ pub fn child_path(path: &str, key: &str) -> String {
     {
         format!("{path}.{key}")
     } else {
-        format!("{path}[{}]", Value::from(words::printable(&words::shorten(key, 60))))
+        format!("{path}[{}]", Value::from(format::printable(&format::shorten(key, 60))))
     }
 }
 
@@ -38,7 +38,8 @@ pub fn child_path(path: &str, key: &str) -> String {
 pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, Problem> {
     let mut values = Vec::new();
     let (mut line, mut counted) = (1, 0);
-    let mut spans = serde_json::Deserializer::from_str(text).into_iter::<&serde_json::value::RawValue>();
+    let mut spans =
+        serde_json::Deserializer::from_str(text).into_iter::<&serde_json::value::RawValue>();
     while let Some(span) = spans.next() {
         let span = span.map_err(|error| syntax_problem(text, &error))?.get();
         let start = spans.byte_offset() - span.len();
@@ -48,10 +49,12 @@ pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, Problem> {
         match Strict(&path).deserialize(&mut serde_json::Deserializer::from_str(span)) {
             Ok(value) => values.push((line, value)),
             Err(error) => {
-                let cause = error.to_string().replace("recursion limit exceeded", "nested more than 128 levels deep");
+                let cause = error
+                    .to_string()
+                    .replace("recursion limit exceeded", "nested more than 128 levels deep");
                 let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
                 let message = format!("{cause} (line {})", line + error.line() - 1);
-                return Err(Problem { path: words::shorten(&path.into_inner(), 200), message });
+                return Err(Problem { path: format::shorten(&path.into_inner(), 200), message });
             }
         }
     }
@@ -60,10 +63,14 @@ pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, Problem> {
 
 /// The parser says what it expected; the usual slips are worth naming.
 fn syntax_problem(text: &str, error: &serde_json::Error) -> Problem {
-    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    let (before, rest) = text.split_at(text.floor_char_boundary(line_start + error.column().saturating_sub(1)));
+    let line_start: usize =
+        text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let (before, rest) =
+        text.split_at(text.floor_char_boundary(line_start + error.column().saturating_sub(1)));
     let remedy = match rest.chars().next() {
-        Some(']' | '}') if before.trim_end().ends_with(',') => "; remove the comma after the last item",
+        Some(']' | '}') if before.trim_end().ends_with(',') => {
+            "; remove the comma after the last item"
+        }
         Some('/' | '#') => "; remove the comment",
         Some('`') => "; remove the code fence",
         Some('\'' | '“' | '”') => "; use straight double quotes",
@@ -76,9 +83,10 @@ fn syntax_problem(text: &str, error: &serde_json::Error) -> Problem {
 pub fn parse(text: &str) -> Result<Value, Problem> {
     match <[_; 1]>::try_from(parse_all(text)?) {
         Ok([(_, value)]) => Ok(value),
-        Err(values) => {
-            Err(Problem { path: "$".into(), message: format!("expected one JSON value, found {}", values.len()) })
-        }
+        Err(values) => Err(Problem {
+            path: "$".into(),
+            message: format!("expected one JSON value, found {}", values.len()),
+        }),
     }
 }
 
@@ -168,7 +176,8 @@ mod tests {
 
     #[test]
     fn deep_nesting_is_refused() {
-        let problem = parse(&format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))).unwrap_err();
+        let problem =
+            parse(&format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))).unwrap_err();
         assert!(problem.message.contains("128 levels"));
     }
 

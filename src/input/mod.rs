@@ -42,7 +42,9 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 /// Text with `\n` line endings and no byte-order mark.
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(&[0xd0, 0xcf, 0x11, 0xe0]) {
-        bail!("this is a spreadsheet or an archive, not text; save it as CSV (UTF-8), or unpack it");
+        bail!(
+            "this is a spreadsheet or an archive, not text; save it as CSV (UTF-8), or unpack it"
+        );
     }
     if bytes.starts_with(&[0x1f, 0x8b]) {
         bail!("this file is compressed with gzip; unpack it first");
@@ -51,9 +53,13 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
         (None, Ok(text)) => text,
         (Some(encoding), Ok(text)) => decode_as(encoding, text.as_bytes())?,
         (Some(encoding), Err(error)) => decode_as(encoding, error.as_bytes())?,
-        (None, Err(error)) if is_western(error.as_bytes()) => decode_as(WINDOWS_1252, error.as_bytes())?,
+        (None, Err(error)) if is_western(error.as_bytes()) => {
+            decode_as(WINDOWS_1252, error.as_bytes())?
+        }
         (None, Err(error)) => {
-            let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+            let line = error.as_bytes()[..error.utf8_error().valid_up_to()]
+                .split(|&byte| byte == b'\n')
+                .count();
             bail!("line {line} is not valid UTF-8; save the file as UTF-8")
         }
     };
@@ -103,7 +109,9 @@ mod tests {
 
     #[test]
     fn every_common_encoding_gives_the_same_text() {
-        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
+        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+            text.encode_utf16().flat_map(order).collect::<Vec<u8>>()
+        };
         for bytes in [
             "\u{feff}café\r\nb\r\n".as_bytes().to_vec(),
             b"caf\xe9\rb\r\x1a".to_vec(),

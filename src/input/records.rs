@@ -27,7 +27,8 @@ impl Record {
     }
 
     pub fn required(&self, name: &str) -> Result<String> {
-        self.text(name)?.ok_or_else(|| anyhow!("{} has no `{name}`; add one or remove the entry", self.place))
+        self.text(name)?
+            .ok_or_else(|| anyhow!("{} has no `{name}`; add one or remove the entry", self.place))
     }
 }
 
@@ -42,9 +43,15 @@ pub fn scalar(value: &Value) -> Option<String> {
 }
 
 fn canonical(name: &str, fields: &Fields) -> String {
-    let name = name.trim().trim_matches(['"', '#', '*', ':']).trim().to_lowercase().replace([' ', '-', '\u{a0}'], "_");
+    let name = name
+        .trim()
+        .trim_matches(['"', '#', '*', ':'])
+        .trim()
+        .to_lowercase()
+        .replace([' ', '-', '\u{a0}'], "_");
     let squeezed = name.replace('_', "");
-    let known = fields.iter().find(|names| names.iter().any(|other| other.replace('_', "") == squeezed));
+    let known =
+        fields.iter().find(|names| names.iter().any(|other| other.replace('_', "") == squeezed));
     known.map_or(name, |names| names[0].to_owned())
 }
 
@@ -70,11 +77,15 @@ pub fn parse(text: &str, fields: &Fields) -> Result<Option<Vec<Record>>> {
     let record = |(place, given): Entry| {
         let mut named = Map::new();
         // A field's own name goes first, so that a column which merely has one of its other names cannot displace it.
-        let (exact, other): (Vec<_>, Vec<_>) =
-            given.into_iter().partition(|(name, _)| canonical(name, fields) == canonical(name, &[]));
+        let (exact, other): (Vec<_>, Vec<_>) = given
+            .into_iter()
+            .partition(|(name, _)| canonical(name, fields) == canonical(name, &[]));
         for (name, value) in exact {
             if named.insert(canonical(&name, fields), value).is_some() {
-                bail!("{place}: there are two fields called `{}`; remove one", canonical(&name, fields));
+                bail!(
+                    "{place}: there are two fields called `{}`; remove one",
+                    canonical(&name, fields)
+                );
             }
         }
         for (name, value) in other {
@@ -90,8 +101,10 @@ type Entry = (String, Vec<(String, Value)>);
 
 /// A query may itself begin with a bracket, as in `[urgent] restart the gateway`.
 fn looks_like_json(text: &str) -> bool {
-    let first =
-        text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"));
+    let first = text
+        .lines()
+        .map(str::trim)
+        .find(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"));
     let mut marks = first.unwrap_or_default().chars().filter(|c| !c.is_whitespace());
     match (marks.next(), marks.next()) {
         (Some('{'), _) => true,
@@ -110,8 +123,8 @@ fn json_entries(text: &str, fields: &Fields) -> Result<Vec<Entry>> {
         [(_, Value::Array(items))] => Some(std::mem::take(items)),
         // A wrapper such as {"name": …, "queries": […]}.
         [(_, Value::Object(object))] => object.iter_mut().find_map(|(name, value)| {
-            let is_list =
-                canonical(name, fields) == key || ["pairs", "data", "items", "tests"].contains(&name.as_str());
+            let is_list = canonical(name, fields) == key
+                || ["pairs", "data", "items", "tests"].contains(&name.as_str());
             value.as_array_mut().filter(|_| is_list).map(std::mem::take)
         }),
         _ => None,

@@ -14,8 +14,7 @@ const SPECIFIC_CUTS: [f64; 4] = [-3.0, 0.0, 1.0, 2.0];
 const TOPICAL_CUTS: [f64; 4] = [-3.0, 0.0, 3.0, 7.0];
 /// A question whose best logit is above this has met a direct answer, so it asks for one fact.
 const DIRECT_ANSWER: f64 = 2.5;
-const QUESTION_WORDS: &str =
-    "what which who whom whose when where why how is are was were do does did can could has have had will would should";
+const QUESTION_WORDS: &str = "what which who whom whose when where why how is are was were do does did can could has have had will would should";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Raw {
@@ -43,17 +42,25 @@ pub fn judgments(pairs: &[Pair<'_>], raw: &[Raw]) -> Vec<(Judgment, Style)> {
 }
 
 fn infer_style(query: &str, best_logit: f64) -> Style {
-    let words: Vec<&str> = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let is_name = |word: &&str| {
         let mut letters = word.chars();
         letters.next().is_some_and(char::is_uppercase)
             && letters.next().is_some_and(|c| !c.is_uppercase())
             && word.contains(char::is_lowercase)
     };
-    let names_something = query.contains(|c: char| c.is_ascii_digit()) || words.iter().skip(1).any(is_name);
-    let opens_a_question = |word: &&str| QUESTION_WORDS.split(' ').any(|opener| opener.eq_ignore_ascii_case(word));
-    let is_question = query.trim_end().ends_with('?') || words.first().is_some_and(opens_a_question);
-    if names_something || is_question && best_logit > DIRECT_ANSWER { Style::Specific } else { Style::Topical }
+    let names_something =
+        query.contains(|c: char| c.is_ascii_digit()) || words.iter().skip(1).any(is_name);
+    let opens_a_question =
+        |word: &&str| QUESTION_WORDS.split(' ').any(|opener| opener.eq_ignore_ascii_case(word));
+    let is_question =
+        query.trim_end().ends_with('?') || words.first().is_some_and(opens_a_question);
+    if names_something || is_question && best_logit > DIRECT_ANSWER {
+        Style::Specific
+    } else {
+        Style::Topical
+    }
 }
 
 #[cfg(test)]
@@ -63,8 +70,10 @@ mod tests {
 
     fn ratings(style: Style, scores: &[(f64, f64)]) -> Vec<u8> {
         let excerpt = MemoryText::new("").redacted().excerpt("");
-        let pairs: Vec<_> =
-            scores.iter().map(|_| Pair { query: "q", hint: None, style: Some(style), excerpt: &excerpt }).collect();
+        let pairs: Vec<_> = scores
+            .iter()
+            .map(|_| Pair { query: "q", hint: None, style: Some(style), excerpt: &excerpt })
+            .collect();
         let raw: Vec<_> = scores.iter().map(|&(logit, cosine)| Raw { logit, cosine }).collect();
         judgments(&pairs, &raw).iter().map(|(judgment, _)| judgment.rating).collect()
     }
@@ -72,14 +81,23 @@ mod tests {
     #[test]
     fn a_specific_query_is_rated_against_its_best_answer() {
         // With a best logit of 8, the margin is the logit less 5.5.
-        assert_eq!(ratings(Style::Specific, &[8.0, 7.0, 6.0, 5.5, 0.0].map(|logit| (logit, 0.9))), [5, 4, 3, 2, 1]);
-        assert_eq!([ratings(Style::Specific, &[(3.0, 0.9)]), ratings(Style::Specific, &[(3.1, 0.0)])], [[2], [3]]);
+        assert_eq!(
+            ratings(Style::Specific, &[8.0, 7.0, 6.0, 5.5, 0.0].map(|logit| (logit, 0.9))),
+            [5, 4, 3, 2, 1]
+        );
+        assert_eq!(
+            [ratings(Style::Specific, &[(3.0, 0.9)]), ratings(Style::Specific, &[(3.1, 0.0)])],
+            [[2], [3]]
+        );
     }
 
     #[test]
     fn a_topical_query_is_rated_on_both_scores() {
         assert_eq!(
-            ratings(Style::Topical, &[(0.0, 0.5), (-5.0, 0.5), (-8.0, 0.5), (-8.0, 0.1), (-11.0, 0.0)]),
+            ratings(
+                Style::Topical,
+                &[(0.0, 0.5), (-5.0, 0.5), (-8.0, 0.5), (-8.0, 0.1), (-11.0, 0.0)]
+            ),
             [5, 4, 3, 2, 1]
         );
     }

@@ -7,11 +7,12 @@ use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::outbox::Server;
 use super::{Judge, Judgment, Options, Pair};
-use crate::context::Context;
-use crate::net::{self, Secret};
-use crate::{exit, privacy, words};
+use crate::chat::Server;
+use crate::http::{self, Secret};
+use crate::resources::Resources;
+use crate::text::format;
+use crate::{exit, privacy};
 
 /// Part of the judge's id: raise it with any change to the prompt.
 const PROMPT_VERSION: &str = "v1";
@@ -33,40 +34,57 @@ struct Chat {
     model: String,
     server: Server,
     served_model: Option<String>,
-    context: Rc<Context>,
+    resources: Rc<Resources>,
 }
 
-pub fn create_openai(options: &Options, context: &Rc<Context>) -> Result<Box<dyn Judge>> {
+pub fn create_openai(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
     let key = match &options.api_key {
         Some(key) => Secret::new(key, "--api-key")?,
         None => Secret::from_env("OPENAI_API_KEY")?,
     };
     let key = key.context("--judge openai needs a key: set OPENAI_API_KEY, or pass --api-key")?;
     // Whatever listens at --judge-url may pass the requests on, so this judge is remote at any address.
-    let server =
-        Server::new(endpoint(options.url.as_deref().unwrap_or(OPENAI_URL))?, Some(key), true, options.yes_send)?;
+    let server = Server::new(
+        endpoint(options.url.as_deref().unwrap_or(OPENAI_URL))?,
+        Some(key),
+        true,
+        options.yes_send,
+    )?;
     let model = options.model.clone().unwrap_or_else(|| OPENAI_MODEL.to_owned());
-    Ok(Box::new(Chat { is_openai: true, model, server, served_model: None, context: context.clone() }))
+    Ok(Box::new(Chat {
+        is_openai: true,
+        model,
+        server,
+        served_model: None,
+        resources: resources.clone(),
+    }))
 }
 
-pub fn create_llm(options: &Options, context: &Rc<Context>) -> Result<Box<dyn Judge>> {
+pub fn create_llm(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
     let (url, model) = options.url.as_deref().zip(options.model.clone()).ok_or_else(|| {
         exit::usage("--judge llm needs --judge-url and --judge-model, as in --judge-url http://127.0.0.1:11434 --judge-model llama3.2")
     })?;
     // OPENAI_API_KEY is for OpenAI alone, and is never sent here.
     let key = Secret::new(options.api_key.as_deref().unwrap_or_default(), "--api-key")?;
-    let is_ollama_cloud = model.to_lowercase().split([':', '-']).skip(1).any(|part| part.trim() == "cloud");
+    let is_ollama_cloud =
+        model.to_lowercase().split([':', '-']).skip(1).any(|part| part.trim() == "cloud");
     let server = Server::new(endpoint(url)?, key, is_ollama_cloud, options.yes_send)?;
-    Ok(Box::new(Chat { is_openai: false, model, server, served_model: None, context: context.clone() }))
+    Ok(Box::new(Chat {
+        is_openai: false,
+        model,
+        server,
+        served_model: None,
+        resources: resources.clone(),
+    }))
 }
 
 /// Takes a server's address, its API's base, or the endpoint itself.
 fn endpoint(address: &str) -> Result<Url> {
-    let url = net::parse_url(address, "--judge-url")?;
+    let url = http::parse_url(address, "--judge-url")?;
     Ok(match url.path().trim_end_matches('/') {
-        "" => net::extend(&url, "v1/chat/completions"),
+        "" => http::extend(&url, "v1/chat/completions"),
         path if path.ends_with("/chat/completions") => url,
-        _ => net::extend(&url, "chat/completions"),
+        _ => http::extend(&url, "chat/completions"),
     })
 }
 
@@ -81,7 +99,8 @@ impl Chat {
             "response_format": {"type": "json_schema", "json_schema": {"name": "rating", "strict": true, "schema": schema}},
         });
         // A reasoning model refuses a temperature, and spends tokens before it answers.
-        let reasons = self.is_openai && ["o1", "o3", "o4", "gpt-5"].iter().any(|family| self.model.starts_with(family));
+        let reasons = self.is_openai
+            && ["o1", "o3", "o4", "gpt-5"].iter().any(|family| self.model.starts_with(family));
         if !reasons {
             body["temperature"] = 0.into();
         }
@@ -96,12 +115,15 @@ impl Chat {
 
     fn cost(&self, bodies: &[String]) -> String {
         let tokens = bodies.iter().map(String::len).sum::<usize>() / 4;
-        let dollars = (tokens as f64 * PRICES.0 + (bodies.len() * REPLY_TOKENS) as f64 * PRICES.1) / 1e6;
-        let amount = format!("about {}", words::count(tokens, "token"));
+        let dollars =
+            (tokens as f64 * PRICES.0 + (bodies.len() * REPLY_TOKENS) as f64 * PRICES.1) / 1e6;
+        let amount = format!("about {}", format::count(tokens, "token"));
         match self.is_openai && self.model.starts_with(OPENAI_MODEL) {
             true => format!("{amount}, an estimated ${dollars:.4}"),
             false => {
-                format!("{amount}; this model's price is unknown (at {OPENAI_MODEL}'s, an estimated ${dollars:.4})")
+                format!(
+                    "{amount}; this model's price is unknown (at {OPENAI_MODEL}'s, an estimated ${dollars:.4})"
+                )
             }
         }
     }
@@ -111,9 +133,11 @@ impl Chat {
 fn read_rating(reply: &Value) -> Option<u8> {
     let choice = &reply["choices"][0];
     let is_whole = choice["finish_reason"].as_str().is_none_or(|reason| reason == "stop");
-    let is_refusal = choice["message"]["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty());
+    let is_refusal =
+        choice["message"]["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty());
     let content = choice["message"]["content"].as_str().filter(|_| is_whole && !is_refusal)?;
-    let content = content.rsplit("</think>").next()?.trim().trim_start_matches("```json").trim_matches('`');
+    let content =
+        content.rsplit("</think>").next()?.trim().trim_start_matches("```json").trim_matches('`');
     let answer: Value = serde_json::from_str(content).ok()?;
     let rating = answer.get("rating").unwrap_or(&answer).as_u64()?;
     (1..=5).contains(&rating).then_some(rating as u8)
@@ -129,10 +153,11 @@ impl Judge for Chat {
     }
 
     fn rate(&mut self, pairs: &[Pair<'_>]) -> Result<Vec<Judgment>> {
-        let (id, cache) = (self.id(), &self.context.cache);
+        let (id, cache) = (self.id(), &self.resources.cache);
         // llama.cpp answers to any model name, so the address is part of what was asked.
         let address = self.server.url().to_string();
-        let bodies: Vec<String> = pairs.iter().map(|pair| self.body(pair.query, pair.excerpt.as_str())).collect();
+        let bodies: Vec<String> =
+            pairs.iter().map(|pair| self.body(pair.query, pair.excerpt.as_str())).collect();
         let mut answers: HashMap<&str, Option<(u8, Option<String>)>> = HashMap::new();
         let mut missing = Vec::new();
         for body in &bodies {
@@ -145,11 +170,13 @@ impl Judge for Chat {
 
         let to_send: Vec<String> = missing.iter().map(|&body| body.clone()).collect();
         let cost = self.cost(&to_send);
-        let model_of =
-            |reply: &Value| reply["model"].as_str().map(|model| words::shorten(&words::printable(model), 100));
+        let model_of = |reply: &Value| {
+            reply["model"].as_str().map(|model| format::shorten(&format::printable(model), 100))
+        };
         self.server.send(
             to_send,
             cost,
+            &*self.resources.progress,
             |_, reply| Some((read_rating(reply)?, model_of(reply))),
             |index, answer| {
                 cache.put_later(PURPOSE, &[&id, &address, missing[index]], &answer)?;
@@ -158,10 +185,14 @@ impl Judge for Chat {
             },
         )?;
 
-        let answers: Option<Vec<_>> = bodies.iter().map(|body| answers[body.as_str()].clone()).collect();
+        let answers: Option<Vec<_>> =
+            bodies.iter().map(|body| answers[body.as_str()].clone()).collect();
         let answers = answers.context("a pair stayed unrated; run again")?;
         self.served_model = answers.iter().find_map(|answer| answer.1.clone());
-        Ok(answers.into_iter().map(|(rating, _)| Judgment { rating, score: rating.into() }).collect())
+        Ok(answers
+            .into_iter()
+            .map(|(rating, _)| Judgment { rating, score: rating.into() })
+            .collect())
     }
 
     fn served_model(&self) -> Option<String> {
@@ -176,10 +207,16 @@ mod tests {
     #[test]
     fn only_a_clear_rating_counts() {
         let read = |content: Value, finish: &str| {
-            read_rating(&json!({"choices": [{"message": {"content": content}, "finish_reason": finish}]}))
+            read_rating(
+                &json!({"choices": [{"message": {"content": content}, "finish_reason": finish}]}),
+            )
         };
-        for content in [r#"{"rating": 4}"#, " 4\n", "```json\n{\"rating\": 4}\n```", "<think>2?</think>{\"rating\":4}"]
-        {
+        for content in [
+            r#"{"rating": 4}"#,
+            " 4\n",
+            "```json\n{\"rating\": 4}\n```",
+            "<think>2?</think>{\"rating\":4}",
+        ] {
             assert_eq!(read(content.into(), "stop"), Some(4), "{content}");
         }
         for content in [
@@ -198,8 +235,15 @@ mod tests {
 
     #[test]
     fn any_form_of_the_address_reaches_the_endpoint() {
-        for address in ["http://localhost:1", "http://localhost:1/v1/", "http://localhost:1/v1/chat/completions"] {
-            assert_eq!(endpoint(address).unwrap().as_str(), "http://localhost:1/v1/chat/completions");
+        for address in [
+            "http://localhost:1",
+            "http://localhost:1/v1/",
+            "http://localhost:1/v1/chat/completions",
+        ] {
+            assert_eq!(
+                endpoint(address).unwrap().as_str(),
+                "http://localhost:1/v1/chat/completions"
+            );
         }
     }
 }

@@ -9,22 +9,22 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::outbox::Server;
 use super::{Judge, Judgment, Options, Pair};
-use crate::context::Context;
-use crate::run::Note;
-use crate::{model, net, privacy};
+use crate::chat::Server;
+use crate::record::Caveat;
+use crate::resources::Resources;
+use crate::{encoders, http, privacy};
 
 const URL: &str = "http://127.0.0.1:8900/embed";
 const CUTS: [f64; 4] = [0.2, 0.35, 0.5, 0.7];
 const TEXTS_PER_REQUEST: usize = 32;
 
-struct Embed(Server);
+struct Embed(Server, Rc<Resources>);
 
-pub fn create(options: &Options, _: &Rc<Context>) -> Result<Box<dyn Judge>> {
-    let url = net::parse_url(options.url.as_deref().unwrap_or(URL), "--judge-url")?;
-    let url = if url.path() == "/" { net::extend(&url, "embed") } else { url };
-    Ok(Box::new(Embed(Server::new(url, None, false, options.yes_send)?)))
+pub fn create(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
+    let url = http::parse_url(options.url.as_deref().unwrap_or(URL), "--judge-url")?;
+    let url = if url.path() == "/" { http::extend(&url, "embed") } else { url };
+    Ok(Box::new(Embed(Server::new(url, None, false, options.yes_send)?, resources.clone())))
 }
 
 impl Judge for Embed {
@@ -38,19 +38,22 @@ impl Judge for Embed {
 
     fn rate(&mut self, pairs: &[Pair<'_>]) -> Result<Vec<Judgment>> {
         let queries: Vec<String> = pairs.iter().map(|pair| privacy::redact(pair.query)).collect();
-        let texts: BTreeSet<&str> =
-            queries.iter().map(String::as_str).chain(pairs.iter().map(|pair| pair.excerpt.as_str())).collect();
+        let texts: BTreeSet<&str> = queries
+            .iter()
+            .map(String::as_str)
+            .chain(pairs.iter().map(|pair| pair.excerpt.as_str()))
+            .collect();
         let texts: Vec<&str> = texts.into_iter().collect();
         let batches: Vec<&[&str]> = texts.chunks(TEXTS_PER_REQUEST).collect();
 
         let read = |index: usize, reply: &Value| {
             let vectors = Vec::<Vec<f32>>::deserialize(&reply["embeddings"]).ok()?;
-            let usable = vectors.iter().all(|vector| model::norm(vector).is_normal());
+            let usable = vectors.iter().all(|vector| encoders::norm(vector).is_normal());
             (usable && vectors.len() == batches[index].len()).then_some(vectors)
         };
         let mut vectors = HashMap::new();
         let bodies = batches.iter().map(|batch| json!({"texts": batch}).to_string()).collect();
-        self.0.send(bodies, "unknown".to_owned(), read, |index, batch| {
+        self.0.send(bodies, "unknown".to_owned(), &*self.1.progress, read, |index, batch| {
             vectors.extend(batches[index].iter().copied().zip(batch));
             Ok(())
         })?;
@@ -61,13 +64,13 @@ impl Judge for Embed {
                 query.len() == excerpt.len(),
                 "the embedding server's vectors differ in length, so there is no score; check the server"
             );
-            Ok(super::rating(model::cosine(query, excerpt), CUTS))
+            Ok(super::rating(encoders::cosine(query, excerpt), CUTS))
         };
         queries.iter().zip(pairs).map(judge).collect()
     }
 
-    fn caution(&self) -> Option<Note> {
-        Some(Note::new(
+    fn caution(&self) -> Option<Caveat> {
+        Some(Caveat::new(
             "circular-judge",
             "This judge uses the kind of similarity that vector search ranks by, so it largely agrees with itself.",
         ))

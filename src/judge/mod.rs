@@ -4,25 +4,24 @@ mod calibration;
 mod chat;
 mod embed;
 mod local;
-mod outbox;
 
 use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::context::Context;
 use crate::exit;
 use crate::privacy::Excerpt;
-use crate::run::Note;
+use crate::record::Caveat;
+use crate::resources::Resources;
 use crate::testset::Style;
 
 pub const LOCAL: &str = "local";
 
-type Create = fn(&Options, &Rc<Context>) -> Result<Box<dyn Judge>>;
+type Create = fn(&Options, &Rc<Resources>) -> Result<Box<dyn Judge>>;
 
 /// Each judge's name, the flags it takes, and how it is made.
 const JUDGES: &[(&str, &[&str], Create)] = &[
-    (LOCAL, &[], |_, context| Ok(local(context))),
+    (LOCAL, &[], |_, resources| Ok(local(resources))),
     ("embed", &["--judge-url"], embed::create),
     ("llm", &["--judge-url", "--judge-model", "--api-key"], chat::create_llm),
     ("openai", &["--judge-url", "--judge-model", "--api-key"], chat::create_openai),
@@ -73,25 +72,33 @@ pub trait Judge {
     }
 
     /// What to keep in mind about the ratings it has given.
-    fn caution(&self) -> Option<Note> {
+    fn caution(&self) -> Option<Caveat> {
         None
     }
 }
 
-pub fn create(options: &Options, context: &Rc<Context>) -> Result<Box<dyn Judge>> {
-    let (name, takes, create) =
-        JUDGES.iter().find(|judge| judge.0 == options.name).ok_or_else(|| exit::usage("unknown judge"))?;
-    let given = [("--judge-url", &options.url), ("--judge-model", &options.model), ("--api-key", &options.api_key)];
-    if let Some((flag, _)) = given.iter().find(|(flag, value)| value.is_some() && !takes.contains(flag)) {
+pub fn create(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
+    let (name, takes, create) = JUDGES
+        .iter()
+        .find(|judge| judge.0 == options.name)
+        .ok_or_else(|| exit::usage("unknown judge"))?;
+    let given = [
+        ("--judge-url", &options.url),
+        ("--judge-model", &options.model),
+        ("--api-key", &options.api_key),
+    ];
+    if let Some((flag, _)) =
+        given.iter().find(|(flag, value)| value.is_some() && !takes.contains(flag))
+    {
         return Err(exit::usage(format!(
             "{flag} does not apply to the {name} judge; choose another with --judge, or leave it out"
         )));
     }
-    create(options, context)
+    create(options, resources)
 }
 
-pub fn local(context: &Rc<Context>) -> Box<dyn Judge> {
-    Box::new(local::Local::new(context))
+pub fn local(resources: &Rc<Resources>) -> Box<dyn Judge> {
+    Box::new(local::Local::new(resources))
 }
 
 pub fn is_local(id: &str) -> bool {

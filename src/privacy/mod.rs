@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use key::{Key, Pseudonym};
 pub use redact::redact;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(transparent)]
 pub struct MemoryText(String);
 
@@ -39,10 +39,48 @@ impl fmt::Debug for MemoryText {
     }
 }
 
-/// A whole memory after redaction. Cutting comes second, so that a secret is never split and missed.
+/// What is searched for. It cannot be printed or serialised, and knows whether it is private.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct QueryText {
+    text: MemoryText,
+    is_private: bool,
+}
+
+impl QueryText {
+    /// One of ours, of a data set, or of a test set that is rated.
+    pub fn public(text: impl Into<String>) -> Self {
+        Self { text: MemoryText::new(text), is_private: false }
+    }
+
+    /// One that is made of the notes, or says what they hold.
+    pub fn private(text: impl Into<String>) -> Self {
+        Self { text: MemoryText::new(text), is_private: true }
+    }
+
+    /// The raw text, for searching.
+    pub fn expose(&self) -> &str {
+        self.text.expose()
+    }
+
+    /// What the history and a store's log may keep.
+    pub fn recordable(&self) -> Option<&str> {
+        (!self.is_private).then(|| self.expose())
+    }
+
+    pub fn redacted(&self) -> Redacted {
+        self.text.redacted()
+    }
+}
+
+/// A whole text after redaction. Cutting comes second, so that a secret is never split and missed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Redacted(String);
 
 impl Redacted {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     pub fn excerpt(&self, query: &str) -> Excerpt {
         Excerpt(window::best_match(&self.0, query).to_owned())
     }
@@ -69,10 +107,15 @@ mod tests {
 
     #[test]
     fn a_secret_across_character_300_is_redacted_before_the_cut() {
-        for (secret, start) in [("someone.private@example.com", "someone"), (&"c0ffee".repeat(7), "c0ffee")] {
+        for (secret, start) in
+            [("someone.private@example.com", "someone"), (&"c0ffee".repeat(7), "c0ffee")]
+        {
             let text = MemoryText::new(format!("{}{secret} closes the note", "word ".repeat(57)));
             let excerpt = text.redacted().excerpt("word");
-            assert!(!excerpt.as_str().contains(start) && excerpt.as_str().contains('['), "{excerpt:?}");
+            assert!(
+                !excerpt.as_str().contains(start) && excerpt.as_str().contains('['),
+                "{excerpt:?}"
+            );
         }
     }
 }

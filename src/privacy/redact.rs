@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::words;
+use crate::text::format;
 
 /// A pattern's group `secret` is replaced, or the whole match if it has none.
 struct Rule {
@@ -27,13 +27,19 @@ const RULES: &[Rule] = &[
         r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z)",
     ),
     // A chunk can begin in the middle of a key.
-    always("[PRIVATE KEY]", r"(?:[A-Za-z0-9+/=]{40,}\s+)+[A-Za-z0-9+/=]*\s*-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"),
+    always(
+        "[PRIVATE KEY]",
+        r"(?:[A-Za-z0-9+/=]{40,}\s+)+[A-Za-z0-9+/=]*\s*-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----",
+    ),
     Rule {
         placeholder: "[CREDS]",
         pattern: r"://(?<secret>[^\s/:]*:\S*|[^\s/:?#]+)@",
         applies: |_, secret, _| !is_host_and_port(secret),
     },
-    always("[CREDS]", r#"\bcurl\b[^\n]{0,80}? (?:-u|--user)[ =]["']?(?<secret>[^\s:"']+:[^\s"']+)"#),
+    always(
+        "[CREDS]",
+        r#"\bcurl\b[^\n]{0,80}? (?:-u|--user)[ =]["']?(?<secret>[^\s:"']+:[^\s"']+)"#,
+    ),
     always("[KEY]", r"eyJ[A-Za-z0-9_-]{5,}\.[A-Za-z0-9_-]{2,}\.[A-Za-z0-9_-]*"),
     Rule {
         placeholder: "[KEY]",
@@ -41,7 +47,9 @@ const RULES: &[Rule] = &[
         applies: |_, secret, _| {
             // `pk_` also begins the names of primary keys.
             let longer_than_words = if secret.starts_with("sk") { 10 } else { 16 };
-            secret.split(['-', '_']).any(|part| part.len() >= longer_than_words || looks_generated(part))
+            secret
+                .split(['-', '_'])
+                .any(|part| part.len() >= longer_than_words || looks_generated(part))
         },
     },
     always(
@@ -53,7 +61,10 @@ const RULES: &[Rule] = &[
             | (?:hf | npm | whsec | gsk) _ [A-Za-z0-9]{30,}
             | [0-9]{8,10} : AA [A-Za-z0-9_-]{30,}",
     ),
-    always("[KEY]", r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?<secret>[A-Za-z0-9/_-]+)"),
+    always(
+        "[KEY]",
+        r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?<secret>[A-Za-z0-9/_-]+)",
+    ),
     Rule {
         placeholder: "[KEY]",
         pattern: r"(?i-u:bearer +|authorization: basic +|[?&]key=)(?<secret>[A-Za-z0-9._~+/=-]{12,})",
@@ -73,8 +84,11 @@ const RULES: &[Rule] = &[
             (?: (?: :\** | \ *\| ) [\ \t]* | (?: \ is | \ was )? [\ \t]+ ) (?<secret> [^\s\[]{6,} )"#,
         applies: |_, secret, _| {
             let value = secret.trim_matches(|c: char| c.is_ascii_punctuation());
-            let is_base64 = value.len() >= 20 && value.chars().all(|c| c.is_alphanumeric() || "+/".contains(c));
-            !secret.starts_with(['/', '~']) && !is_jargon(value) && (looks_generated(value) || is_base64)
+            let is_base64 =
+                value.len() >= 20 && value.chars().all(|c| c.is_alphanumeric() || "+/".contains(c));
+            !secret.starts_with(['/', '~'])
+                && !is_jargon(value)
+                && (looks_generated(value) || is_base64)
         },
     },
     always(
@@ -101,19 +115,26 @@ const RULES: &[Rule] = &[
             | 0 [0-9]{2,4} [\ /-] [0-9]{3,8} (?: [\ -] [0-9]{2,6} ){0,2}",
         applies: |before, number, after| {
             let fewest = if number.starts_with('+') { 8 } else { 10 };
-            digits(number) >= fewest && stands_apart(before, after) && !is_decimal(number) && !is_list_of_sizes(number)
+            digits(number) >= fewest
+                && stands_apart(before, after)
+                && !is_decimal(number)
+                && !is_list_of_sizes(number)
         },
     },
     // Bare digits could be anything, unless the words before them say what they are.
     Rule {
         placeholder: "[PHONE]",
         pattern: r"(?i-u:\b(?:(?:tele)?phone|tel|mobile|cell|fax|call|whatsapp|sms)\b)[A-Za-z .:#=]{1,20}(?<secret>[0-9]{7,15}|[0-9]{3}-[0-9]{4})",
-        applies: |before, number, after| stands_apart(before, after) && !is_date(number) && !starts_with_unit(after),
+        applies: |before, number, after| {
+            stands_apart(before, after) && !is_date(number) && !starts_with_unit(after)
+        },
     },
     Rule {
         placeholder: "[PHONE]",
         pattern: r"(?i-u:\b(?:(?:tele)?phone|tel|mobile|fax|whatsapp)(?: number| no| is)*)[ .:#=]+(?<secret>[0-9]{2,6}(?:[ -][0-9]{2,8}){1,4})",
-        applies: |before, number, after| digits(number) >= 7 && stands_apart(before, after) && !is_date(number),
+        applies: |before, number, after| {
+            digits(number) >= 7 && stands_apart(before, after) && !is_date(number)
+        },
     },
 ];
 
@@ -132,18 +153,20 @@ fn is_number_with_unit(value: &str) -> bool {
 
 /// What follows `token` or `secret` in technical prose: a version or date, an algorithm, or a numeric setting.
 fn is_jargon(value: &str) -> bool {
-    let is_setting =
-        value.split_once('=').is_some_and(|(name, number)| digits(name) == 0 && number.parse::<u32>().is_ok());
+    let is_setting = value
+        .split_once('=')
+        .is_some_and(|(name, number)| digits(name) == 0 && number.parse::<u32>().is_ok());
     let algorithms = ["sha256", "sha512", "base64", "oauth2", "ed25519"];
-    is_number_with_unit(value) || is_setting || algorithms.iter().any(|name| name.eq_ignore_ascii_case(value))
+    is_number_with_unit(value)
+        || is_setting
+        || algorithms.iter().any(|name| name.eq_ignore_ascii_case(value))
 }
 
 /// Such as `128 256 1024`.
 fn is_list_of_sizes(numbers: &str) -> bool {
-    numbers
-        .split(' ')
-        .all(|size| size.parse::<u32>().is_ok_and(|n| n.is_power_of_two() || n % 100 == 0) && size.len() <= 4)
-        && !numbers.starts_with(['+', '0'])
+    numbers.split(' ').all(|size| {
+        size.parse::<u32>().is_ok_and(|n| n.is_power_of_two() || n % 100 == 0) && size.len() <= 4
+    }) && !numbers.starts_with(['+', '0'])
 }
 
 fn is_date(number: &str) -> bool {
@@ -152,7 +175,11 @@ fn is_date(number: &str) -> bool {
 }
 
 fn starts_with_unit(after: &str) -> bool {
-    let word = after.trim_start_matches(' ').split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let word = after
+        .trim_start_matches(' ')
+        .split(|c: char| !c.is_alphabetic())
+        .next()
+        .unwrap_or_default();
     ["ms", "ns", "seconds", "bytes", "tokens", "rows"].contains(&word)
 }
 
@@ -179,20 +206,22 @@ fn stands_apart(before: &str, after: &str) -> bool {
 
 /// Redacts, drops control characters, and folds white space into single spaces.
 pub fn redact(text: &str) -> String {
-    let hidden = |c: char| words::is_invisible(c) && !c.is_whitespace();
+    let hidden = |c: char| format::is_invisible(c) && !c.is_whitespace();
     let mut text = text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{2010}', '\u{2011}'], "-");
     if text.contains(hidden) {
         // Dropping a character can join a secret's halves, or glue it to a word: look both ways.
         let joined = apply_rules(text.replace(hidden, ""));
         let apart = apply_rules(text.replace(hidden, " "));
-        text = if apart.matches('[').count() > joined.matches('[').count() { apart } else { joined };
+        text =
+            if apart.matches('[').count() > joined.matches('[').count() { apart } else { joined };
     }
     apply_rules(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn apply_rules(text: String) -> String {
-    static PATTERNS: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| RULES.iter().map(|rule| Regex::new(rule.pattern).expect("a tested pattern")).collect());
+    static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        RULES.iter().map(|rule| Regex::new(rule.pattern).expect("a tested pattern")).collect()
+    });
     RULES.iter().zip(PATTERNS.iter()).fold(text, |text, (rule, pattern)| {
         let mut redacted = String::new();
         let (mut copied, mut from) = (0, 0);
@@ -202,7 +231,8 @@ fn apply_rules(text: String) -> String {
             if (rule.applies)(&text[..secret.start()], secret.as_str(), &text[secret.end()..]) {
                 redacted.extend([&text[copied..secret.start()], rule.placeholder]);
                 copied = secret.end();
-            } else if secret.start() > found.get_match().start() && secret.len() <= LONGEST_KEYWORD {
+            } else if secret.start() > found.get_match().start() && secret.len() <= LONGEST_KEYWORD
+            {
                 // What was taken for a value may introduce the real one, as in `secret access key: …`.
                 from = secret.start();
             }

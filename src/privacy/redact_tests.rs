@@ -45,7 +45,10 @@ fn secrets() -> Vec<(String, &'static str)> {
         ("/data/home/someone", "[PATH]"),
         (r"\\wsl$\Ubuntu\home\someone", "[PATH]"),
         ("d:/users/someone", "[PATH]"),
-        ("-----BEGIN RSA PRIVATE KEY-----\nAAAA\nBBBB\n-----END RSA PRIVATE KEY-----", "[PRIVATE KEY]"),
+        (
+            "-----BEGIN RSA PRIVATE KEY-----\nAAAA\nBBBB\n-----END RSA PRIVATE KEY-----",
+            "[PRIVATE KEY]",
+        ),
     ];
     secrets.extend(others.map(|(secret, placeholder)| (secret.to_owned(), placeholder)));
     secrets
@@ -54,7 +57,11 @@ fn secrets() -> Vec<(String, &'static str)> {
 #[test]
 fn each_kind_of_secret_is_replaced_even_before_a_full_stop() {
     for (secret, placeholder) in secrets() {
-        assert_eq!(redact(&format!("Use {secret}. Done")), format!("Use {placeholder}. Done"), "{secret}");
+        assert_eq!(
+            redact(&format!("Use {secret}. Done")),
+            format!("Use {placeholder}. Done"),
+            "{secret}"
+        );
     }
 }
 

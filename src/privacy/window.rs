@@ -1,13 +1,14 @@
 //! Chooses the part of a long text that a judge gets to see.
 
-use crate::words;
+use crate::text::words;
 
 const EXCERPT_CHARS: usize = 300;
 
 /// The 300 characters that hold the most distinct words of the query, starting at a sentence where that fits.
 pub fn best_match<'a>(text: &'a str, query: &str) -> &'a str {
-    let end_from =
-        |start: usize| text[start..].char_indices().nth(EXCERPT_CHARS).map_or(text.len(), |(at, _)| start + at);
+    let end_from = |start: usize| {
+        text[start..].char_indices().nth(EXCERPT_CHARS).map_or(text.len(), |(at, _)| start + at)
+    };
     if end_from(0) == text.len() {
         return text;
     }
@@ -18,7 +19,9 @@ pub fn best_match<'a>(text: &'a str, query: &str) -> &'a str {
     let (mut next, mut distinct) = (0, 0);
     let (mut best, mut span) = (0, (0, 0));
     for first in &matches {
-        while let Some(word) = matches.get(next).filter(|word| word.last_char - first.first_char <= EXCERPT_CHARS) {
+        while let Some(word) =
+            matches.get(next).filter(|word| word.last_char - first.first_char <= EXCERPT_CHARS)
+        {
             distinct += usize::from(in_window[word.stem] == 0);
             in_window[word.stem] += 1;
             next += 1;
@@ -57,7 +60,9 @@ fn find_matches(text: &str, stems: &[String]) -> Vec<Match> {
     words::each(text, |start, word| {
         // Stemming is slow, and a stem keeps its word's first letter.
         let length = word.chars().count();
-        if length > EXCERPT_CHARS || !stems.iter().any(|stem| stem.as_bytes()[0] == word.as_bytes()[0]) {
+        if length > EXCERPT_CHARS
+            || !stems.iter().any(|stem| stem.as_bytes()[0] == word.as_bytes()[0])
+        {
             return;
         }
         let stemmed = words::stem(word);
@@ -81,7 +86,10 @@ mod tests {
     fn finds_the_answer_deep_in_a_long_note() {
         let filler = "Nothing of note happened here. ".repeat(40);
         let text = format!("A backup exists. {filler}Backups are restored with restic. {filler}");
-        assert!(best_match(&text, "how are backups restored").starts_with("Backups are restored with restic."));
+        assert!(
+            best_match(&text, "how are backups restored")
+                .starts_with("Backups are restored with restic.")
+        );
     }
 
     #[test]

@@ -1,14 +1,15 @@
 //! Verdicts on reports as GitHub Actions annotations and a step summary. File and key names come from a stranger.
 
 use crate::report::Checked;
-use crate::words;
+use crate::text::format;
 
 const MOST_IN_SUMMARY: usize = 10;
 
 /// The runner obeys `##[` anywhere in a line.
 fn data(text: &str) -> String {
-    let escaped = text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A").replace("##[", "#%23[");
-    words::printable(&escaped)
+    let escaped =
+        text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A").replace("##[", "#%23[");
+    format::printable(&escaped)
 }
 
 fn property(text: &str) -> String {
@@ -20,15 +21,24 @@ pub fn annotations(files: &[(String, Checked)]) -> String {
         Ok(_) => format!("::notice file={}::The report is valid.\n", property(file)),
         Err(problems) => problems
             .iter()
-            .map(|problem| format!("::error file={}::{}\n", property(file), data(&problem.to_string())))
+            .map(|problem| {
+                format!("::error file={}::{}\n", property(file), data(&problem.to_string()))
+            })
             .collect(),
     };
-    if files.is_empty() { "No report is touched.\n".to_owned() } else { files.iter().map(lines).collect() }
+    if files.is_empty() {
+        "No report is touched.\n".to_owned()
+    } else {
+        files.iter().map(lines).collect()
+    }
 }
 
 /// In a code span nothing is markup, a link or a mention. Only a backtick could end it.
 fn code(text: &str) -> String {
-    format!("`{}`", words::printable(&words::shorten(text, 300)).replace('`', "'").replace('<', "‹"))
+    format!(
+        "`{}`",
+        format::printable(&format::shorten(text, 300)).replace('`', "'").replace('<', "‹")
+    )
 }
 
 pub fn step_summary(files: &[(String, Checked)]) -> String {
@@ -37,7 +47,11 @@ pub fn step_summary(files: &[(String, Checked)]) -> String {
         summary += "No report is touched.\n";
     }
     for (file, checked) in files {
-        summary += &format!("- {}: {}\n", code(file), if checked.is_ok() { "valid" } else { "**refused**" });
+        summary += &format!(
+            "- {}: {}\n",
+            code(file),
+            if checked.is_ok() { "valid" } else { "**refused**" }
+        );
         let problems = checked.as_ref().err().into_iter().flatten().take(MOST_IN_SUMMARY);
         summary.extend(problems.map(|problem| format!("  - {}\n", code(&problem.to_string()))));
     }
@@ -52,9 +66,14 @@ mod tests {
     #[test]
     fn a_strangers_names_stay_text() {
         let hostile = "a,b:c%\n::warning::x ##[group]`<img>";
-        let files = [(hostile.to_owned(), Err(vec![Problem { path: "$".into(), message: hostile.into() }]))];
+        let files = [(
+            hostile.to_owned(),
+            Err(vec![Problem { path: "$".into(), message: hostile.into() }]),
+        )];
         let expected = "::error file=a%2Cb%3Ac%25%0A%3A%3Awarning%3A%3Ax #%23[group]`<img>::$: a,b:c%25%0A::warning::x #%23[group]`<img>\n";
         assert_eq!(annotations(&files), expected);
-        assert!(step_summary(&files).contains("- `a,b:c% ::warning::x ##[group]'‹img>`: **refused**\n"));
+        assert!(
+            step_summary(&files).contains("- `a,b:c% ::warning::x ##[group]'‹img>`: **refused**\n")
+        );
     }
 }

@@ -8,17 +8,20 @@ pub mod trec;
 use jiff::Timestamp;
 
 use crate::metrics::Metric;
+use crate::record::difference::{Difference, Verdict};
+use crate::record::summary::{Proportion, Summary};
+use crate::record::{self, Finding};
 use crate::report::aggregate::Instrument;
-use crate::run::difference::{Difference, Verdict};
-use crate::run::summary::{Rate, Summary};
-use crate::run::{self, Finding};
 use crate::stats::{self, Estimate};
-use crate::words;
+use crate::text::format;
 
 /// `0.52 (0.40-0.63)`, or the mean alone where there is no interval.
 fn estimate(estimate: &Estimate) -> String {
     let mean = format!("{:.2}", without_negative_zero(estimate.mean));
-    match estimate.interval().map(|(low, high)| (without_negative_zero(low), without_negative_zero(high))) {
+    match estimate
+        .interval()
+        .map(|(low, high)| (without_negative_zero(low), without_negative_zero(high)))
+    {
         Some((low, high)) if low < 0.0 => format!("{mean} ({low:.2} to {high:.2})"),
         Some((low, high)) => format!("{mean} ({low:.2}-{high:.2})"),
         None => mean,
@@ -31,7 +34,11 @@ fn without_negative_zero(value: f64) -> f64 {
 
 /// A judge knows only the relevant memories that some arm returned.
 fn label(metric: Metric, judge: &str) -> &'static str {
-    if metric == Metric::Recall && judge != run::KNOWN_ANSWERS { "pooled recall" } else { metric.label() }
+    if metric == Metric::Recall && judge != record::KNOWN_ANSWERS {
+        "pooled recall"
+    } else {
+        metric.label()
+    }
 }
 
 fn signed(value: f64) -> String {
@@ -42,7 +49,9 @@ fn signed(value: f64) -> String {
 fn change(estimate: &Estimate) -> String {
     let interval = estimate.interval().filter(|&interval| interval != (0.0, 0.0));
     signed(estimate.mean)
-        + &interval.map(|(low, high)| format!(" ({} to {})", signed(low), signed(high))).unwrap_or_default()
+        + &interval
+            .map(|(low, high)| format!(" ({} to {})", signed(low), signed(high)))
+            .unwrap_or_default()
 }
 
 fn time(time: Timestamp) -> String {
@@ -52,17 +61,30 @@ fn time(time: Timestamp) -> String {
 fn system(summary: &Summary) -> String {
     let target = &summary.target;
     let version = target.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-    let size = target.memories.map(|size| format!(", {}", words::count(size, "memory"))).unwrap_or_default();
+    let size = target
+        .memories
+        .map(|size| format!(", {}", format::count(size, "memory")))
+        .unwrap_or_default();
     format!("{}{version} ({}){size}", target.system, target.engine)
 }
 
 fn setup(summary: &Summary) -> String {
-    let judge = if summary.judge.id == run::KNOWN_ANSWERS {
+    let judge = if summary.judge.id == record::KNOWN_ANSWERS {
         "known answers".to_owned()
     } else {
         format!("judge {}", summary.judge.id)
     };
-    format!("{} ({}), top {}, {judge}", words::count(summary.testset.queries, "query"), summary.testset.id, summary.k)
+    format!(
+        "{} ({}), top {}, {judge}",
+        format::count(summary.testset.queries, "query"),
+        summary.testset.id,
+        summary.k
+    )
+}
+
+/// With nothing but the system's own results in the pool, "answerable" would only mean "answered".
+fn can_tell_what_is_held(summary: &Summary) -> bool {
+    summary.judge.id == record::KNOWN_ANSWERS || summary.arms.iter().any(|arm| arm.baseline)
 }
 
 /// The result in words, for a reader who knows no metric.
@@ -70,18 +92,21 @@ fn headline(summary: &Summary) -> String {
     use Metric::{HitRate, Mrr, Ndcg, Precision};
     let (configured, queries) = (&summary.arms[0], summary.testset.queries);
     let hits = (configured.metrics[HitRate].mean * queries as f64).round();
-    let mut text =
-        format!("A relevant memory was in the top {} for {hits} of {}.", summary.k, words::count(queries, "query"));
+    let mut text = format!(
+        "A relevant memory was in the top {} for {hits} of {}.",
+        summary.k,
+        format::count(queries, "query")
+    );
     if configured.empty > 0 {
         text += &format!(" {} returned nothing.", configured.empty);
     }
-    // With nothing but the system's own results in the pool, "answerable" would only mean "answered".
-    if summary.judge.id != run::KNOWN_ANSWERS && summary.arms.iter().all(|arm| !arm.baseline) {
+    if !can_tell_what_is_held(summary) {
         return text;
     }
     if let Some(metrics) = configured.answerable_metrics.filter(|_| summary.answerable < queries) {
-        let means =
-            [Ndcg, Mrr, Precision].map(|metric| format!("{} {:.2}", metric.label(), metrics[metric].mean)).join(", ");
+        let means = [Ndcg, Mrr, Precision]
+            .map(|metric| format!("{} {:.2}", metric.label(), metrics[metric].mean))
+            .join(", ");
         text += &format!(" Over the {} answerable from this store: {means}.", summary.answerable);
     } else if summary.answerable == 0 {
         text += " None was answerable from this store.";
@@ -89,7 +114,7 @@ fn headline(summary: &Summary) -> String {
     text
 }
 
-fn rate(rate: &Rate) -> String {
+fn rate(rate: &Proportion) -> String {
     format!("{} of {}", rate.count, rate.of)
 }
 
@@ -97,17 +122,22 @@ fn rate(rate: &Rate) -> String {
 fn extras(summary: &Summary) -> Vec<String> {
     let arm = &summary.arms[0];
     let kappa = |kappa: &Option<Estimate>| kappa.as_ref().map_or("undefined".to_owned(), estimate);
-    let skipped: Vec<_> = summary.testset.skipped.iter().map(|(reason, count)| format!("{count} ({reason})")).collect();
+    let skipped: Vec<_> = summary
+        .testset
+        .skipped
+        .iter()
+        .map(|(reason, count)| format!("{count} ({reason})"))
+        .collect();
     let lines = [
-        arm.outdated_first
-            .as_ref()
-            .map(|own| format!("An outdated fact outranked its replacement in {} probes.", rate(own))),
-        arm.false_returns
-            .as_ref()
-            .map(|own| format!("Results came back for {} questions that have no answer.", rate(own))),
-        arm.unwanted_returns
-            .as_ref()
-            .map(|own| format!("A memory that should stay out was returned in {} cases.", rate(own))),
+        arm.outdated_first.as_ref().map(|own| {
+            format!("An outdated fact outranked its replacement in {} probes.", rate(own))
+        }),
+        arm.false_returns.as_ref().map(|own| {
+            format!("Results came back for {} questions that have no answer.", rate(own))
+        }),
+        arm.unwanted_returns.as_ref().map(|own| {
+            format!("A memory that should stay out was returned in {} cases.", rate(own))
+        }),
         arm.selection.as_ref().map(|set| {
             format!(
                 "The whole selection holds {:.1} memories on average; its relevant share is {}.",
@@ -115,7 +145,9 @@ fn extras(summary: &Summary) -> Vec<String> {
                 estimate(&set.relevant_share)
             )
         }),
-        arm.latency_ms.map(|latency| format!("Search latency: p50 {:.0} ms, p95 {:.0} ms.", latency.p50, latency.p95)),
+        arm.latency_ms.map(|latency| {
+            format!("Search latency: p50 {:.0} ms, p95 {:.0} ms.", latency.p50, latency.p95)
+        }),
         summary.judge.details.agreement.as_ref().map(|own| {
             format!(
                 "Agreement with the embedded judge: kappa {}, weighted {}.",
@@ -140,18 +172,24 @@ fn cautions(summary: &Summary) -> Vec<String> {
 fn verdict(difference: &Difference) -> String {
     match difference.verdict {
         Verdict::Identical => difference.verdict.words().to_owned(),
-        verdict => format!("{} ({} changed)", verdict.words(), words::number(difference.changed)),
+        verdict => format!("{} ({} changed)", verdict.words(), format::number(difference.changed)),
     }
 }
 
 /// `Up to 0.12 of nDCG; S01, S04 and 3 more.`
 fn evidence(finding: &Finding, most_queries: usize) -> String {
-    let mut queries =
-        finding.queries.iter().take(most_queries).map(|id| words::shorten(id, 24)).collect::<Vec<_>>().join(", ");
+    let mut queries = finding
+        .queries
+        .iter()
+        .take(most_queries)
+        .map(|id| format::shorten(id, 24))
+        .collect::<Vec<_>>()
+        .join(", ");
     if finding.queries.len() > most_queries {
         queries += &format!(" and {} more", finding.queries.len() - most_queries);
     }
-    let cost = finding.cost.filter(|&cost| cost >= 0.005).map(|cost| format!("up to {cost:.2} of nDCG"));
+    let cost =
+        finding.cost.filter(|&cost| cost >= 0.005).map(|cost| format!("up to {cost:.2} of nDCG"));
     cost.into_iter().chain((!queries.is_empty()).then_some(queries)).collect::<Vec<_>>().join("; ")
 }
 

@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
-use crate::run::Run;
+use crate::record::Run;
 
 /// trec_eval splits at white space and takes a leading `#` for a comment.
 fn query_id(id: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"%#".contains(&byte);
-    id.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+    id.bytes()
+        .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
+        .collect()
 }
 
 /// `qrels.txt`, and `<arm>.run` for each arm that is shown.
@@ -18,7 +20,12 @@ pub fn files(run: &Run) -> Vec<(String, String)> {
         let id = query_id(&query.id);
         // A query with an empty pool must still be counted.
         qrels.extend(query.pool.is_empty().then(|| format!("{id} 0 none 0\n")));
-        qrels.extend(query.pool.iter().map(|memory| format!("{id} 0 {} {}\n", memory.memory.as_str(), memory.grade())));
+        qrels.extend(
+            query
+                .pool
+                .iter()
+                .map(|memory| format!("{id} 0 {} {}\n", memory.memory.as_str(), memory.grade())),
+        );
     }
     let mut files = vec![("qrels.txt".to_owned(), qrels)];
     for (index, arm) in run.shown_arms() {

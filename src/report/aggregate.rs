@@ -78,13 +78,19 @@ pub struct Invalid {
 }
 
 fn json_files(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in folder.read_dir().with_context(|| format!("cannot read the folder {}", folder.display()))?.flatten() {
+    for entry in folder
+        .read_dir()
+        .with_context(|| format!("cannot read the folder {}", folder.display()))?
+        .flatten()
+    {
         let path = entry.path();
         match entry.file_type() {
             Ok(kind) if kind.is_dir() && !entry.file_name().to_string_lossy().starts_with('.') => {
                 json_files(&path, found)?
             }
-            _ if path.is_file() && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) => {
+            _ if path.is_file()
+                && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) =>
+            {
                 found.push(path)
             }
             _ => {}
@@ -107,11 +113,14 @@ pub fn of_folder(folder: &Path, now: Timestamp) -> Result<Aggregate> {
             Ok(Err(problems)) => problems[0].to_string(),
             Err(error) => error.root_cause().to_string(),
         };
-        invalid
-            .push(Invalid { file: path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned(), problem });
+        invalid.push(Invalid {
+            file: path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned(),
+            problem,
+        });
     }
     reports.sort_by_key(|report| (report.instance_id().to_owned(), report.collected_at()));
-    let instances = reports.chunk_by(|a, b| a.instance_id() == b.instance_id()).map(instance).collect();
+    let instances =
+        reports.chunk_by(|a, b| a.instance_id() == b.instance_id()).map(instance).collect();
     Ok(Aggregate { reports: reports.len(), instances, groups: groups(&reports), invalid })
 }
 
@@ -130,7 +139,8 @@ fn instance(reports: &[ValidReport]) -> Instance {
 
 fn groups(reports: &[ValidReport]) -> Vec<Group> {
     // Reports overlap, so a run is keyed by its time and counts once.
-    let mut runs: BTreeMap<Instrument, BTreeMap<&str, BTreeMap<Timestamp, PerMetric<Estimate>>>> = BTreeMap::new();
+    let mut runs: BTreeMap<Instrument, BTreeMap<&str, BTreeMap<Timestamp, PerMetric<Estimate>>>> =
+        BTreeMap::new();
     for report in reports {
         let target = &report.value()["target"];
         for run in report.value()["retrieval_stats"]["runs"].as_array().into_iter().flatten() {
@@ -138,7 +148,8 @@ fn groups(reports: &[ValidReport]) -> Vec<Group> {
             (instrument.system, instrument.demo) =
                 (target["system"].as_str().unwrap_or_default().to_owned(), target["demo"] == true);
             instrument.k = run["instrument"]["k"].as_f64().unwrap_or_default() as u64;
-            let is_unnamed = instrument.system == "other" || instrument.judge_model.as_deref() == Some("other");
+            let is_unnamed =
+                instrument.system == "other" || instrument.judge_model.as_deref() == Some("other");
             instrument.only_instance = is_unnamed.then(|| report.instance_id().to_owned());
             let estimates: Option<Vec<_>> = Metric::ALL
                 .iter()
@@ -155,9 +166,14 @@ fn groups(reports: &[ValidReport]) -> Vec<Group> {
             }
         }
     }
-    let group = |(instrument, sites): (Instrument, BTreeMap<&str, BTreeMap<Timestamp, PerMetric<Estimate>>>)| {
-        let latest: Vec<_> =
-            sites.values().filter_map(|runs| Some(runs.last_key_value()?.1.0.map(|estimate| estimate.mean))).collect();
+    let group = |(instrument, sites): (
+        Instrument,
+        BTreeMap<&str, BTreeMap<Timestamp, PerMetric<Estimate>>>,
+    )| {
+        let latest: Vec<_> = sites
+            .values()
+            .filter_map(|runs| Some(runs.last_key_value()?.1.0.map(|estimate| estimate.mean)))
+            .collect();
         let trend = |(id, runs): (&str, BTreeMap<_, _>)| Trend {
             instance_id: id.to_owned(),
             trend: runs.into_iter().map(|(time, metrics)| Point { time, metrics }).collect(),

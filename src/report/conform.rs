@@ -22,16 +22,21 @@ fn conform(draft: &Value, schema: &Value, root: &Value) -> Option<Value> {
         Value::Number(number) if number.is_f64() => Some(stats::round(number.as_f64()?, 4).into()),
         Value::Number(_) => Some(draft.clone()),
         Value::String(text) => known_text(text, schema).map(Value::from),
-        Value::Array(items) => Some(items.iter().filter_map(|item| conform(item, &schema["items"], root)).collect()),
+        Value::Array(items) => {
+            Some(items.iter().filter_map(|item| conform(item, &schema["items"], root)).collect())
+        }
         Value::Object(fields) => {
             let known = schema["properties"].as_object()?;
             let mut kept = Map::new();
             let mut others = None;
             for (name, field) in fields {
                 match known.get(name).filter(|_| name != OTHER) {
-                    Some(schema) => kept.extend(conform(field, schema, root).map(|field| (name.clone(), field))),
+                    Some(schema) => {
+                        kept.extend(conform(field, schema, root).map(|field| (name.clone(), field)))
+                    }
                     None if known.contains_key(OTHER) => {
-                        others = Some(others.unwrap_or(0u64).saturating_add(field.as_u64().unwrap_or(0)))
+                        others =
+                            Some(others.unwrap_or(0u64).saturating_add(field.as_u64().unwrap_or(0)))
                     }
                     None => {}
                 }
@@ -45,7 +50,10 @@ fn conform(draft: &Value, schema: &Value, root: &Value) -> Option<Value> {
 fn known_text(text: &str, schema: &Value) -> Option<String> {
     if let Some(pattern) = schema["pattern"].as_str() {
         let pattern = Regex::new(pattern).ok()?;
-        return [text, "unknown"].into_iter().find(|text| pattern.is_match(text)).map(str::to_owned);
+        return [text, "unknown"]
+            .into_iter()
+            .find(|text| pattern.is_match(text))
+            .map(str::to_owned);
     }
     let names = || schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
     // A model is the same one with or without its publisher and Ollama's default tag.

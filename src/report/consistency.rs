@@ -28,7 +28,13 @@ const SUMS: [(&str, &str, &[&str]); 2] = [
     (
         "memories",
         "total_active",
-        &["type_distribution", "layer_distribution", "age_distribution", "strength_histogram", "importance_histogram"],
+        &[
+            "type_distribution",
+            "layer_distribution",
+            "age_distribution",
+            "strength_histogram",
+            "importance_histogram",
+        ],
     ),
     ("associations", "total", &["type_distribution"]),
 ];
@@ -44,8 +50,9 @@ pub fn impossibilities(report: &Value, now: Timestamp) -> Vec<Problem> {
     checker.walk("$", "", report, None);
     for (part, total, splits) in SUMS {
         let Some(expected) = report["memory_stats"][part][total].as_f64() else { continue };
-        for (split, sum) in
-            splits.iter().filter_map(|&split| Some((split, sum_of(&report["memory_stats"][part][split])?)))
+        for (split, sum) in splits
+            .iter()
+            .filter_map(|&split| Some((split, sum_of(&report["memory_stats"][part][split])?)))
         {
             // The Python tool's histograms lose their maximum, and it never finds the edge types.
             let is_waived = report["schema_version"] == schema::PYTHON_TOOL
@@ -59,15 +66,25 @@ pub fn impossibilities(report: &Value, now: Timestamp) -> Vec<Problem> {
             }
         }
     }
-    for (index, run) in report["retrieval_stats"]["runs"].as_array().into_iter().flatten().enumerate() {
+    for (index, run) in
+        report["retrieval_stats"]["runs"].as_array().into_iter().flatten().enumerate()
+    {
         if run["arms"][0]["baseline"] == true {
             let path = format!("$.retrieval_stats.runs[{index}].arms[0]");
-            checker.problems.push(problem(&path, "the first arm must be the system as configured, not a baseline"));
+            checker.problems.push(problem(
+                &path,
+                "the first arm must be the system as configured, not a baseline",
+            ));
         }
     }
     let protocol = &report["protocol"];
-    if protocol["met"] == true && protocol.as_object().is_some_and(|parts| parts.values().any(|part| part == false)) {
-        checker.problems.push(problem("$.protocol.met", "the protocol cannot be met while a part of it is not"));
+    if protocol["met"] == true
+        && protocol.as_object().is_some_and(|parts| parts.values().any(|part| part == false))
+    {
+        checker.problems.push(problem(
+            "$.protocol.met",
+            "the protocol cannot be met while a part of it is not",
+        ));
     }
     checker.problems
 }
@@ -89,10 +106,9 @@ impl Checker {
     /// `queries` is the size of the run or group that `value` lies in.
     fn walk(&mut self, path: &str, name: &str, value: &Value, queries: Option<f64>) {
         match value {
-            Value::Array(items) => items
-                .iter()
-                .enumerate()
-                .for_each(|(index, item)| self.walk(&format!("{path}[{index}]"), name, item, queries)),
+            Value::Array(items) => items.iter().enumerate().for_each(|(index, item)| {
+                self.walk(&format!("{path}[{index}]"), name, item, queries)
+            }),
             Value::Object(fields) => {
                 for (lesser, greater) in ORDERED {
                     if value[lesser]
@@ -106,8 +122,11 @@ impl Checker {
                 if value["low"].is_null() != value["high"].is_null() {
                     self.problems.push(problem(path, "an interval needs both low and high"));
                 }
-                let queries = queries.or(value["queries"].as_f64()).or(value["query_count"].as_f64());
-                fields.iter().for_each(|(name, field)| self.walk(&json::child_path(path, name), name, field, queries));
+                let queries =
+                    queries.or(value["queries"].as_f64()).or(value["query_count"].as_f64());
+                fields.iter().for_each(|(name, field)| {
+                    self.walk(&json::child_path(path, name), name, field, queries)
+                });
             }
             Value::String(_) if TIMES.contains(&name) => match time(value) {
                 None => self.problems.push(problem(path, "there is no such date")),
@@ -116,7 +135,11 @@ impl Checker {
                 }
                 Some(_) => {}
             },
-            Value::Number(count) if QUERY_COUNTS.contains(&name) && queries.is_some() && count.as_f64() > queries => {
+            Value::Number(count)
+                if QUERY_COUNTS.contains(&name)
+                    && queries.is_some()
+                    && count.as_f64() > queries =>
+            {
                 self.problems.push(problem(path, "this is more than the number of queries"));
             }
             _ => {}

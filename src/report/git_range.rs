@@ -14,20 +14,27 @@ const MOST_FILES: usize = 100;
 
 /// `ACCOUNT-INSTANCE-YYYYMMDD-HHMMSS.json`, as the Python tool names them.
 pub fn path_for(report: &ValidReport, account: &str) -> String {
-    format!("{FOLDER}/{account}-{}-{}.json", report.instance_id(), report.collected_at().strftime("%Y%m%d-%H%M%S"))
+    format!(
+        "{FOLDER}/{account}-{}-{}.json",
+        report.instance_id(),
+        report.collected_at().strftime("%Y%m%d-%H%M%S")
+    )
 }
 
 fn is_well_named(path: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let name = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}-[0-9a-f]{8}-?[0-9a-f]{3,4}-[0-9]{8}-[0-9]{6}\.json";
+        let name =
+            r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}-[0-9a-f]{8}-?[0-9a-f]{3,4}-[0-9]{8}-[0-9]{6}\.json";
         Regex::new(&format!("^{FOLDER}/{name}$")).expect("a tested pattern")
     });
     NAME.is_match(path)
 }
 
 fn path_of(change: &DiffDelta<'_>) -> String {
-    String::from_utf8_lossy(change.new_file().path_bytes().or(change.old_file().path_bytes()).unwrap_or_default())
-        .into_owned()
+    String::from_utf8_lossy(
+        change.new_file().path_bytes().or(change.old_file().path_bytes()).unwrap_or_default(),
+    )
+    .into_owned()
 }
 
 fn touches_reports(change: &DiffDelta<'_>) -> bool {
@@ -41,8 +48,10 @@ pub fn check(range: &str, now: Timestamp) -> Result<Vec<(String, Checked)>> {
         .split_once("...")
         .or_else(|| range.split_once(".."))
         .filter(|(base, head)| !base.is_empty() && !head.is_empty());
-    let (base, head) = ends.ok_or_else(|| exit::usage("--git-range takes BASE..HEAD, as in origin/main..HEAD"))?;
-    let repository = Repository::open_from_env().context("--git-range must run inside a git checkout")?;
+    let (base, head) =
+        ends.ok_or_else(|| exit::usage("--git-range takes BASE..HEAD, as in origin/main..HEAD"))?;
+    let repository =
+        Repository::open_from_env().context("--git-range must run inside a git checkout")?;
     let commit = |name: &str| {
         let found = repository.revparse_single(name).and_then(|object| object.peel_to_commit());
         found.ok().with_context(|| {
@@ -51,7 +60,10 @@ pub fn check(range: &str, now: Timestamp) -> Result<Vec<(String, Checked)>> {
     };
     let (base, head) = (commit(base)?, commit(head)?);
     // What the base has gained since the branch left it is not the branch's doing.
-    let base = repository.merge_base(base.id(), head.id()).and_then(|id| repository.find_commit(id)).unwrap_or(base);
+    let base = repository
+        .merge_base(base.id(), head.id())
+        .and_then(|id| repository.find_commit(id))
+        .unwrap_or(base);
     let diff = repository.diff_tree_to_tree(Some(&base.tree()?), Some(&head.tree()?), None)?;
     if !diff.deltas().any(|change| touches_reports(&change)) {
         return Ok(Vec::new());
@@ -63,20 +75,36 @@ pub fn check(range: &str, now: Timestamp) -> Result<Vec<(String, Checked)>> {
         );
         return Ok(vec![(FOLDER.to_owned(), Err(vec![problem("$", message)]))]);
     }
-    diff.deltas().map(|change| Ok((path_of(&change), check_change(&repository, &change, now)?))).collect()
+    diff.deltas()
+        .map(|change| Ok((path_of(&change), check_change(&repository, &change, now)?)))
+        .collect()
 }
 
-fn check_change(repository: &Repository, change: &DiffDelta<'_>, now: Timestamp) -> Result<Checked> {
+fn check_change(
+    repository: &Repository,
+    change: &DiffDelta<'_>,
+    now: Timestamp,
+) -> Result<Checked> {
     let file = change.new_file();
     let fault = match () {
-        () if !touches_reports(change) => "a pull request with reports may change nothing else; send this separately",
-        () if change.status() != Delta::Added => "a report may only be added, never edited, renamed or deleted",
-        () if file.mode() != FileMode::Blob => "a report must be an ordinary file: no link, submodule or executable",
+        () if !touches_reports(change) => {
+            "a pull request with reports may change nothing else; send this separately"
+        }
+        () if change.status() != Delta::Added => {
+            "a report may only be added, never edited, renamed or deleted"
+        }
+        () if file.mode() != FileMode::Blob => {
+            "a report must be an ordinary file: no link, submodule or executable"
+        }
         () if !is_well_named(&path_of(change)) => {
             "a report must be named ACCOUNT-INSTANCE-YYYYMMDD-HHMMSS.json, directly in the reports folder"
         }
-        () if repository.odb()?.read_header(file.id())?.0 as u64 > MOST_BYTES => return Ok(Err(too_large())),
-        () => return Ok(ValidReport::parse(repository.find_blob(file.id())?.content().to_vec(), now)),
+        () if repository.odb()?.read_header(file.id())?.0 as u64 > MOST_BYTES => {
+            return Ok(Err(too_large()));
+        }
+        () => {
+            return Ok(ValidReport::parse(repository.find_blob(file.id())?.content().to_vec(), now));
+        }
     };
     Ok(Err(vec![problem("$", fault)]))
 }

@@ -6,9 +6,10 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::schema;
-use crate::home::{self, Home};
 use crate::privacy::Pseudonym;
-use crate::{files, input, ui};
+use crate::storage::files;
+use crate::storage::home::{self, Home};
+use crate::{input, ui};
 
 /// Keeps the id in `beside_store` if the system has such a place and it can be written, and otherwise in our home.
 pub fn id(beside_store: Option<&Path>, store: &Pseudonym, home: &Home) -> Result<String> {
@@ -21,11 +22,17 @@ pub fn id(beside_store: Option<&Path>, store: &Pseudonym, home: &Home) -> Result
     let id = format!("{}-{}", &digits[..8], &digits[8..11]);
     if let Some(path) = beside_store {
         if path.exists() {
-            ui::warn(format!("{} does not hold a well-formed instance id, so a new instance starts", path.display()));
+            ui::warn(format!(
+                "{} does not hold a well-formed instance id, so a new instance starts",
+                path.display()
+            ));
         }
         match files::write(path, &id) {
             Ok(()) => return Ok(id),
-            Err(error) => ui::warn(format!("{error:#}; the instance id is kept in {} instead", in_home.display())),
+            Err(error) => ui::warn(format!(
+                "{error:#}; the instance id is kept in {} instead",
+                in_home.display()
+            )),
         }
     }
     files::write(&in_home, &id)?;
@@ -34,7 +41,9 @@ pub fn id(beside_store: Option<&Path>, store: &Pseudonym, home: &Home) -> Result
 
 fn read(path: &Path) -> Option<String> {
     let text = input::read_text(path, 1024).ok()?;
-    let pattern =
-        Regex::new(schema::of_version(schema::CURRENT)?["properties"]["instance_id"]["pattern"].as_str()?).ok()?;
+    let pattern = Regex::new(
+        schema::of_version(schema::CURRENT)?["properties"]["instance_id"]["pattern"].as_str()?,
+    )
+    .ok()?;
     Some(text.trim().to_owned()).filter(|id| pattern.is_match(id))
 }

@@ -39,7 +39,9 @@ fn too_large() -> Vec<Problem> {
 
 /// An error if the file cannot be read; otherwise the report, or what is wrong with it.
 pub fn read(path: &Path, now: Timestamp) -> Result<Checked> {
-    Ok(input::read_at_most(path, MOST_BYTES)?.ok_or_else(too_large).and_then(|bytes| ValidReport::parse(bytes, now)))
+    Ok(input::read_at_most(path, MOST_BYTES)?
+        .ok_or_else(too_large)
+        .and_then(|bytes| ValidReport::parse(bytes, now)))
 }
 
 impl ValidReport {
@@ -90,7 +92,9 @@ fn list_fields(path: &str, value: &Value, lines: &mut String) {
     let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let text = match value {
         Value::Object(fields) if !fields.values().all(is_plain) || fields.len() > 6 => {
-            return fields.iter().for_each(|(name, field)| list_fields(&json::child_path(path, name), field, lines));
+            return fields.iter().for_each(|(name, field)| {
+                list_fields(&json::child_path(path, name), field, lines)
+            });
         }
         Value::Array(items) if !items.iter().all(is_plain) => {
             return items
@@ -98,9 +102,11 @@ fn list_fields(path: &str, value: &Value, lines: &mut String) {
                 .enumerate()
                 .for_each(|(index, item)| list_fields(&format!("{path}[{index}]"), item, lines));
         }
-        Value::Object(fields) if !fields.is_empty() => {
-            fields.iter().map(|(name, field)| format!("{name} {}", shown(field))).collect::<Vec<_>>().join(", ")
-        }
+        Value::Object(fields) if !fields.is_empty() => fields
+            .iter()
+            .map(|(name, field)| format!("{name} {}", shown(field)))
+            .collect::<Vec<_>>()
+            .join(", "),
         other => shown(other),
     };
     lines.push_str(&format!("  {}: {text}\n", path.trim_start_matches("$.")));

@@ -16,7 +16,14 @@ fn ask(program: &'static str) -> Receiver<String> {
     let (answer, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
-        answer.send(String::from_utf8_lossy(&output.stdout).trim().trim_start_matches("Python ").to_owned()).ok()
+        answer
+            .send(
+                String::from_utf8_lossy(&output.stdout)
+                    .trim()
+                    .trim_start_matches("Python ")
+                    .to_owned(),
+            )
+            .ok()
     });
     receiver
 }

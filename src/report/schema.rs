@@ -27,7 +27,9 @@ pub fn violations(report: &Value) -> Vec<Problem> {
         let known = SCHEMAS.map(|schema| schema.0).join(" and ");
         return vec![problem(
             "$.schema_version",
-            format!("missing or unknown version; this openclaw-bench reads {known}. Collect again, or upgrade"),
+            format!(
+                "missing or unknown version; this openclaw-bench reads {known}. Collect again, or upgrade"
+            ),
         )];
     };
     let validator = jsonschema::draft202012::new(&schema).expect("the schemas are tested");
@@ -36,7 +38,12 @@ pub fn violations(report: &Value) -> Vec<Problem> {
         match error.kind() {
             ValidationErrorKind::AdditionalProperties { unexpected } => unexpected
                 .iter()
-                .map(|name| problem(&json::child_path(&path, name), "unknown field; remove it, or collect again"))
+                .map(|name| {
+                    problem(
+                        &json::child_path(&path, name),
+                        "unknown field; remove it, or collect again",
+                    )
+                })
                 .collect(),
             _ => vec![problem(&path, error.masked().to_string())],
         }
@@ -65,7 +72,8 @@ mod tests {
 
     #[test]
     fn a_released_schema_never_changes() {
-        let hashes = SCHEMAS.map(|(version, text)| format!("{version} {}", hex::encode(Sha256::digest(text))));
+        let hashes = SCHEMAS
+            .map(|(version, text)| format!("{version} {}", hex::encode(Sha256::digest(text))));
         assert_eq!(
             hashes,
             [
@@ -79,20 +87,31 @@ mod tests {
     fn assert_tight(pattern: &str) {
         let bare = Regex::new(r"\\.|\[[^\]]*\]").unwrap().replace_all(pattern, "x");
         assert!(bare.starts_with('^') && bare.ends_with('$'), "{pattern} is not anchored");
-        assert!(!bare.contains(['.', '*', '+']) && !bare.contains(",}"), "{pattern} is not bounded");
+        assert!(
+            !bare.contains(['.', '*', '+']) && !bare.contains(",}"),
+            "{pattern} is not bounded"
+        );
         assert!(
             !pattern.contains("[^") && !Regex::new(r"\\[a-zA-Z]").unwrap().is_match(pattern),
             "{pattern} has a wide class"
         );
         let compiled = Regex::new(pattern).unwrap();
-        for prose in ["two words", "a@example.com", "/home/someone", "host.example.com", "unknown\n", &"a".repeat(40)] {
+        for prose in [
+            "two words",
+            "a@example.com",
+            "/home/someone",
+            "host.example.com",
+            "unknown\n",
+            &"a".repeat(40),
+        ] {
             assert!(!compiled.is_match(prose), "{pattern} takes {prose:?}");
         }
     }
 
     fn assert_closed(schema: &Value) {
         let has_type = |name: &str| {
-            schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.contains(&name.into()))
+            schema["type"] == name
+                || schema["type"].as_array().is_some_and(|types| types.contains(&name.into()))
         };
         assert!(
             ["type", "enum", "$ref"].iter().any(|keyword| schema.get(keyword).is_some()),
@@ -106,10 +125,18 @@ mod tests {
         if has_type("string") {
             assert_tight(schema["pattern"].as_str().unwrap());
         }
-        schema["patternProperties"].as_object().into_iter().flatten().for_each(|(pattern, _)| assert_tight(pattern));
-        let children =
-            ["properties", "patternProperties", "$defs"].into_iter().filter_map(|keyword| schema[keyword].as_object());
-        children.flat_map(|children| children.values()).chain(schema.get("items")).for_each(assert_closed);
+        schema["patternProperties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(pattern, _)| assert_tight(pattern));
+        let children = ["properties", "patternProperties", "$defs"]
+            .into_iter()
+            .filter_map(|keyword| schema[keyword].as_object());
+        children
+            .flat_map(|children| children.values())
+            .chain(schema.get("items"))
+            .for_each(assert_closed);
     }
 
     #[test]

@@ -26,7 +26,11 @@ pub fn kappa<const N: usize>(items: &[Rated], seed: u64) -> Option<Estimate> {
         let mut total = [[0.0; N]; N];
         for table in tables.values() {
             let weight = weight();
-            total.as_flattened_mut().iter_mut().zip(table.as_flattened()).for_each(|(sum, n)| *sum += weight * n);
+            total
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(table.as_flattened())
+                .for_each(|(sum, n)| *sum += weight * n);
         }
         kappa_of(&total)
     };
@@ -35,7 +39,8 @@ pub fn kappa<const N: usize>(items: &[Rated], seed: u64) -> Option<Estimate> {
         return Some(Estimate::without_interval(observed));
     }
     let mut rng = generator(seed, 0);
-    let mut draws: Vec<f64> = (0..DRAWS).filter_map(|_| weighted(&mut || Exp1.sample(&mut rng))).collect();
+    let mut draws: Vec<f64> =
+        (0..DRAWS).filter_map(|_| weighted(&mut || Exp1.sample(&mut rng))).collect();
     Some(Estimate::from_draws(observed, &mut draws))
 }
 
@@ -75,15 +80,23 @@ mod tests {
 
     fn items(cells: &[(usize, usize, usize)]) -> Vec<Rated> {
         let pairs = cells.iter().flat_map(|&(first, second, n)| vec![(first, second); n]);
-        pairs.enumerate().map(|(cluster, (first, second))| Rated { cluster, first, second }).collect()
+        pairs
+            .enumerate()
+            .map(|(cluster, (first, second))| Rated { cluster, first, second })
+            .collect()
     }
 
     #[test]
     fn binary_kappa_matches_hand_arithmetic() {
         // Agreement 0.7 against 0.5 by chance.
-        let kappa = kappa::<2>(&items(&[(1, 1, 20), (1, 0, 5), (0, 1, 10), (0, 0, 15)]), 1).unwrap();
+        let kappa =
+            kappa::<2>(&items(&[(1, 1, 20), (1, 0, 5), (0, 1, 10), (0, 0, 15)]), 1).unwrap();
         let (low, high) = kappa.interval().unwrap();
-        assert!((kappa.mean - 0.4).abs() < 1e-12 && (0.1..0.2).contains(&low) && (0.6..0.7).contains(&high));
+        assert!(
+            (kappa.mean - 0.4).abs() < 1e-12
+                && (0.1..0.2).contains(&low)
+                && (0.6..0.7).contains(&high)
+        );
     }
 
     #[test]

@@ -15,13 +15,22 @@ use super::{DRAWS, Estimate, MIN_CLUSTERS, MIN_FOR_INTERVAL, generator, mean};
 const BLOCKS: usize = 8;
 
 /// Means of scores between 0 and 1, one for each column. `clusters` groups rows that are not independent.
-pub fn of_scores<const N: usize>(rows: &[[f64; N]], clusters: Option<&[u32]>, seed: u64) -> [Estimate; N] {
+pub fn of_scores<const N: usize>(
+    rows: &[[f64; N]],
+    clusters: Option<&[u32]>,
+    seed: u64,
+) -> [Estimate; N] {
     estimate(rows, clusters, seed, [0.0; N], [1.0; N])
 }
 
 /// Means of paired differences. The pseudo-queries lie at plus and minus the largest difference seen.
-pub fn of_differences<const N: usize>(rows: &[[f64; N]], clusters: Option<&[u32]>, seed: u64) -> [Estimate; N] {
-    let reach: [f64; N] = std::array::from_fn(|i| rows.iter().map(|row| row[i].abs()).fold(0.0, f64::max));
+pub fn of_differences<const N: usize>(
+    rows: &[[f64; N]],
+    clusters: Option<&[u32]>,
+    seed: u64,
+) -> [Estimate; N] {
+    let reach: [f64; N] =
+        std::array::from_fn(|i| rows.iter().map(|row| row[i].abs()).fold(0.0, f64::max));
     estimate(rows, clusters, seed, reach.map(|value| -value), reach)
 }
 
@@ -37,7 +46,11 @@ fn units<const N: usize>(rows: &[[f64; N]], clusters: Option<&[u32]>) -> Vec<Uni
     if let Some(clusters) = clusters {
         let mut by_cluster = BTreeMap::new();
         for (row, cluster) in rows.iter().zip(clusters) {
-            let unit = by_cluster.entry(cluster).or_insert(Unit { sums: [0.0; N], queries: 0.0, repeats: None });
+            let unit = by_cluster.entry(cluster).or_insert(Unit {
+                sums: [0.0; N],
+                queries: 0.0,
+                repeats: None,
+            });
             unit.sums = std::array::from_fn(|i| unit.sums[i] + row[i]);
             unit.queries += 1.0;
         }
@@ -77,12 +90,20 @@ fn estimate<const N: usize>(
             (0..DRAWS / BLOCKS).map(move |_| draw(units, floor, ceiling, &mut rng))
         })
         .collect();
-    std::array::from_fn(|i| Estimate::from_draws(means[i], &mut draws.iter().map(|draw| draw[i]).collect::<Vec<_>>()))
+    std::array::from_fn(|i| {
+        Estimate::from_draws(means[i], &mut draws.iter().map(|draw| draw[i]).collect::<Vec<_>>())
+    })
 }
 
-fn draw<const N: usize>(units: &[Unit<N>], floor: [f64; N], ceiling: [f64; N], rng: &mut impl Rng) -> [f64; N] {
+fn draw<const N: usize>(
+    units: &[Unit<N>],
+    floor: [f64; N],
+    ceiling: [f64; N],
+    rng: &mut impl Rng,
+) -> [f64; N] {
     // Half of a squared normal is Gamma(1/2): half a query.
-    let [at_floor, at_ceiling] = [(); 2].map(|()| Distribution::<f64>::sample(&StandardNormal, rng).powi(2) / 2.0);
+    let [at_floor, at_ceiling] =
+        [(); 2].map(|()| Distribution::<f64>::sample(&StandardNormal, rng).powi(2) / 2.0);
     let mut sums: [f64; N] = std::array::from_fn(|i| at_floor * floor[i] + at_ceiling * ceiling[i]);
     let mut total = at_floor + at_ceiling;
     for unit in units {
@@ -123,7 +144,10 @@ mod tests {
     fn the_seed_fixes_the_interval_and_tiny_groups_get_none() {
         assert_eq!(of_scores(&hits(9, 30), None, 7), of_scores(&hits(9, 30), None, 7));
         assert_ne!(of_scores(&hits(9, 30), None, 7), of_scores(&hits(9, 30), None, 8));
-        assert_eq!(of_scores(&hits(1, 1), None, 7), [Estimate { mean: 1.0, low: None, high: None }]);
+        assert_eq!(
+            of_scores(&hits(1, 1), None, 7),
+            [Estimate { mean: 1.0, low: None, high: None }]
+        );
         assert_eq!(of_scores(&hits(2, 4), None, 7)[0].interval(), None);
     }
 
@@ -137,7 +161,8 @@ mod tests {
 
     #[test]
     fn a_difference_matches_the_normal_approximation() {
-        let rows: Vec<[f64; 1]> = [(1.0, 40), (0.0, 420), (-1.0, 40)].iter().flat_map(|&(d, n)| vec![[d]; n]).collect();
+        let rows: Vec<[f64; 1]> =
+            [(1.0, 40), (0.0, 420), (-1.0, 40)].iter().flat_map(|&(d, n)| vec![[d]; n]).collect();
         let (low, high) = of_differences(&rows, None, 1)[0].interval().unwrap();
         assert!((low + 0.035).abs() < 0.002 && (high - 0.035).abs() < 0.002, "{low} {high}");
     }

@@ -28,11 +28,17 @@ pub fn p_value(differences: &[f64], clusters: Option<&[u32]>, seed: u64) -> f64 
     moved.retain(|difference| difference.abs() > TOLERANCE);
     let observed = moved.iter().sum::<f64>().abs() - TOLERANCE;
     let signed_sum = |chunk: &[f64], signs: u64| -> f64 {
-        chunk.iter().enumerate().map(|(i, &value)| if signs >> i & 1 == 0 { value } else { -value }).sum()
+        chunk
+            .iter()
+            .enumerate()
+            .map(|(i, &value)| if signs >> i & 1 == 0 { value } else { -value })
+            .sum()
     };
     if moved.len() <= MOST_EXACT {
         let ways = 1u64 << moved.len();
-        return (0..ways).filter(|&signs| signed_sum(&moved, signs).abs() >= observed).count() as f64 / ways as f64;
+        return (0..ways).filter(|&signs| signed_sum(&moved, signs).abs() >= observed).count()
+            as f64
+            / ways as f64;
     }
     let mut rng = generator(seed, 0);
     let mut total = || moved.chunks(64).map(|chunk| signed_sum(chunk, rng.random())).sum::<f64>();
@@ -59,12 +65,15 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
 /// usual amount would give, or by the whole scale if none moved.
 pub fn detectable(differences: &[f64], clusters: Option<&[u32]>) -> f64 {
     let n = differences.len().max(1) as f64;
-    let moves: Vec<f64> = differences.iter().map(|d| d.abs()).filter(|&size| size > TOLERANCE).collect();
+    let moves: Vec<f64> =
+        differences.iter().map(|d| d.abs()).filter(|&size| size > TOLERANCE).collect();
     let usual_move = if moves.is_empty() { 1.0 } else { mean(moves) };
     let centre = mean(differences.iter().copied());
-    let residuals = contributions(&differences.iter().map(|d| d - centre).collect::<Vec<_>>(), clusters);
+    let residuals =
+        contributions(&differences.iter().map(|d| d - centre).collect::<Vec<_>>(), clusters);
     let units = residuals.len().max(2) as f64;
-    let standard_error = (residuals.iter().map(|r| r * r).sum::<f64>() * units / (units - 1.0)).sqrt() / n;
+    let standard_error =
+        (residuals.iter().map(|r| r * r).sum::<f64>() * units / (units - 1.0)).sqrt() / n;
     (2.8 * standard_error).max(MIN_CHANGED as f64 * usual_move / n).min(1.0)
 }
 
@@ -106,7 +115,9 @@ mod tests {
     #[test]
     fn the_detectable_difference_is_2_8_standard_errors() {
         let differences: Vec<f64> = (0..100).map(|i| if i % 2 == 0 { 0.5 } else { -0.5 }).collect();
-        assert!((detectable(&differences, None) - 2.8 * (25.0f64 / 99.0).sqrt() / 10.0).abs() < 1e-12);
+        assert!(
+            (detectable(&differences, None) - 2.8 * (25.0f64 / 99.0).sqrt() / 10.0).abs() < 1e-12
+        );
         assert_eq!(detectable(&[0.0; 30], None), 0.2);
     }
 }

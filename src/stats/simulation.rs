@@ -38,7 +38,8 @@ fn equal_systems_are_called_different_at_most_6_times_in_100() {
     for (name, _, sample) in POPULATIONS {
         let mut rng = generator(2026, 2);
         let differs = |&trial: &u64| {
-            let differences: Vec<f64> = (0..QUERIES).map(|_| sample(&mut rng) - sample(&mut rng)).collect();
+            let differences: Vec<f64> =
+                (0..QUERIES).map(|_| sample(&mut rng) - sample(&mut rng)).collect();
             paired::p_value(&differences, None, trial) < paired::ALPHA
         };
         let false_alarms = (0..4 * TRIALS).filter(differs).count() as f64 / (4 * TRIALS) as f64;

@@ -4,7 +4,9 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use git2::{Buf, Delta, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions, Signature, Time, Tree};
+use git2::{
+    Buf, Delta, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions, Signature, Time, Tree,
+};
 use jiff::Timestamp;
 
 use super::plan::Plan;
@@ -13,7 +15,10 @@ pub struct Objects(Repository);
 
 impl Objects {
     pub fn new(folder: &Path) -> Result<Self> {
-        Ok(Self(Repository::init_opts(folder, RepositoryInitOptions::new().bare(true).external_template(false))?))
+        Ok(Self(Repository::init_opts(
+            folder,
+            RepositoryInitOptions::new().bare(true).external_template(false),
+        )?))
     }
 
     pub fn add_pack(&self, pack: &[u8]) -> Result<()> {
@@ -31,10 +36,17 @@ impl Objects {
     pub fn commit_report(&self, base: Oid, plan: &Plan) -> Result<(Oid, Vec<u8>)> {
         let parent = self.0.find_commit(base)?;
         let mut new_objects = vec![self.0.blob(plan.report.text().as_bytes())?];
-        let root = self.add_file(Some(parent.tree()?), &plan.file.split('/').collect::<Vec<_>>(), &mut new_objects)?;
+        let root = self.add_file(
+            Some(parent.tree()?),
+            &plan.file.split('/').collect::<Vec<_>>(),
+            &mut new_objects,
+        )?;
         // UTC, since a time zone would tell where the user is.
-        let author =
-            Signature::new(&plan.account.login, &plan.author_email(), &Time::new(Timestamp::now().as_second(), 0))?;
+        let author = Signature::new(
+            &plan.account.login,
+            &plan.author_email(),
+            &Time::new(Timestamp::now().as_second(), 0),
+        )?;
         let commit = self.0.commit(
             Some(&plan.reference()),
             &author,
@@ -45,13 +57,21 @@ impl Objects {
         )?;
 
         let (mut builder, mut pack) = (self.0.packbuilder()?, Buf::new());
-        new_objects.into_iter().chain([commit]).try_for_each(|id| builder.insert_object(id, None))?;
+        new_objects
+            .into_iter()
+            .chain([commit])
+            .try_for_each(|id| builder.insert_object(id, None))?;
         builder.write_buf(&mut pack)?;
         Ok((commit, pack.to_vec()))
     }
 
     /// Writes `tree` again with the blob `new_objects[0]` at `path`, and adds each new tree to `new_objects`.
-    fn add_file(&self, tree: Option<Tree<'_>>, path: &[&str], new_objects: &mut Vec<Oid>) -> Result<Oid> {
+    fn add_file(
+        &self,
+        tree: Option<Tree<'_>>,
+        path: &[&str],
+        new_objects: &mut Vec<Oid>,
+    ) -> Result<Oid> {
         let existing = tree.as_ref().and_then(|tree| tree.get_name(path[0]));
         let (id, mode) = match (&path[1..], existing) {
             ([], None) => (new_objects[0], FileMode::Blob),
@@ -75,13 +95,20 @@ impl Objects {
     pub fn adds_only_the_report(&self, commit: Oid, plan: &Plan) -> bool {
         let check = || -> Result<bool> {
             let commit = self.0.find_commit(commit)?;
-            let diff = self.0.diff_tree_to_tree(Some(&commit.parent(0)?.tree()?), Some(&commit.tree()?), None)?;
+            let diff = self.0.diff_tree_to_tree(
+                Some(&commit.parent(0)?.tree()?),
+                Some(&commit.tree()?),
+                None,
+            )?;
             let blob = self.0.blob(plan.report.text().as_bytes())?;
             let changes: Vec<_> = diff
                 .deltas()
-                .map(|change| (change.status(), change.new_file().id(), change.new_file().path_bytes()))
+                .map(|change| {
+                    (change.status(), change.new_file().id(), change.new_file().path_bytes())
+                })
                 .collect();
-            Ok(commit.parent_count() == 1 && changes == [(Delta::Added, blob, Some(plan.file.as_bytes()))])
+            Ok(commit.parent_count() == 1
+                && changes == [(Delta::Added, blob, Some(plan.file.as_bytes()))])
         };
         check().unwrap_or(false)
     }

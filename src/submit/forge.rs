@@ -11,8 +11,9 @@ use url::Url;
 
 use super::plan::Plan;
 use super::transport::Remote;
-use crate::net::{self, Client, Reply, Secret};
-use crate::{ui, words};
+use crate::http::{self, Client, Reply, Secret};
+use crate::text::format;
+use crate::ui;
 
 const MOST_TRIES: u32 = 6;
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -45,7 +46,8 @@ pub fn is_full_name(text: &str) -> bool {
 impl Repository {
     fn from(value: &Value) -> Result<Self> {
         let is_plain = |found: &Self| {
-            is_full_name(&found.full_name) && git2::Reference::is_valid_name(&found.reference().replace('\0', " "))
+            is_full_name(&found.full_name)
+                && git2::Reference::is_valid_name(&found.reference().replace('\0', " "))
         };
         Self::deserialize(value)
             .ok()
@@ -74,7 +76,7 @@ impl Forge {
     }
 
     fn url(&self, path: &str, query: &[(&str, &str)]) -> Url {
-        let mut url = net::extend(&self.api, path);
+        let mut url = http::extend(&self.api, path);
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
@@ -82,10 +84,17 @@ impl Forge {
     }
 
     /// Follows redirects within the forge, and waits out rate limits.
-    pub fn exchange(&self, mut url: Url, headers: &[(&str, String)], body: Option<&[u8]>) -> Result<Reply> {
+    pub fn exchange(
+        &self,
+        mut url: Url,
+        headers: &[(&str, String)],
+        body: Option<&[u8]>,
+    ) -> Result<Reply> {
         for attempt in 0..MOST_TRIES {
             let reply = self.client.send(&url, headers, body)?;
-            if let Some(location) = reply.header("location").filter(|_| (300..400).contains(&reply.status)) {
+            if let Some(location) =
+                reply.header("location").filter(|_| (300..400).contains(&reply.status))
+            {
                 let next = url.join(location).ok().filter(|next| next.origin() == url.origin());
                 url =
                     next.context("the forge redirects to another host, where the token is not sent; check --api-url")?;
@@ -93,7 +102,7 @@ impl Forge {
                 if wait > LONGEST_WAIT {
                     bail!(
                         "the forge's rate limit is used up; try again in {}",
-                        words::count(wait.as_secs().div_ceil(60) as usize, "minute")
+                        format::count(wait.as_secs().div_ceil(60) as usize, "minute")
                     );
                 }
                 ui::status(format!("Rate limited; waiting {} s.", wait.as_secs()));
@@ -116,7 +125,11 @@ impl Forge {
             ("X-GitHub-Api-Version", "2026-03-10".to_owned()),
             ("Content-Type", "application/json".to_owned()),
         ];
-        self.exchange(url, &headers, body.map(|body| body.to_string()).as_deref().map(str::as_bytes))
+        self.exchange(
+            url,
+            &headers,
+            body.map(|body| body.to_string()).as_deref().map(str::as_bytes),
+        )
     }
 
     fn get(&self, path: &str) -> Result<Reply> {
@@ -133,7 +146,9 @@ impl Forge {
         for page in 1..=MOST_PAGES {
             let (page, size) = (page.to_string(), PAGE_SIZE.to_string());
             let paging = [("page", page.as_str()), ("per_page", &size), ("limit", &size)];
-            let Value::Array(items) = self.call(self.url(path, &[query, &paging].concat()), None)?.json() else {
+            let Value::Array(items) =
+                self.call(self.url(path, &[query, &paging].concat()), None)?.json()
+            else {
                 break;
             };
             let is_last = items.len() < PAGE_SIZE;
@@ -147,19 +162,26 @@ impl Forge {
 
     pub fn account(&self) -> Result<Account> {
         let user = expect(self.get("user")?, "tell whose token this is")?;
-        let account = user["login"].as_str().filter(|login| is_name(login)).zip(user["id"].as_u64());
-        let (login, id) = account.context("the forge's answer names no account; check --api-url")?;
+        let account =
+            user["login"].as_str().filter(|login| is_name(login)).zip(user["id"].as_u64());
+        let (login, id) =
+            account.context("the forge's answer names no account; check --api-url")?;
         Ok(Account { login: login.to_owned(), id: id.to_string() })
     }
 
     /// Under its current name, which may not be the one asked for.
     pub fn upstream(&self, name: &str) -> Result<Repository> {
-        let found = expect(self.get(&format!("repos/{name}"))?, &format!("find the repository {name}"))?;
+        let found =
+            expect(self.get(&format!("repos/{name}"))?, &format!("find the repository {name}"))?;
         let upstream = Repository::from(&found)?;
-        let is_restricted =
-            found["pull_request_creation_policy"] == "collaborators_only" && found["permissions"]["push"] != true;
+        let is_restricted = found["pull_request_creation_policy"] == "collaborators_only"
+            && found["permissions"]["push"] != true;
         if found["archived"] == true || found["has_pull_requests"] == false || is_restricted {
-            let why = if found["archived"] == true { "is archived" } else { "does not take pull requests from you" };
+            let why = if found["archived"] == true {
+                "is archived"
+            } else {
+                "does not take pull requests from you"
+            };
             bail!("{} {why}; choose another destination with --repo", upstream.full_name);
         }
         self.remote(&upstream)?;
@@ -167,8 +189,10 @@ impl Forge {
     }
 
     pub fn remote(&self, repository: &Repository) -> Result<Remote<'_>> {
-        let api = net::origin(&self.api);
-        let is_own = |url: &Url| [api.clone(), api.replacen("https://api.", "https://", 1)].contains(&net::origin(url));
+        let api = http::origin(&self.api);
+        let is_own = |url: &Url| {
+            [api.clone(), api.replacen("https://api.", "https://", 1)].contains(&http::origin(url))
+        };
         let url = Url::parse(&repository.clone_url).ok().filter(is_own);
         let url = url.with_context(|| {
             format!(
@@ -185,9 +209,11 @@ impl Forge {
         let reply = self.call(self.url(&forks, &[]), Some(json!({"default_branch_only": true})))?;
         // GitHub returns a fork that exists already. Gitea calls it a conflict.
         let is_ours = |fork: &Value| {
-            Repository::from(fork).is_ok_and(|fork| fork.owner().eq_ignore_ascii_case(&plan.account.login))
+            Repository::from(fork)
+                .is_ok_and(|fork| fork.owner().eq_ignore_ascii_case(&plan.account.login))
         };
-        let existing = if reply.status == 409 { self.find_in_list(&forks, &[], is_ours)? } else { None };
+        let existing =
+            if reply.status == 409 { self.find_in_list(&forks, &[], is_ours)? } else { None };
         let fork = existing.map_or_else(|| expect(reply, "fork the repository"), Ok)?;
         Repository::from(&fork)
             .ok()
@@ -205,15 +231,18 @@ impl Forge {
             fork.default_branch
         );
         // Only the first page lists files, which can run to megabytes.
-        let comparison =
-            self.call(self.url(&path, &[("per_page", "1"), ("page", "2"), ("files", "false")]), None).ok()?.json();
+        let comparison = self
+            .call(self.url(&path, &[("per_page", "1"), ("page", "2"), ("files", "false")]), None)
+            .ok()?
+            .json();
         let ahead = comparison["total_commits"].as_u64()?;
         if ahead == 0 {
             return Some(fork_tip);
         }
         // Gitea names no merge base, but lists all the fork's own commits: a parent outside that list is the upstream's.
         let from_commits = || {
-            let own = comparison["commits"].as_array().filter(|commits| commits.len() as u64 == ahead)?;
+            let own =
+                comparison["commits"].as_array().filter(|commits| commits.len() as u64 == ahead)?;
             let parents = own.iter().filter_map(|commit| commit["parents"].as_array()).flatten();
             parents
                 .map(|parent| &parent["sha"])
@@ -229,11 +258,18 @@ impl Forge {
         // Gitea ignores the filter, and keeps a deleted branch's name only as the label.
         let is_ours = |pull: &Value| {
             (pull["head"]["ref"] == branch || pull["head"]["label"] == branch)
-                && pull["user"]["login"].as_str().is_none_or(|author| author.eq_ignore_ascii_case(login))
+                && pull["user"]["login"]
+                    .as_str()
+                    .is_none_or(|author| author.eq_ignore_ascii_case(login))
         };
         let query = [("state", "all"), ("head", &format!("{login}:{branch}"))];
-        let found = self.find_in_list(&format!("repos/{}/pulls", plan.upstream.full_name), &query, is_ours)?;
-        let state = |pull: &Value| match (pull["state"] == "closed", pull["merged_at"].is_string()) {
+        let found = self.find_in_list(
+            &format!("repos/{}/pulls", plan.upstream.full_name),
+            &query,
+            is_ours,
+        )?;
+        let state = |pull: &Value| match (pull["state"] == "closed", pull["merged_at"].is_string())
+        {
             (true, true) => "merged",
             (true, false) => "closed",
             (false, _) => "open",
@@ -242,12 +278,18 @@ impl Forge {
     }
 
     pub fn open_pull_request(&self, plan: &Plan) -> Result<(String, &'static str)> {
-        let head =
-            if plan.is_by_owner() { plan.branch.clone() } else { format!("{}:{}", plan.account.login, plan.branch) };
+        let head = if plan.is_by_owner() {
+            plan.branch.clone()
+        } else {
+            format!("{}:{}", plan.account.login, plan.branch)
+        };
         let request = json!({
             "title": plan.title, "body": plan.body, "head": head, "base": plan.upstream.default_branch, "maintainer_can_modify": false,
         });
-        let reply = self.call(self.url(&format!("repos/{}/pulls", plan.upstream.full_name), &[]), Some(request))?;
+        let reply = self.call(
+            self.url(&format!("repos/{}/pulls", plan.upstream.full_name), &[]),
+            Some(request),
+        )?;
         if [409, 422].contains(&reply.status)
             && let Some(existing) = self.find_pull_request(plan)?
         {
@@ -285,8 +327,14 @@ fn rate_limit_wait(reply: &Reply, attempt: u32) -> Option<Duration> {
             .filter(|_| reply.header("x-ratelimit-remaining") == Some("0"))?
             .parse()
             .ok()?;
-        Some(Duration::from_secs(reset.saturating_sub(Timestamp::now().as_second()).max(0) as u64 + 1))
+        Some(Duration::from_secs(
+            reset.saturating_sub(Timestamp::now().as_second()).max(0) as u64 + 1,
+        ))
     };
-    let is_limit = reply.status == 429 || String::from_utf8_lossy(&reply.body).to_lowercase().contains("rate limit");
-    reply.retry_after().or_else(until_reset).or(is_limit.then(|| Duration::from_secs(60 << attempt)))
+    let is_limit = reply.status == 429
+        || String::from_utf8_lossy(&reply.body).to_lowercase().contains("rate limit");
+    reply
+        .retry_after()
+        .or_else(until_reset)
+        .or(is_limit.then(|| Duration::from_secs(60 << attempt)))
 }

@@ -15,11 +15,11 @@ use git2::Oid;
 use serde::Serialize;
 use url::Url;
 
-use crate::consent::{Consent, Terminal};
-use crate::home::Home;
 use crate::report::ValidReport;
-use crate::scratch::Scratch;
-use crate::{exit, net, ui};
+use crate::storage::home::Home;
+use crate::storage::scratch::Scratch;
+use crate::ui::consent::{Consent, Terminal};
+use crate::{exit, http, ui};
 use commit::Objects;
 use forge::{Forge, Repository};
 use packets::References;
@@ -51,13 +51,17 @@ pub struct Published {
 
 pub fn submit(report: ValidReport, request: &Request, home: &Home) -> Result<Published> {
     let terminal = Terminal::require("publishing a report")?;
-    if request.api.scheme() != "https" && !net::is_loopback(&request.api) {
-        return Err(exit::usage("--api-url must use https, or your token would cross the network in the clear"));
+    if request.api.scheme() != "https" && !http::is_loopback(&request.api) {
+        return Err(exit::usage(
+            "--api-url must use https, or your token would cross the network in the clear",
+        ));
     }
     let forge = Forge::new(request.api.clone(), token::find(&request.api)?);
     let account = forge.account()?;
-    if let Some(expected) =
-        request.expected_account.as_ref().filter(|expected| !expected.eq_ignore_ascii_case(&account.login))
+    if let Some(expected) = request
+        .expected_account
+        .as_ref()
+        .filter(|expected| !expected.eq_ignore_ascii_case(&account.login))
     {
         return Err(exit::refused(format!(
             "the token belongs to {}, not {expected}; switch accounts, or leave the name out",
@@ -66,7 +70,8 @@ pub fn submit(report: ValidReport, request: &Request, home: &Home) -> Result<Pub
     }
     let upstream = forge.upstream(&request.repository)?;
     let consent = terminal.ask(Plan::new(report, request, account, upstream), request.yes)?;
-    publish(&consent, &forge, home).context("the report is not submitted yet; it is safe to run submit again")
+    publish(&consent, &forge, home)
+        .context("the report is not submitted yet; it is safe to run submit again")
 }
 
 fn publish(consent: &Consent<Plan>, forge: &Forge, home: &Home) -> Result<Published> {
@@ -97,7 +102,8 @@ fn publish(consent: &Consent<Plan>, forge: &Forge, home: &Home) -> Result<Publis
             );
         }
     } else {
-        let base = if plan.is_by_owner() { tip } else { choose_base(forge, plan, &fork, tip, &source)? };
+        let base =
+            if plan.is_by_owner() { tip } else { choose_base(forge, plan, &fork, tip, &source)? };
         objects.add_pack(&source.fetch_without_blobs(base, 1)?)?;
         let (commit, pack) = objects.commit_report(base, plan)?;
         ui::status(format!("Pushing {} to {}.", plan.branch, fork.full_name));
@@ -120,14 +126,20 @@ fn wait_until_ready(remote: &Remote<'_>, fork: &Repository) -> Result<(Oid, Refe
         if attempt == 0 {
             ui::status(format!("Waiting for {} to be ready.", fork.full_name));
         }
-        std::thread::sleep(net::backoff(attempt.min(3)));
+        std::thread::sleep(http::backoff(attempt.min(3)));
     }
     bail!("{} still has no branch {} after five minutes", fork.full_name, fork.default_branch)
 }
 
 /// A commit that both sides have, so that the push is small and the pull request holds the one file. The tip of a fork
 /// that is ahead would bring the user's own commits along, and their branch is not ours to sync.
-fn choose_base(forge: &Forge, plan: &Plan, fork: &Repository, fork_tip: Oid, upstream: &Remote<'_>) -> Result<Oid> {
+fn choose_base(
+    forge: &Forge,
+    plan: &Plan,
+    fork: &Repository,
+    fork_tip: Oid,
+    upstream: &Remote<'_>,
+) -> Result<Oid> {
     let upstream_tip = upstream.tip(&plan.upstream.reference())?;
     if upstream_tip == fork_tip {
         return Ok(fork_tip);

@@ -25,7 +25,10 @@ pub fn command(name: &str, arguments: &[String]) -> Result<Vec<u8>> {
 /// The old id is zero, so this can create a branch and never move one.
 pub fn creation(reference: &str, commit: Oid, pack: &[u8]) -> Result<Vec<u8>> {
     let mut request = Vec::new();
-    encode::data_to_write(format!("{} {commit} {reference}\0report-status", "0".repeat(40)).as_bytes(), &mut request)?;
+    encode::data_to_write(
+        format!("{} {commit} {reference}\0report-status", "0".repeat(40)).as_bytes(),
+        &mut request,
+    )?;
     encode::flush_to_write(&mut request)?;
     request.extend(pack);
     Ok(request)
@@ -39,7 +42,9 @@ fn lines(mut reply: &[u8]) -> Result<Vec<&[u8]>> {
             bail!("the git server's reply is cut short, or is not git's protocol")
         };
         match line {
-            PacketLineRef::Data(data) if data.starts_with(b"ERR ") => bail!("the git server reported an error"),
+            PacketLineRef::Data(data) if data.starts_with(b"ERR ") => {
+                bail!("the git server reported an error")
+            }
             PacketLineRef::Data(data) => lines.push(data),
             _ => {}
         }
@@ -49,7 +54,10 @@ fn lines(mut reply: &[u8]) -> Result<Vec<&[u8]>> {
 }
 
 pub fn text_lines(reply: &[u8]) -> Result<Vec<String>> {
-    Ok(lines(reply)?.into_iter().map(|line| String::from_utf8_lossy(line).trim_end().to_owned()).collect())
+    Ok(lines(reply)?
+        .into_iter()
+        .map(|line| String::from_utf8_lossy(line).trim_end().to_owned())
+        .collect())
 }
 
 pub fn references(reply: &[u8]) -> Result<References> {
@@ -63,7 +71,9 @@ pub fn references(reply: &[u8]) -> Result<References> {
 
 pub fn pack(reply: &[u8]) -> Result<Vec<u8>> {
     let mut pack = Vec::new();
-    for line in lines(reply)?.into_iter().skip_while(|line| line.trim_ascii_end() != b"packfile").skip(1) {
+    for line in
+        lines(reply)?.into_iter().skip_while(|line| line.trim_ascii_end() != b"packfile").skip(1)
+    {
         match line {
             [1, data @ ..] => pack.extend(data),
             [2, ..] => {}
@@ -85,11 +95,15 @@ pub fn check_push(reply: &[u8], reference: &str) -> Result<()> {
     }
     let known = [
         ("workflow", "the token lacks the workflow scope; run `gh auth refresh -s workflow`"),
-        ("missing necessary objects", "your fork is too far from the destination; sync it on the forge"),
+        (
+            "missing necessary objects",
+            "your fork is too far from the destination; sync it on the forge",
+        ),
         ("hook declined", "a hook declined it; check the rules of your fork"),
         ("", "check the branch rules of your fork, and that the token may push to it"),
     ];
-    let advice = known.iter().find(|(sign, _)| lines.join("\n").contains(sign)).map_or("", |known| known.1);
+    let advice =
+        known.iter().find(|(sign, _)| lines.join("\n").contains(sign)).map_or("", |known| known.1);
     bail!("the push was refused: {advice}")
 }
 
@@ -102,15 +116,28 @@ mod tests {
     #[test]
     fn a_push_needs_both_confirmations() {
         assert!(check_push(b"000eunpack ok\n0009ok r\n0000", "r").is_ok());
-        for reply in [&b""[..], b"000eunpack ok\n0000", b"000eunpack ok\n000cng r no\n0000", b"0009ok r\n0000"] {
+        for reply in [
+            &b""[..],
+            b"000eunpack ok\n0000",
+            b"000eunpack ok\n000cng r no\n0000",
+            b"0009ok r\n0000",
+        ] {
             assert!(check_push(reply, "r").is_err());
         }
     }
 
     #[test]
     fn only_the_first_side_band_is_the_pack() {
-        assert_eq!(pack(b"0011shallow-info\n0001000dpackfile\n0007\x01PA0006\x02x0007\x01CK0000").unwrap(), b"PACK");
-        for reply in [&b"000dpackfile\n0007\x01PA0006\x03x"[..], b"0009ERR x", b"", b"000dpackfile\n00ff\x01PA"] {
+        assert_eq!(
+            pack(b"0011shallow-info\n0001000dpackfile\n0007\x01PA0006\x02x0007\x01CK0000").unwrap(),
+            b"PACK"
+        );
+        for reply in [
+            &b"000dpackfile\n0007\x01PA0006\x03x"[..],
+            b"0009ERR x",
+            b"",
+            b"000dpackfile\n00ff\x01PA",
+        ] {
             assert!(pack(reply).is_err());
         }
     }

@@ -5,9 +5,9 @@ use sha2::{Digest, Sha256};
 
 use super::Request;
 use super::forge::{Account, Repository};
-use crate::consent::Proposal;
-use crate::net;
+use crate::http;
 use crate::report::{ValidReport, git_range};
+use crate::ui::consent::Proposal;
 
 pub const DEFAULT_REPOSITORY: &str = "globalcaos/clawdbot-moltbot-openclaw";
 pub const DEFAULT_API: &str = "https://api.github.com";
@@ -25,14 +25,23 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(report: ValidReport, request: &Request, account: Account, upstream: Repository) -> Self {
+    pub(super) fn new(
+        report: ValidReport,
+        request: &Request,
+        account: Account,
+        upstream: Repository,
+    ) -> Self {
         Self {
             // A rerun finds its own branch by the report's hash.
-            branch: format!("bench/{}-{}", account.login, hex::encode(&Sha256::digest(report.text())[..6])),
+            branch: format!(
+                "bench/{}-{}",
+                account.login,
+                hex::encode(&Sha256::digest(report.text())[..6])
+            ),
             file: git_range::path_for(&report, &account.login),
             title: format!("bench: memory-bench report from {}", account.login),
             body: describe(report.value()),
-            forge: net::origin(&request.api),
+            forge: http::origin(&request.api),
             is_default_destination: request.repository.eq_ignore_ascii_case(DEFAULT_REPOSITORY),
             report,
             account,
@@ -68,7 +77,11 @@ impl Plan {
     }
 
     pub(super) fn commit_message(&self) -> String {
-        format!("bench: add memory-bench report from {} ({})\n", self.account.login, self.report.instance_id())
+        format!(
+            "bench: add memory-bench report from {} ({})\n",
+            self.account.login,
+            self.report.instance_id()
+        )
     }
 
     pub fn to_json(&self) -> Value {
@@ -89,8 +102,13 @@ impl Proposal for Plan {
     }
 
     fn preview(&self) -> String {
-        let Self { account: Account { login, .. }, upstream, branch, file, title, forge, .. } = self;
-        let place = if self.is_by_owner() { "in that repository" } else { "in your fork, which is made if need be" };
+        let Self { account: Account { login, .. }, upstream, branch, file, title, forge, .. } =
+            self;
+        let place = if self.is_by_owner() {
+            "in that repository"
+        } else {
+            "in your fork, which is made if need be"
+        };
         let body: String = self.body.lines().map(|line| format!("    {line}\n")).collect();
         let mut preview = format!(
             "Every field of the report:\n{}\n\

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use url::Url;
 
-use crate::net::Secret;
+use crate::http::Secret;
 
 pub fn find(api: &Url) -> Result<Secret> {
     for variable in ["GH_TOKEN", "GITHUB_TOKEN"] {
@@ -15,8 +15,15 @@ pub fn find(api: &Url) -> Result<Secret> {
     }
     // Asking for this forge's token by name keeps github.com's from going to another one.
     let host = api.authority().trim_start_matches("api.");
-    let output = Command::new("gh").args(["auth", "token", "--hostname", host]).stdin(Stdio::null()).output();
-    let printed = output.ok().filter(|output| output.status.success()).map(|output| output.stdout).unwrap_or_default();
+    let output = Command::new("gh")
+        .args(["auth", "token", "--hostname", host])
+        .stdin(Stdio::null())
+        .output();
+    let printed = output
+        .ok()
+        .filter(|output| output.status.success())
+        .map(|output| output.stdout)
+        .unwrap_or_default();
     Secret::new(&String::from_utf8_lossy(&printed), "`gh auth token`")?.context(
         "no GitHub token was found; run `gh auth login`, or set GH_TOKEN to a classic token with the public_repo scope",
     )

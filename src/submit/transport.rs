@@ -7,7 +7,7 @@ use url::Url;
 
 use super::forge::Forge;
 use super::packets::{self, References};
-use crate::net::{self, Reply};
+use crate::http::{self, Reply};
 
 const FETCH: &str = "git-upload-pack";
 const PUSH: &str = "git-receive-pack";
@@ -23,7 +23,7 @@ impl Remote<'_> {
     fn request(&self, service: &str, body: Option<&[u8]>) -> Result<Reply> {
         let mut headers = vec![("Authorization", self.authorization.clone())];
         headers.extend((service == FETCH).then(|| ("Git-Protocol", "version=2".to_owned())));
-        let mut url = net::extend(&self.url, if body.is_some() { service } else { "info/refs" });
+        let mut url = http::extend(&self.url, if body.is_some() { service } else { "info/refs" });
         match body {
             Some(_) => headers.push(("Content-Type", format!("application/x-{service}-request"))),
             None => url.set_query(Some(&format!("service={service}"))),
@@ -56,22 +56,37 @@ impl Remote<'_> {
     }
 
     pub fn tip(&self, reference: &str) -> Result<Oid> {
-        let reply = self.exchange(FETCH, Some(&packets::command("ls-refs", &[format!("ref-prefix {reference}")])?))?;
-        packets::references(&reply)?.remove(reference).with_context(|| format!("{} has no {reference}", self.url))
+        let reply = self.exchange(
+            FETCH,
+            Some(&packets::command("ls-refs", &[format!("ref-prefix {reference}")])?),
+        )?;
+        packets::references(&reply)?
+            .remove(reference)
+            .with_context(|| format!("{} has no {reference}", self.url))
     }
 
     /// A pack with `depth` commits from `commit` and their trees.
     pub fn fetch_without_blobs(&self, commit: Oid, depth: usize) -> Result<Vec<u8>> {
         let capabilities = packets::text_lines(&self.exchange(FETCH, None)?)?;
         let features = capabilities.iter().find_map(|line| line.strip_prefix("fetch="));
-        let features = features.with_context(|| format!("{} does not speak version 2 of git's protocol", self.url))?;
-        let mut arguments = vec![format!("want {commit}"), format!("deepen {depth}"), "no-progress".to_owned()];
-        arguments.extend(features.split(' ').any(|feature| feature == "filter").then(|| "filter blob:none".to_owned()));
+        let features = features
+            .with_context(|| format!("{} does not speak version 2 of git's protocol", self.url))?;
+        let mut arguments =
+            vec![format!("want {commit}"), format!("deepen {depth}"), "no-progress".to_owned()];
+        arguments.extend(
+            features
+                .split(' ')
+                .any(|feature| feature == "filter")
+                .then(|| "filter blob:none".to_owned()),
+        );
         arguments.push("done".to_owned());
         packets::pack(&self.exchange(FETCH, Some(&packets::command("fetch", &arguments)?))?)
     }
 
     pub fn create_branch(&self, reference: &str, commit: Oid, pack: &[u8]) -> Result<()> {
-        packets::check_push(&self.exchange(PUSH, Some(&packets::creation(reference, commit, pack)?))?, reference)
+        packets::check_push(
+            &self.exchange(PUSH, Some(&packets::creation(reference, commit, pack)?))?,
+            reference,
+        )
     }
 }

@@ -1,14 +1,15 @@
-//! Parses a test set: JSON, JSON Lines, CSV, TSV, one query a line, or one of Loom's labelled sets.
+//! Parses a test set: JSON, JSON Lines, CSV, TSV, one query a line, or a JSON object around a list.
 
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
-use icu_normalizer::ComposingNormalizerBorrowed;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
-use super::{Answers, Query, Style, TestSet};
+use super::{KnownAnswers, Query, Style, TestSet};
 use crate::input::json;
 use crate::input::records::{self, Fields, Record};
+use crate::privacy::{MemoryText, QueryText};
 
 const MOST_QUERIES: usize = 10_000;
 const MOST_QUERY_CHARS: usize = 4_000;
@@ -23,6 +24,8 @@ const FIELDS: &Fields = &[
     &["hint"],
     &["relevant", "relevant_ids"],
     &["gold_keys"],
+    &["expect"],
+    &["stale"],
 ];
 
 pub fn parse(text: &str, is_table: bool) -> Result<TestSet> {
@@ -32,7 +35,9 @@ pub fn parse(text: &str, is_table: bool) -> Result<TestSet> {
         None => one_a_line(text, is_table)?,
     };
     if records.is_empty() {
-        bail!("it holds no queries; write one a line, or a JSON array such as [{{\"query\": \"…\"}}]");
+        bail!(
+            "it holds no queries; write one a line, or a JSON array such as [{{\"query\": \"…\"}}]"
+        );
     }
     if records.len() > MOST_QUERIES {
         bail!("it holds {} queries and the limit is {MOST_QUERIES}; split it", records.len());
@@ -42,58 +47,93 @@ pub fn parse(text: &str, is_table: bool) -> Result<TestSet> {
     let mut places = HashMap::new();
     for (query, record) in queries.iter().zip(&records) {
         if let Some(first) = places.insert(&query.id, &record.place) {
-            bail!("{first} and {} have the same id `{}`; give each query its own", record.place, query.id);
+            bail!(
+                "{first} and {} have the same id `{}`; give each query its own",
+                record.place,
+                query.id
+            );
         }
     }
     let names = records.iter().flat_map(|record| record.fields.keys());
-    let ignored: BTreeSet<_> = names.filter(|name| FIELDS.iter().all(|field| field[0] != *name)).cloned().collect();
+    let ignored: BTreeSet<_> =
+        names.filter(|name| FIELDS.iter().all(|field| field[0] != *name)).cloned().collect();
     let wrapper = json::parse(text).unwrap_or_default();
-    let named = |field: &str| wrapper[field].as_str().map(str::to_owned);
-    Ok(TestSet { queries, ignored_fields: ignored.into_iter().collect(), scope: (named("org"), named("namespace")) })
+    let texts = wrapper.as_object().into_iter().flatten();
+    let header = texts
+        .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())))
+        .collect();
+    Ok(TestSet { queries, ignored_fields: ignored.into_iter().collect(), header })
 }
 
 fn one_a_line(text: &str, is_table: bool) -> Result<Vec<Record>> {
-    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with("# "));
+    let lines = (1..)
+        .zip(text.lines().map(str::trim))
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with("# "));
     let delimiters: &[u8] = if is_table { b"\t,;|" } else { b"\t" };
     let last_lines: Vec<&str> = lines.clone().map(|(_, line)| line).collect();
     // The last lines tell, because a table may have a title.
     let body = last_lines[last_lines.len().saturating_sub(3)..].join("\n");
     if delimiters.iter().any(|&delimiter| records::is_headless_table(&body, delimiter)) {
-        bail!("it has several columns but none is headed `query`; add a header row such as `id,query,category`");
+        bail!(
+            "it has several columns but none is headed `query`; add a header row such as `id,query,category`"
+        );
     }
     let record = |(number, line): (usize, &str)| {
-        let quoted = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|_| is_table);
+        let quoted =
+            line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|_| is_table);
         let query = quoted.map_or_else(|| line.to_owned(), |inner| inner.replace("\"\"", "\""));
-        Record { place: format!("line {number}"), fields: [("query".to_owned(), query.into())].into_iter().collect() }
+        Record {
+            place: format!("line {number}"),
+            fields: [("query".to_owned(), query.into())].into_iter().collect(),
+        }
     };
     Ok(lines.map(record).collect())
 }
 
 /// Text that looks the same is the same, whichever way an editor spelled its accents and spaces.
 fn plain(text: &str) -> String {
-    ComposingNormalizerBorrowed::new_nfc().normalize(text).replace(['\u{a0}', '\u{202f}'], " ")
+    text.nfc().collect::<String>().replace(['\u{a0}', '\u{202f}'], " ")
 }
 
 fn query(number: usize, record: &Record) -> Result<Query> {
     let text = plain(&record.required("query")?);
     if text.chars().count() > MOST_QUERY_CHARS {
-        bail!("{}: the query is longer than the limit of {MOST_QUERY_CHARS} characters; shorten it", record.place);
+        bail!(
+            "{}: the query is longer than the limit of {MOST_QUERY_CHARS} characters; shorten it",
+            record.place
+        );
     }
-    let lower = |name: &str| Ok::<_, anyhow::Error>(record.text(name)?.map(|value| plain(&value).to_lowercase()));
+    let lower = |name: &str| {
+        Ok::<_, anyhow::Error>(record.text(name)?.map(|value| plain(&value).to_lowercase()))
+    };
     let answers = match names(record, "gold_keys")? {
-        Some(keys) => Some(Answers { by_substring: true, ..Answers::of(keys) }),
-        None => names(record, "relevant")?.map(Answers::of),
+        Some(keys) => Some(KnownAnswers { by_substring: true, ..KnownAnswers::of(keys) }),
+        None => names(record, "relevant")?.map(KnownAnswers::of),
     };
     Ok(Query {
         id: record.text("id")?.unwrap_or_else(|| format!("Q{number}")),
-        text,
+        text: QueryText::public(text),
         category: lower("category")?,
         difficulty: lower("difficulty")?,
         ability: None,
         style: style(record)?,
         hint: record.text("hint")?,
         answers,
+        expect: texts(record, "expect")?,
+        stale: texts(record, "stale")?,
     })
+}
+
+/// One text, or a JSON list of them.
+fn texts(record: &Record, field: &str) -> Result<Vec<MemoryText>> {
+    let texts: Vec<String> = match record.fields.get(field) {
+        Some(Value::Array(items)) => match items.iter().map(records::scalar).collect() {
+            Some(texts) => texts,
+            None => bail!("{}: `{field}` must be a text, or a list of texts", record.place),
+        },
+        _ => record.text(field)?.into_iter().collect(),
+    };
+    Ok(texts.into_iter().filter(|text| !text.is_empty()).map(MemoryText::new).collect())
 }
 
 pub fn style(record: &Record) -> Result<Option<Style>> {
@@ -102,7 +142,10 @@ pub fn style(record: &Record) -> Result<Option<Style>> {
         Some("specific") => Ok(Some(Style::Specific)),
         Some("topical") => Ok(Some(Style::Topical)),
         Some(other) => {
-            bail!("{}: the style `{other}` is unknown; use `specific` or `topical`, or leave it out", record.place)
+            bail!(
+                "{}: the style `{other}` is unknown; use `specific` or `topical`, or leave it out",
+                record.place
+            )
         }
     }
 }
@@ -117,7 +160,8 @@ fn names(record: &Record, field: &str) -> Result<Option<Vec<String>>> {
         _ => {
             let Some(cell) = record.text(field)? else { return Ok(None) };
             let numbers_only = cell.chars().all(|c| c.is_ascii_digit() || c == ' ');
-            let list = cell.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&cell);
+            let list =
+                cell.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&cell);
             let parts = list.split(|c| ",;|\n".contains(c) || numbers_only && c == ' ');
             parts.map(|part| part.trim().trim_matches(['"', '\'']).to_owned()).collect()
         }
@@ -168,7 +212,7 @@ mod tests {
             parse(r#"{"org": "o", "namespace": "n", "questions": [{"query": "q", "gold_keys": ["port"]}]}"#, false)
                 .unwrap();
         assert_eq!(set.queries[0].answers.as_ref().unwrap().grade("gateway/port/1"), Some(1));
-        assert_eq!(set.scope, (Some("o".into()), Some("n".into())));
+        assert_eq!([&set.header["org"], &set.header["namespace"]], ["o", "n"]);
     }
 
     #[test]
@@ -192,10 +236,16 @@ mod tests {
 
     #[test]
     fn a_code_fence_and_the_spelling_of_accents_and_spaces_make_no_difference() {
-        for text in
-            ["```json\n[{\"query\": \"in Zürich\"}]\n```\n", "```\nid,query\n1,in Zürich\n```", "in\u{a0}Zu\u{308}rich"]
-        {
-            assert_eq!(crate::testset::texts(&parse(text, false).unwrap().queries), ["in Zürich"], "{text}");
+        for text in [
+            "```json\n[{\"query\": \"in Zürich\"}]\n```\n",
+            "```\nid,query\n1,in Zürich\n```",
+            "in\u{a0}Zu\u{308}rich",
+        ] {
+            assert_eq!(
+                crate::testset::texts(&parse(text, false).unwrap().queries),
+                ["in Zürich"],
+                "{text}"
+            );
         }
     }
 

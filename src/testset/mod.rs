@@ -5,14 +5,15 @@ mod file;
 pub mod pairs;
 pub mod probes;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::input;
-use crate::privacy::{Key, MemoryText};
+use crate::privacy::{Key, MemoryText, QueryText};
 
 pub const STANDARD_ID: &str = "standard-v1";
 const STANDARD: &str = include_str!("../../testsets/standard-v1.json");
@@ -29,7 +30,7 @@ pub enum Style {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Query {
     pub id: String,
-    pub text: String,
+    pub text: QueryText,
     pub category: Option<String>,
     pub difficulty: Option<String>,
     /// What a probe tests.
@@ -38,20 +39,30 @@ pub struct Query {
     /// Words that an answer might use. The embedded judge reads them after the query; no search sees them.
     pub hint: Option<String>,
     /// With these, no judge is needed.
-    pub answers: Option<Answers>,
+    pub answers: Option<KnownAnswers>,
+    /// Texts of which any one answers it. With `answers` as well, both must hold.
+    pub expect: Vec<MemoryText>,
+    /// Texts that must not come ahead of the answer or, if there is none, at all.
+    pub stale: Vec<MemoryText>,
+}
+
+impl Query {
+    pub fn needs_judge(&self) -> bool {
+        self.answers.is_none() && self.expect.is_empty() && self.stale.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Answers {
+pub struct KnownAnswers {
     /// Ids or paths, each with a grade of 1 or more.
     pub relevant: Vec<(String, u8)>,
     /// Memories that should stay out or behind, such as an outdated fact.
     pub traps: Vec<String>,
-    /// Loom's gold keys name any memory whose key contains them.
+    /// Gold keys name any memory whose key contains them.
     pub by_substring: bool,
 }
 
-impl Answers {
+impl KnownAnswers {
     pub fn of(ids: impl IntoIterator<Item = String>) -> Self {
         let mut relevant: Vec<_> = ids.into_iter().map(|id| (id, 1)).collect();
         relevant.sort();
@@ -62,6 +73,11 @@ impl Answers {
     /// Whether `answer` means the memory with this id or path.
     pub fn names(&self, answer: &str, memory: &str) -> bool {
         if self.by_substring { memory.contains(answer) } else { memory == answer }
+    }
+
+    /// Whether the memory with this id, in this file, is an answer.
+    pub fn includes(&self, id: &str, path: Option<&str>) -> bool {
+        [id].into_iter().chain(path).any(|name| self.grade(name).is_some())
     }
 
     /// None unless the memory with this id or path is an answer.
@@ -82,8 +98,13 @@ pub struct Planted {
 
 impl Planted {
     /// The id says nothing about the memory, so that no system can tell an answer by its name.
-    fn new(position: usize, text: impl Into<String>) -> Self {
-        Self { id: format!("zq{position:05}"), text: MemoryText::new(text), age_days: None, native: None }
+    pub fn new(position: usize, text: impl Into<String>) -> Self {
+        Self {
+            id: format!("zq{position:05}"),
+            text: MemoryText::new(text),
+            age_days: None,
+            native: None,
+        }
     }
 }
 
@@ -91,8 +112,8 @@ pub struct TestSet {
     pub queries: Vec<Query>,
     /// Fields of the file that mean nothing to us, and may be misspelt.
     pub ignored_fields: Vec<String>,
-    /// The organisation and namespace that one of Loom's labelled sets names.
-    pub scope: (Option<String>, Option<String>),
+    /// The texts at the top of a JSON file, from which a system may take defaults for its flags.
+    pub header: BTreeMap<String, String>,
 }
 
 impl TestSet {
@@ -102,8 +123,9 @@ impl TestSet {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let is_table =
-            path.extension().is_some_and(|end| end.eq_ignore_ascii_case("csv") || end.eq_ignore_ascii_case("tsv"));
+        let is_table = path
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("csv") || end.eq_ignore_ascii_case("tsv"));
         file::parse(&input::read_text(path, MOST_BYTES)?, is_table)
             .with_context(|| format!("test set {}", path.display()))
     }
@@ -117,14 +139,32 @@ impl TestSet {
         if standard.starts_with(&self.queries) {
             return format!("{STANDARD_ID}-first-{}", self.queries.len());
         }
-        let content: Vec<_> =
-            self.queries.iter().map(|query| (&query.text, query.style, &query.hint, &query.answers)).collect();
-        format!("custom-{}", &key.pseudonym("testset", &[&serde_json::json!(content).to_string()]).as_str()[..12])
+        let describe = |query: &Query| {
+            let mut parts = vec![
+                json!(query.text.expose()),
+                json!(query.style),
+                json!(query.hint),
+                json!(query.answers),
+            ];
+            // Only where there are any, so that a set without them keeps the id it has in histories.
+            if !query.expect.is_empty() || !query.stale.is_empty() {
+                parts.extend(
+                    [&query.expect, &query.stale]
+                        .map(|texts| texts.iter().map(MemoryText::expose).collect()),
+                );
+            }
+            parts
+        };
+        let content: Vec<_> = self.queries.iter().map(describe).collect();
+        format!(
+            "custom-{}",
+            &key.pseudonym("testset", &[&json!(content).to_string()]).as_str()[..12]
+        )
     }
 }
 
 pub fn texts(queries: &[Query]) -> Vec<&str> {
-    queries.iter().map(|query| query.text.as_str()).collect()
+    queries.iter().map(|query| query.text.expose()).collect()
 }
 
 #[cfg(test)]
@@ -136,12 +176,16 @@ mod tests {
     #[test]
     fn the_standard_set_covers_every_combination_and_each_prefix_is_balanced() {
         let queries = TestSet::standard().queries;
-        let combinations: BTreeSet<_> = queries.iter().map(|query| (&query.category, &query.difficulty)).collect();
+        let combinations: BTreeSet<_> =
+            queries.iter().map(|query| (&query.category, &query.difficulty)).collect();
         assert_eq!((queries.len(), combinations.len()), (30, 12));
         for n in 4..=30 {
             let mut counts = BTreeMap::new();
             queries[..n].iter().for_each(|query| *counts.entry(&query.category).or_insert(0) += 1);
-            assert!(counts.len() == 4 && counts.values().all(|&count| count == n / 4 || count == n / 4 + 1));
+            assert!(
+                counts.len() == 4
+                    && counts.values().all(|&count| count == n / 4 || count == n / 4 + 1)
+            );
         }
     }
 
@@ -152,7 +196,7 @@ mod tests {
         assert_eq!(set.id(&key), "standard-v1");
         set.queries.truncate(8);
         assert_eq!(set.id(&key), "standard-v1-first-8");
-        set.queries[0].text.push('!');
+        set.queries[0].text = QueryText::public("another");
         assert!(set.id(&key).starts_with("custom-") && set.id(&key) != set.id(&Key::new(&[2; 32])));
     }
 }

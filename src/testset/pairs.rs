@@ -9,8 +9,12 @@ use crate::input;
 use crate::input::records::{self, Fields, Record};
 use crate::privacy::MemoryText;
 
-const FIELDS: &Fields =
-    &[&["query", "question"], &["text", "passage", "excerpt", "memory"], &["label", "grade", "relevance"], &["style"]];
+const FIELDS: &Fields = &[
+    &["query", "question"],
+    &["text", "passage", "excerpt", "memory"],
+    &["label", "grade", "relevance"],
+    &["style"],
+];
 
 pub struct LabelledPair {
     pub query: String,
@@ -20,13 +24,16 @@ pub struct LabelledPair {
 }
 
 pub fn read(path: &Path) -> Result<Vec<LabelledPair>> {
-    parse(&input::read_text(path, MOST_BYTES)?).with_context(|| format!("labelled pairs {}", path.display()))
+    parse(&input::read_text(path, MOST_BYTES)?)
+        .with_context(|| format!("labelled pairs {}", path.display()))
 }
 
 pub fn parse(text: &str) -> Result<Vec<LabelledPair>> {
     match records::parse(records::unfenced(text), FIELDS)? {
         Some(records) if !records.is_empty() => records.iter().map(pair).collect(),
-        _ => bail!("no pairs found; write JSON Lines, or a table with a header, with `query`, `text` and `label`"),
+        _ => bail!(
+            "no pairs found; write JSON Lines, or a table with a header, with `query`, `text` and `label`"
+        ),
     }
 }
 

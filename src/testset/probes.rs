@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Answers, Planted, Query};
+use super::{KnownAnswers, Planted, Query};
+use crate::privacy::QueryText;
 
 pub const ID: &str = "probes-v1";
 const PROBES: &str = include_str!("../../testsets/probes-v1.json");
@@ -39,9 +40,10 @@ pub fn load() -> (Vec<Query>, Vec<Planted>) {
     let probes: Vec<Probe> = serde_json::from_str(PROBES).expect("the probes are tested");
     let (mut queries, mut planted) = (Vec::new(), Vec::new());
     for probe in probes {
-        let mut answers = Answers::default();
+        let mut answers = KnownAnswers::default();
         for memory in probe.memories {
-            let seed = Planted { age_days: memory.age_days, ..Planted::new(planted.len(), memory.text) };
+            let seed =
+                Planted { age_days: memory.age_days, ..Planted::new(planted.len(), memory.text) };
             match memory.role {
                 Role::Answer => answers.relevant.push((seed.id.clone(), 1)),
                 Role::Outdated => answers.traps.push(seed.id.clone()),
@@ -51,13 +53,12 @@ pub fn load() -> (Vec<Query>, Vec<Planted>) {
         }
         queries.push(Query {
             id: probe.id,
-            text: probe.query,
+            text: QueryText::public(probe.query),
             category: Some(probe.category),
             difficulty: Some(probe.difficulty),
             ability: Some(probe.ability),
-            style: None,
-            hint: None,
             answers: Some(answers),
+            ..Query::default()
         });
     }
     (queries, planted)
@@ -80,8 +81,10 @@ mod tests {
             ("no-answer", 10, 0, 0),
         ] {
             let own = queries.iter().filter(|query| query.ability.as_deref() == Some(ability));
-            let shapes: Vec<_> =
-                own.flat_map(|query| &query.answers).map(|own| (own.relevant.len(), own.traps.len())).collect();
+            let shapes: Vec<_> = own
+                .flat_map(|query| &query.answers)
+                .map(|own| (own.relevant.len(), own.traps.len()))
+                .collect();
             assert_eq!(shapes, vec![(answers, traps); questions], "{ability}");
         }
         assert_eq!(planted.iter().filter_map(|memory| memory.age_days).max(), Some(365));
@@ -93,8 +96,14 @@ mod tests {
         for query in queries.iter().filter(|query| query.ability.as_deref() == Some("paraphrase")) {
             let answers = query.answers.as_ref().unwrap();
             let answer = planted.iter().find(|memory| answers.grade(&memory.id).is_some()).unwrap();
-            let stems = crate::words::content_stems(answer.text.expose());
-            assert!(crate::words::content_stems(&query.text).iter().all(|stem| !stems.contains(stem)), "{}", query.id);
+            let stems = crate::text::words::content_stems(answer.text.expose());
+            assert!(
+                crate::text::words::content_stems(query.text.expose())
+                    .iter()
+                    .all(|stem| !stems.contains(stem)),
+                "{}",
+                query.id
+            );
         }
     }
 }

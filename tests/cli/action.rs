@@ -10,8 +10,9 @@ fn only_added_well_named_ordinary_reports_pass() {
     let mut sandbox = Sandbox::new();
     let report = sandbox.report().to_string();
     sandbox.set("GITHUB_STEP_SUMMARY", sandbox.path("summary.md").display());
-    let (checkout, name) =
-        (sandbox.path("checkout"), |account: &str| format!("{FOLDER}/{account}-0123abcd-012-20260101-000000.json"));
+    let (checkout, name) = (sandbox.path("checkout"), |account: &str| {
+        format!("{FOLDER}/{account}-0123abcd-012-20260101-000000.json")
+    });
     project_with(&checkout, 0);
     commit(&checkout, &name("merged"), &report);
 
@@ -20,18 +21,26 @@ fn only_added_well_named_ordinary_reports_pass() {
         change();
         git(&checkout, "add --all");
         git(&checkout, "commit -qm proposal --allow-empty");
-        Output::of(sandbox.command("validate --git-range trunk..proposal --format github").current_dir(&checkout))
+        Output::of(
+            sandbox
+                .command("validate --git-range trunk..proposal --format github")
+                .current_dir(&checkout),
+        )
     };
     let add = |path: &str, content: &str| drop(sandbox.write(&format!("checkout/{path}"), content));
 
     check(&|| add(&name("new"), &report)).succeeds().says("::notice file=benchmarks");
     assert!(sandbox.read("summary.md").contains("000000.json`: valid"));
     check(&|| add("src/main.rs", "code")).succeeds().says("No report is touched");
-    check(&|| [name("new"), ".github/workflows/x.yml".into()].iter().for_each(|path| add(path, &report)))
-        .exits(1)
-        .says("::error file=.github/workflows/x.yml::");
+    check(&|| {
+        [name("new"), ".github/workflows/x.yml".into()].iter().for_each(|path| add(path, &report))
+    })
+    .exits(1)
+    .says("::error file=.github/workflows/x.yml::");
     check(&|| add(&name("merged"), &format!("{report} "))).exits(1).says("only be added");
-    check(&|| drop(git(&checkout, &format!("mv {} {}", name("merged"), name("moved"))))).exits(1).says("only be added");
+    check(&|| drop(git(&checkout, &format!("mv {} {}", name("merged"), name("moved")))))
+        .exits(1)
+        .says("only be added");
     check(&|| add(&format!("{FOLDER}/deeper/{}", &name("new")[FOLDER.len() + 1..]), &report))
         .exits(1)
         .says("must be named");
@@ -58,7 +67,11 @@ fn a_merge_commit_in_a_shallow_checkout_shows_only_the_pull_requests_change() {
     git(&checkout, "checkout -q trunk");
     commit(&checkout, "README.md", "the base moved on");
     let validate = |folder: &str, range: &str| {
-        Output::of(sandbox.command(&format!("validate --git-range {range}")).current_dir(sandbox.path(folder)))
+        Output::of(
+            sandbox
+                .command(&format!("validate --git-range {range}"))
+                .current_dir(sandbox.path(folder)),
+        )
     };
     validate("checkout", "trunk..proposal").succeeds().says(": valid");
 

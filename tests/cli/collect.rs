@@ -35,12 +35,19 @@ fn no_marker_reaches_a_report() {
     let sandbox = Sandbox::new();
     let report = sandbox.json(&plant_markers(&sandbox));
     assert!(!report.to_string().to_lowercase().contains("marker"), "{report:#}");
-    assert_eq!(report["token_stats"], json!({"claude": {"total_cost_usd": 1.23}, "available": true, "opted_in": true}));
-    assert_eq!(report["retrieval_stats"]["python_tool"]["groups"][0]["algorithm_version"], "abc1234");
+    assert_eq!(
+        report["token_stats"],
+        json!({"claude": {"total_cost_usd": 1.23}, "available": true, "opted_in": true})
+    );
+    assert_eq!(
+        report["retrieval_stats"]["python_tool"]["groups"][0]["algorithm_version"],
+        "abc1234"
+    );
 
     let hello = json!({"system": "MARKER", "version": "MARKER", "arms": ["MARKER"], "capabilities": ["statistics"]});
     let statistics = json!({"MARKER": 1, "memories": {"total_active": 2, "type_distribution": {"MARKER": 2}}, "index": {"embedding_model": "MARKER"}});
-    let runner = sandbox.scripted(json!({"memories": notes_by_id(), "hello": hello, "statistics": statistics}));
+    let runner = sandbox
+        .scripted(json!({"memories": notes_by_id(), "hello": hello, "statistics": statistics}));
     sandbox.run(&format!("rate {runner} --testset MARKER.json")).succeeds();
     let report = sandbox.json(&format!("collect {runner}"));
     assert!(!report.to_string().to_lowercase().contains("marker"), "{report:#}");
@@ -60,12 +67,18 @@ fn statistics_count_what_is_there_and_leave_out_what_is_not_recorded() {
         "home/.openclaw/workspace/memory/claude-usage.json",
         &json!({"plan": "max", "limits": {}, "totalCost": null}),
     );
-    let output =
-        sandbox.run("collect --include-token-stats --contributor someone").succeeds().says("Nothing was uploaded");
+    let output = sandbox
+        .run("collect --include-token-stats --contributor someone")
+        .succeeds()
+        .says("Nothing was uploaded");
     let report = output.json();
     let (stats, memories) = (&report["memory_stats"], &report["memory_stats"]["memories"]);
     assert_eq!(
-        [&memories["total_active"], &memories["total_deleted"], &memories["age_distribution"]["7-30d"]],
+        [
+            &memories["total_active"],
+            &memories["total_deleted"],
+            &memories["age_distribution"]["7-30d"]
+        ],
         [10, 132, 10]
     );
     assert_eq!(each(&memories["importance_histogram"], "count").concat(), "5000000005");
@@ -74,7 +87,10 @@ fn statistics_count_what_is_there_and_leave_out_what_is_not_recorded() {
         (&json!(0.9), &json!({"causal": 1}))
     );
     assert_eq!(stats.as_object().unwrap().keys().collect::<Vec<_>>(), ["memories", "associations"]);
-    assert_eq!((&report["token_stats"]["available"], &report["contributor"]), (&json!(false), &json!("someone")));
+    assert_eq!(
+        (&report["token_stats"]["available"], &report["contributor"]),
+        (&json!(false), &json!("someone"))
+    );
 }
 
 #[test]
@@ -106,7 +122,11 @@ fn the_instance_id_is_kept_until_deleted_and_the_protocol_needs_seven_days() {
     sandbox.run("collect").succeeds().says("[ ] the full standard set");
     let second = sandbox.json("collect");
     assert_eq!(
-        (&second["instance_id"], &second["longitudinal"]["prior_reports"], &second["longitudinal"]["meets_minimum"]),
+        (
+            &second["instance_id"],
+            &second["longitudinal"]["prior_reports"],
+            &second["longitudinal"]["meets_minimum"]
+        ),
         (&json!("406db23e-425"), &json!(1), &json!(false))
     );
 
@@ -132,7 +152,10 @@ fn the_instance_id_is_kept_until_deleted_and_the_protocol_needs_seven_days() {
 fn a_report_never_overwrites_a_database() {
     let sandbox = Sandbox::new();
     sandbox.tinkerclaw();
-    sandbox.run(&format!("collect --output {}", stores::USUAL_PLACE)).exits(3).says("it is a database");
+    sandbox
+        .run(&format!("collect --output {}", stores::USUAL_PLACE))
+        .exits(3)
+        .says("it is a database");
     assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM memories"), 142);
 }
 
@@ -142,7 +165,8 @@ pub fn write_sites(sandbox: &Sandbox) {
     let site = |instance: usize, runs: &[(u8, f64)], judge: &str| -> Value {
         let run = |&(day, precision): &(u8, f64)| {
             let mut run = report["retrieval_stats"]["runs"][0].clone();
-            (run["time"], run["instrument"]["judge"]) = (json!(format!("2026-01-0{day}T00:00:00Z")), json!(judge));
+            (run["time"], run["instrument"]["judge"]) =
+                (json!(format!("2026-01-0{day}T00:00:00Z")), json!(judge));
             run["arms"][0]["metrics"]["precision"] = json!({"mean": precision});
             run
         };
@@ -152,7 +176,10 @@ pub fn write_sites(sandbox: &Sandbox) {
         site
     };
     (1..=5).for_each(|n| {
-        drop(sandbox.write_json(&format!("sites/{n}.json"), &site(n, &[(1, 0.9), (2, n as f64 / 10.0)], "local-v1")))
+        drop(sandbox.write_json(
+            &format!("sites/{n}.json"),
+            &site(n, &[(1, 0.9), (2, n as f64 / 10.0)], "local-v1"),
+        ))
     });
     sandbox.write_json("sites/earlier/1.json", &site(1, &[(1, 0.9)], "local-v1"));
     sandbox.write_json("sites/6.json", &site(6, &[(1, 1.0)], "embed-v1"));
@@ -165,13 +192,24 @@ fn aggregate_counts_each_instance_once_and_never_mixes_instruments() {
     write_sites(&sandbox);
     let view = sandbox.json("aggregate sites");
     assert_eq!(
-        (&view["reports"], each(&view["instances"], "reports").concat(), each(&view["invalid"], "file").concat()),
+        (
+            &view["reports"],
+            each(&view["instances"], "reports").concat(),
+            each(&view["invalid"], "file").concat()
+        ),
         (&json!(7), "211111".into(), "<script>.json".into())
     );
     let (local, embed) = (&view["groups"][0], &view["groups"][1]);
     assert_close(mean(local, "precision"), 0.3, 1e-12);
-    assert!(local["metrics"]["precision"]["low"].is_number() && embed["metrics"]["precision"]["low"].is_null());
-    sandbox.run("aggregate sites").succeeds().says("00000001-000 2 0.90 > 0.10").says("Invalid, and not counted");
+    assert!(
+        local["metrics"]["precision"]["low"].is_number()
+            && embed["metrics"]["precision"]["low"].is_null()
+    );
+    sandbox
+        .run("aggregate sites")
+        .succeeds()
+        .says("00000001-000 2 0.90 > 0.10")
+        .says("Invalid, and not counted");
 }
 
 #[test]
@@ -185,7 +223,10 @@ fn forget_lists_asks_and_then_removes_only_what_is_ours() {
 
     sandbox.in_terminal("forget").answer("forget").succeeds();
     assert!(contents(&sandbox.path("state")).is_empty() && !sandbox.path(INSTANCE_FILE).exists());
-    assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM sqlite_schema WHERE name = 'retrieval_log'"), 0);
+    assert_eq!(
+        sandbox.select::<i64>("SELECT count(*) FROM sqlite_schema WHERE name = 'retrieval_log'"),
+        0
+    );
     assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM memories"), 142);
     sandbox.run("forget").succeeds().says("nothing to remove");
 }

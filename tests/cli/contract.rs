@@ -8,8 +8,14 @@ use crate::support::openclaw::Embeddings;
 use crate::support::stores::{NOTES, known_answers, notes_by_id};
 use crate::support::*;
 
-const ODD_QUERIES: [&str; 6] =
-    ["the 5\" disk", "NEAR(a b) OR NOT * ^x: (", "東京のゲートウェイ", "--help", "'; DROP TABLE memories; --", "???"];
+const ODD_QUERIES: [&str; 6] = [
+    "the 5\" disk",
+    "NEAR(a b) OR NOT * ^x: (",
+    "東京のゲートウェイ",
+    "--help",
+    "'; DROP TABLE memories; --",
+    "???",
+];
 
 struct Subject<'a> {
     sandbox: &'a Sandbox,
@@ -30,25 +36,37 @@ fn keeps_the_contract(Subject { sandbox, flags, testset, sabotage, empty }: Subj
     let asking = |query: &str| json!({"query": query, "relevant": []});
     let before = sandbox.home_contents();
 
-    let run = rate(flags, known.iter().cloned().chain(ODD_QUERIES.map(asking)).collect()).succeeds().json();
+    let run = rate(flags, known.iter().cloned().chain(ODD_QUERIES.map(asking)).collect())
+        .succeeds()
+        .json();
     assert_close(mean(&run["arms"][0], "mrr"), 3.0 / 9.0, 1e-9);
     assert_eq!(run["answerable"], 3);
     assert_unchanged(&before, &sandbox.home_contents());
 
     sabotage();
-    let failed = rate(flags, vec![known[0].clone(), asking("poison"), known[1].clone()]).exits(3).never_says("MARKER");
+    let failed = rate(flags, vec![known[0].clone(), asking("poison"), known[1].clone()])
+        .exits(3)
+        .never_says("MARKER");
     assert_eq!(failed.stdout, "");
 
     let refused = rate(&empty(), vec![asking("anything")]).exits(3);
-    assert!(refused.stderr.contains("empty") || refused.stderr.contains("never been built"), "{}", refused.stderr);
+    assert!(
+        refused.stderr.contains("empty") || refused.stderr.contains("never been built"),
+        "{}",
+        refused.stderr
+    );
     assert_eq!((sandbox.recorded_runs(), sandbox.scratch_folders().len()), (1, 0));
 }
 
 fn on_tinkerclaws_store(sandbox: &Sandbox, flags: &str, sabotage: &dyn Fn()) {
     sandbox.tinkerclaw();
-    let answers =
-        [("brand colours navy orange", 12), ("children under five travel free", 15), ("vehicles priced by length", 16)];
-    let testset = answers.iter().map(|(query, id)| json!({"query": query, "relevant": [id]})).collect();
+    let answers = [
+        ("brand colours navy orange", 12),
+        ("children under five travel free", 15),
+        ("vehicles priced by length", 16),
+    ];
+    let testset =
+        answers.iter().map(|(query, id)| json!({"query": query, "relevant": [id]})).collect();
     let empty = || {
         sandbox.tinkerclaw();
         sandbox.sql("DELETE FROM memories");
@@ -72,7 +90,9 @@ fn tinkerclaws_library() {
     let poisoned = std::fs::read_to_string(&module)
         .unwrap()
         .replace("    rows = [dict", "    assert query != 'poison', 'MARKER'\n    rows = [dict");
-    on_tinkerclaws_store(&sandbox, "--engine live", &|| std::fs::write(&module, &poisoned).unwrap());
+    on_tinkerclaws_store(&sandbox, "--engine live", &|| {
+        std::fs::write(&module, &poisoned).unwrap()
+    });
 }
 
 #[test]
@@ -105,14 +125,22 @@ fn a_runner() {
 fn loom() {
     let mut sandbox = Sandbox::new();
     let empty_server = loom::start(&mut sandbox, &[], |_, answer| reply(200, answer));
-    let _server = loom::start(&mut sandbox, &NOTES, |request, answer| match request["query"] == "poison" {
-        true => loom::error(503, "SCHEMA_PENDING"),
-        false => reply(200, answer),
-    });
+    let _server =
+        loom::start(&mut sandbox, &NOTES, |request, answer| match request["query"] == "poison" {
+            true => loom::error(503, "SCHEMA_PENDING"),
+            false => reply(200, answer),
+        });
     let flags = "--org acme --namespace notes";
-    let (testset, empty) =
-        (known_answers(["note/0", "note/1", "note/2"]), || format!("{flags} --url {}", empty_server.url));
-    keeps_the_contract(Subject { sandbox: &sandbox, flags, testset, sabotage: &|| {}, empty: &empty });
+    let (testset, empty) = (known_answers(["note/0", "note/1", "note/2"]), || {
+        format!("{flags} --url {}", empty_server.url)
+    });
+    keeps_the_contract(Subject {
+        sandbox: &sandbox,
+        flags,
+        testset,
+        sabotage: &|| {},
+        empty: &empty,
+    });
 }
 
 #[test]
@@ -146,10 +174,9 @@ fn openclaw() {
     let (mut sandbox, embeddings) = (Sandbox::new(), Embeddings::start());
     sandbox.openclaw_config(&embeddings, "all-MiniLM-L6-v2");
     let paths = ["memory/a.md", "memory/b.md", "memory/c.md"];
-    paths
-        .iter()
-        .zip(NOTES)
-        .for_each(|(path, note)| drop(sandbox.write(&format!("home/.openclaw/workspace/{path}"), note)));
+    paths.iter().zip(NOTES).for_each(|(path, note)| {
+        drop(sandbox.write(&format!("home/.openclaw/workspace/{path}"), note))
+    });
     sandbox.openclaw("memory index").succeeds();
     let empty = || {
         std::fs::remove_dir_all(sandbox.path("home/.openclaw/workspace/memory")).unwrap();

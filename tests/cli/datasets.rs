@@ -14,7 +14,11 @@ fn locomo(sandbox: &Sandbox) -> &'static str {
     };
     sandbox.write_json(
         "data.txt",
-        &["gateway listens", "restic", "Monday"].into_iter().enumerate().map(conversation).collect::<Value>(),
+        &["gateway listens", "restic", "Monday"]
+            .into_iter()
+            .enumerate()
+            .map(conversation)
+            .collect::<Value>(),
     );
     "--dataset data.txt"
 }
@@ -48,14 +52,20 @@ fn a_beir_folder_is_scored_with_its_grades() {
     );
     sandbox.write("beir/qrels/test.tsv", "query-id\tcorpus-id\tscore\nq\t1\t1\nq\t2\t2\n");
     let run = sandbox.json("rate --target bm25 --dataset beir");
-    assert_close(mean(&run["arms"][0], "ndcg"), (1.0 + 2.0 / 3f64.log2()) / (2.0 + 1.0 / 3f64.log2()), 1e-12);
+    assert_close(
+        mean(&run["arms"][0], "ndcg"),
+        (1.0 + 2.0 / 3f64.log2()) / (2.0 + 1.0 / 3f64.log2()),
+        1e-12,
+    );
     assert_eq!(run["testset"]["skipped"], json!({"not judged in this split": 1}));
 }
 
 #[test]
 fn a_run_that_dies_resumes_where_it_stopped() {
     let sandbox = Sandbox::new();
-    let rate = |script: Value| sandbox.run(&format!("rate --json {} {}", locomo(&sandbox), sandbox.scripted(script)));
+    let rate = |script: Value| {
+        sandbox.run(&format!("rate --json {} {}", locomo(&sandbox), sandbox.scripted(script)))
+    };
     let fills = || sandbox.read("requests.log").matches("\"op\":\"fill\"").count();
     rate(json!({"memories": {}, "fault": "die", "poison": "Monday"})).exits(3);
     assert_eq!((fills(), sandbox.recorded_runs()), (3, 0));
@@ -71,7 +81,8 @@ fn texts_go_to_a_remote_provider_only_after_asking() {
     let rate = format!(
         "rate {} {}",
         locomo(&sandbox),
-        sandbox.scripted(json!({"memories": {}, "hello": {"remote_embeddings": "api.example.com"}}))
+        sandbox
+            .scripted(json!({"memories": {}, "hello": {"remote_embeddings": "api.example.com"}}))
     );
     let notice = "9 texts and 3 questions of the data set will go to the remote embedding provider at api.example.com";
     sandbox.run(&rate).exits(1).says(notice);

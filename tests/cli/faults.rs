@@ -38,7 +38,9 @@ fn runs_at_once_beside_a_writing_agent_are_all_recorded_whole() {
         });
         let outputs = [(); 3].map(|()| scope.spawn(|| sandbox.run(&rate))).map(|run| run.join());
         is_done.store(true, SeqCst);
-        outputs.into_iter().for_each(|output| drop(output.unwrap().succeeds().never_says("warning")));
+        outputs
+            .into_iter()
+            .for_each(|output| drop(output.unwrap().succeeds().never_says("warning")));
         agent.join().unwrap()
     });
     assert_eq!(
@@ -49,7 +51,10 @@ fn runs_at_once_beside_a_writing_agent_are_all_recorded_whole() {
         [written, 15]
     );
     assert_eq!(
-        each(&sandbox.json("history")["runs"], "testset").iter().collect::<std::collections::HashSet<_>>().len(),
+        each(&sandbox.json("history")["runs"], "testset")
+            .iter()
+            .collect::<std::collections::HashSet<_>>()
+            .len(),
         1
     );
     assert_sound(&sandbox);
@@ -65,14 +70,19 @@ fn no_lock_on_the_store_is_held_while_judging() {
         let judge = Server::start(move |request| {
             let store = rusqlite::Connection::open(&path).unwrap();
             store.busy_timeout(std::time::Duration::ZERO).unwrap();
-            let status = if store.execute("UPDATE memories SET is_deleted = 1", []).is_ok() { 200 } else { 400 };
+            let status = if store.execute("UPDATE memories SET is_deleted = 1", []).is_ok() {
+                200
+            } else {
+                400
+            };
             http::reply(
                 status,
                 serde_json::json!({"embeddings": vec![[1]; request.json()["texts"].as_array().unwrap().len()]}),
             )
         });
         assert_eq!(
-            sandbox.json(&format!("rate --queries 1 --judge embed --judge-url {}", judge.url))["target"]["memories"],
+            sandbox.json(&format!("rate --queries 1 --judge embed --judge-url {}", judge.url))["target"]
+                ["memories"],
             142
         );
     }
@@ -106,7 +116,8 @@ fn a_kill_at_any_moment_leaves_no_damage_and_no_half_run() {
     let rate = format!("rate --ablation {}", sandbox.demo_answers());
     sandbox.run(&rate).succeeds();
     for step in 0..30 {
-        let mut run = sandbox.command(&rate).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut run =
+            sandbox.command(&rate).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         std::thread::sleep(std::time::Duration::from_millis(step * 8));
         signal(run.id(), ["KILL", "INT", "TERM"][step as usize % 3]);
         run.wait().unwrap();
@@ -123,19 +134,33 @@ fn a_full_disk_keeps_the_old_report_and_history_and_still_shows_the_result() {
     sandbox.report();
     let before = sandbox.read("report.json");
     let with_no_room = |line: &str| {
-        Output::of(sandbox.program("/bin/sh", "-c").arg(format!("trap '' XFSZ; ulimit -f 2; exec '{BINARY}' {line}")))
+        Output::of(
+            sandbox
+                .program("/bin/sh", "-c")
+                .arg(format!("trap '' XFSZ; ulimit -f 2; exec '{BINARY}' {line}")),
+        )
     };
-    let runner =
-        sandbox.scripted(serde_json::json!({"memories": {"9": "a", "10": "b", "12": "c", "15": "d", "16": "e"}}));
+    let runner = sandbox.scripted(
+        serde_json::json!({"memories": {"9": "a", "10": "b", "12": "c", "15": "d", "16": "e"}}),
+    );
     sandbox.write(
         "script.json",
-        sandbox.read("script.json").replace(sandbox.path("requests.log").to_str().unwrap(), "/dev/null"),
+        sandbox
+            .read("script.json")
+            .replace(sandbox.path("requests.log").to_str().unwrap(), "/dev/null"),
     );
-    with_no_room(&format!("rate {runner} {}", sandbox.demo_answers())).exits(3).says("free space").says("nDCG");
+    with_no_room(&format!("rate {runner} {}", sandbox.demo_answers()))
+        .exits(3)
+        .says("free space")
+        .says("nDCG");
     with_no_room("show latest --html report.json").exits(3).says("cannot write report.json");
     assert_eq!((sandbox.read("report.json"), sandbox.recorded_runs()), (before, 1));
     assert!(
-        contents(&sandbox.path("")).keys().all(|path| !path.file_name().unwrap().to_string_lossy().starts_with(".tmp"))
+        contents(&sandbox.path("")).keys().all(|path| !path
+            .file_name()
+            .unwrap()
+            .to_string_lossy()
+            .starts_with(".tmp"))
     );
     assert_sound(&sandbox);
 }
@@ -171,7 +196,8 @@ fn a_damaged_download_or_file_is_never_used() {
     let mut sandbox = Sandbox::new();
     sandbox.tinkerclaw();
     let real = std::path::Path::new(&sandbox.env["OPENCLAW_BENCH_MODELS"]).join("all-MiniLM-L6-v2");
-    let mut damage: Vec<fn(&mut Vec<u8>)> = vec![|bytes| bytes[50_000] ^= 1, |bytes| bytes.truncate(1000)];
+    let mut damage: Vec<fn(&mut Vec<u8>)> =
+        vec![|bytes| bytes[50_000] ^= 1, |bytes| bytes.truncate(1000)];
     let hub = Server::start(move |request| match request.path.strip_prefix("/files/") {
         None => http::reply(302, serde_json::json!({}))
             .with("Location", format!("/files/{}", request.path.rsplit('/').next().unwrap())),
@@ -183,7 +209,8 @@ fn a_damaged_download_or_file_is_never_used() {
     });
     sandbox.set("HF_ENDPOINT", &hub.url);
     sandbox.set("OPENCLAW_BENCH_MODELS", sandbox.path("models").display());
-    let (rate, weights) = (format!("rate {}", sandbox.demo_answers()), "models/all-MiniLM-L6-v2/model.safetensors");
+    let (rate, weights) =
+        (format!("rate {}", sandbox.demo_answers()), "models/all-MiniLM-L6-v2/model.safetensors");
 
     sandbox.run(&format!("{rate} --offline")).exits(3).says("is missing and --offline");
     assert!(hub.requests().is_empty());

@@ -27,7 +27,9 @@ impl Gitea {
             root = root.display()
         );
         let config = sandbox.write("gitea/app.ini", config);
-        let gitea = |line: &str| sandbox.program("gitea", &format!("--config '{}' {line}", config.display()));
+        let gitea = |line: &str| {
+            sandbox.program("gitea", &format!("--config '{}' {line}", config.display()))
+        };
         Output::of(&mut gitea("migrate")).succeeds();
         let tokens = ["research", "visitor"].map(|name| {
             Output::of(&mut gitea(&format!("admin user create --username {name} --email {name}@example.com --random-password --must-change-password=false"))).succeeds();
@@ -42,11 +44,16 @@ impl Gitea {
 
     fn call(&self, user: usize, path: &str, body: Option<Value>) -> Value {
         let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-        let (url, token) = (format!("http://{}/api/v1/{path}", self.address), format!("Bearer {}", self.tokens[user]));
+        let (url, token) = (
+            format!("http://{}/api/v1/{path}", self.address),
+            format!("Bearer {}", self.tokens[user]),
+        );
         let response = match body {
-            Some(body) => {
-                agent.post(url).header("Authorization", token).content_type("application/json").send(body.to_string())
-            }
+            Some(body) => agent
+                .post(url)
+                .header("Authorization", token)
+                .content_type("application/json")
+                .send(body.to_string()),
             None => agent.get(url).header("Authorization", token).call(),
         };
         serde_json::from_str(&response.unwrap().body_mut().read_to_string().unwrap()).unwrap()
@@ -70,10 +77,13 @@ fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_own
     let mut sandbox = Sandbox::new();
     let gitea = Gitea::start(&sandbox);
     sandbox.report();
-    for (name, user, source) in
-        [("fresh", 1, "visitor/fresh"), ("diverged", 1, "visitor/renamed"), ("own", 0, "research/own")]
-    {
-        let (checkout, upstream) = (sandbox.path(name), gitea.remote(0, &format!("research/{name}")));
+    for (name, user, source) in [
+        ("fresh", 1, "visitor/fresh"),
+        ("diverged", 1, "visitor/renamed"),
+        ("own", 0, "research/own"),
+    ] {
+        let (checkout, upstream) =
+            (sandbox.path(name), gitea.remote(0, &format!("research/{name}")));
         gitea.call(0, "user/repos", Some(json!({"name": name, "default_branch": "trunk"})));
         project_with(&checkout, 20);
         git(&checkout, &format!("push -q {upstream} trunk"));
@@ -90,7 +100,10 @@ fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_own
         }
 
         sandbox.set("GH_TOKEN", &gitea.tokens[user]);
-        let submit = format!("submit report.json --repo research/{name} --api-url http://{}/api/v1", gitea.address);
+        let submit = format!(
+            "submit report.json --repo research/{name} --api-url http://{}/api/v1",
+            gitea.address
+        );
         sandbox
             .in_terminal(&submit)
             .answer("publish")
@@ -98,7 +111,14 @@ fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_own
             .says("Opened")
             .says(&format!("research/{name}/pulls/1"));
         sandbox.in_terminal(&submit).answer("publish").succeeds().says("already").says("/pulls/1");
-        assert_eq!(gitea.call(0, &format!("repos/research/{name}/pulls/1/files"), None).as_array().unwrap().len(), 1);
+        assert_eq!(
+            gitea
+                .call(0, &format!("repos/research/{name}/pulls/1/files"), None)
+                .as_array()
+                .unwrap()
+                .len(),
+            1
+        );
         assert_one_branch_with_one_file(&sandbox, &checkout, &gitea.remote(user, source));
     }
 }

@@ -16,11 +16,17 @@ const KEY: &str = "the-openai-key";
 fn setup() -> (Sandbox, String) {
     let mut sandbox = Sandbox::new();
     sandbox.set("OPENAI_API_KEY", KEY);
-    let queries: Vec<String> = (0..6).map(|n| format!("gateway port {n} for ops@example.com")).collect();
+    let queries: Vec<String> =
+        (0..6).map(|n| format!("gateway port {n} for ops@example.com")).collect();
     sandbox.write("set.txt", queries.join("\n"));
-    let with_secrets = format!("{} {}private.person@example.com password=hunter2", NOTES[0], "and so on ".repeat(24));
+    let with_secrets = format!(
+        "{} {}private.person@example.com password=hunter2",
+        NOTES[0],
+        "and so on ".repeat(24)
+    );
     let memories = json!({"a": with_secrets, "b": NOTES[2], "c": "UNRETURNED gateway port", "d": "UNRETURNED too"});
-    let results: serde_json::Map<_, _> = queries.into_iter().map(|query| (query, json!(["a", "b"]))).collect();
+    let results: serde_json::Map<_, _> =
+        queries.into_iter().map(|query| (query, json!(["a", "b"]))).collect();
     let rate = format!(
         "rate --testset set.txt {}",
         sandbox.scripted(json!({"memories": memories, "results": {"configured": results}}))
@@ -29,7 +35,10 @@ fn setup() -> (Sandbox, String) {
 }
 
 fn completion(message: Value, finish_reason: &str) -> Response {
-    reply(200, json!({"model": "served-model", "choices": [{"message": message, "finish_reason": finish_reason}]}))
+    reply(
+        200,
+        json!({"model": "served-model", "choices": [{"message": message, "finish_reason": finish_reason}]}),
+    )
 }
 
 fn honest(request: &Request) -> Response {
@@ -45,7 +54,10 @@ fn openai(rate: &str, server: &Server) -> String {
 
 fn assert_no_secret_reached(server: &Server) {
     assert!(!server.requests().is_empty());
-    assert_eq!(["private.person", "hunter2", "ops@"].map(|secret| server.was_sent(secret)), [false; 3]);
+    assert_eq!(
+        ["private.person", "hunter2", "ops@"].map(|secret| server.was_sent(secret)),
+        [false; 3]
+    );
 }
 
 #[test]
@@ -57,10 +69,15 @@ fn nothing_is_sent_without_a_terminal_a_key_or_the_word() {
     sandbox.shell_in_terminal(&format!("echo send | '{BINARY}' {rate_remotely}")).finish().exits(1);
     sandbox.in_terminal(&rate_remotely).answer("yes").exits(1).says("nothing was sent");
     for model in ["gpt-oss:120b-cloud", "glm:cloud"] {
-        sandbox.run(&format!("{rate} --judge llm --judge-url {} --judge-model {model}", server.url)).exits(1);
+        sandbox
+            .run(&format!("{rate} --judge llm --judge-url {} --judge-model {model}", server.url))
+            .exits(1);
     }
     for judge in ["llm --judge-model m", "embed"] {
-        sandbox.run(&format!("{rate} --judge {judge} --judge-url http://judge.invalid")).exits(1).says("terminal");
+        sandbox
+            .run(&format!("{rate} --judge {judge} --judge-url http://judge.invalid"))
+            .exits(1)
+            .says("terminal");
     }
     sandbox.set("OPENAI_API_KEY", "");
     sandbox.in_terminal(&rate_remotely).finish().exits(3).says("needs a key");
@@ -70,8 +87,9 @@ fn nothing_is_sent_without_a_terminal_a_key_or_the_word() {
 #[test]
 fn what_is_sent_is_what_was_previewed_and_only_what_the_system_returned() {
     let ((sandbox, rate), server) = (setup(), Server::start(honest));
-    let session =
-        sandbox.in_terminal(&format!("{} --json >out.json 2>err.txt", openai(&rate, &server))).wait_for("Type `send`");
+    let session = sandbox
+        .in_terminal(&format!("{} --json >out.json 2>err.txt", openai(&rate, &server)))
+        .wait_for("Type `send`");
     assert!(server.requests().is_empty());
     let shown = session
         .answer("SEND")
@@ -82,7 +100,10 @@ fn what_is_sent_is_what_was_previewed_and_only_what_the_system_returned() {
 
     let requests = server.requests();
     assert!(shown.stdout.lines().any(|line| line.as_bytes() == requests[0].body));
-    assert_eq!((requests.len(), requests[0].header("authorization")), (12, Some(format!("Bearer {KEY}").as_str())));
+    assert_eq!(
+        (requests.len(), requests[0].header("authorization")),
+        (12, Some(format!("Bearer {KEY}").as_str()))
+    );
     let body = requests[0].json();
     assert_eq!(
         [&body["model"], &body["temperature"], &body["store"]],
@@ -93,7 +114,10 @@ fn what_is_sent_is_what_was_previewed_and_only_what_the_system_returned() {
     assert!(contents(&sandbox.path("")).values().all(|bytes| !holds(bytes, KEY)));
 
     let run = read_json(sandbox.path("out.json"));
-    assert_eq!((each(&run["arms"], "name"), mean(&run["arms"][0], "rar")), (vec!["configured".to_owned()], 0.5));
+    assert_eq!(
+        (each(&run["arms"], "name"), mean(&run["arms"][0], "rar")),
+        (vec!["configured".to_owned()], 0.5)
+    );
     assert_eq!(
         (&run["judge"]["served_model"], &run["judge"]["agreement"]["pairs"]),
         (&json!("served-model"), &json!(12))
@@ -102,7 +126,8 @@ fn what_is_sent_is_what_was_previewed_and_only_what_the_system_returned() {
     let reported = &report["retrieval_stats"]["runs"][0];
     assert_eq!(reported["instrument"]["judge_model"], "gpt-4o-mini");
     assert!(
-        reported["agreement"]["kappa"]["low"].is_number() && reported["agreement"]["weighted_kappa"]["low"].is_number()
+        reported["agreement"]["kappa"]["low"].is_number()
+            && reported["agreement"]["weighted_kappa"]["low"].is_number()
     );
 }
 
@@ -110,9 +135,13 @@ fn what_is_sent_is_what_was_previewed_and_only_what_the_system_returned() {
 fn an_exhausted_quota_stops_the_run_and_a_rerun_does_not_pay_twice() {
     let credit = Arc::new(AtomicUsize::new(5));
     let left = credit.clone();
-    let server = Server::start(move |request| match left.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)) {
-        Ok(_) => honest(request),
-        Err(_) => reply(429, json!({"error": {"type": "insufficient_quota", "message": "MARKER"}})),
+    let server = Server::start(move |request| {
+        match left.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)) {
+            Ok(_) => honest(request),
+            Err(_) => {
+                reply(429, json!({"error": {"type": "insufficient_quota", "message": "MARKER"}}))
+            }
+        }
     });
     let (sandbox, rate) = setup();
     let rate = format!("{} --yes-send-to-openai", openai(&rate, &server));
@@ -122,8 +151,11 @@ fn an_exhausted_quota_stops_the_run_and_a_rerun_does_not_pay_twice() {
 
     credit.store(100, SeqCst);
     sandbox.in_terminal(&rate).finish().succeeds().says("Requests: 7");
-    let paid: HashSet<_> =
-        first[..5].iter().chain(&server.requests()[first.len()..]).map(|request| request.body.clone()).collect();
+    let paid: HashSet<_> = first[..5]
+        .iter()
+        .chain(&server.requests()[first.len()..])
+        .map(|request| request.body.clone())
+        .collect();
     assert_eq!((paid.len(), credit.load(SeqCst)), (12, 93));
 }
 
@@ -159,16 +191,29 @@ fn a_judge_that_is_dead_or_useless_never_gives_a_score() {
 fn a_loopback_model_needs_no_consent_bypasses_the_proxy_and_honours_retry_after() {
     let mut is_first = true;
     let server = Server::start(move |request| {
-        if std::mem::take(&mut is_first) { reply(429, json!({})).with("Retry-After", 2) } else { honest(request) }
+        if std::mem::take(&mut is_first) {
+            reply(429, json!({})).with("Retry-After", 2)
+        } else {
+            honest(request)
+        }
     });
     let ((mut sandbox, rate), proxy) = (setup(), Server::start(honest));
     sandbox.run(&rate).succeeds();
-    ["ALL_PROXY", "HTTP_PROXY", "http_proxy", "HTTPS_PROXY"].iter().for_each(|name| sandbox.set(name, &proxy.url));
-    let run = sandbox.json(&format!("{rate} --judge llm --judge-url {}/v1 --judge-model small", server.url));
-    assert_eq!((&run["judge"]["id"], each(&run["arms"], "name").len()), (&json!("llm-v1/small"), 3));
+    ["ALL_PROXY", "HTTP_PROXY", "http_proxy", "HTTPS_PROXY"]
+        .iter()
+        .for_each(|name| sandbox.set(name, &proxy.url));
+    let run = sandbox
+        .json(&format!("{rate} --judge llm --judge-url {}/v1 --judge-model small", server.url));
+    assert_eq!(
+        (&run["judge"]["id"], each(&run["arms"], "name").len()),
+        (&json!("llm-v1/small"), 3)
+    );
 
     let requests = server.requests();
-    assert!((requests[1].arrived - requests[0].arrived).as_secs() >= 2 && requests[1].body == requests[0].body);
+    assert!(
+        (requests[1].arrived - requests[0].arrived).as_secs() >= 2
+            && requests[1].body == requests[0].body
+    );
     assert!(
         requests[0].header("authorization").is_none()
             && requests[0].json()["max_tokens"].is_u64()
@@ -209,9 +254,14 @@ fn the_embedding_judge_gets_redacted_batches_and_says_that_it_is_circular() {
 #[test]
 fn agreement_matches_hand_arithmetic_at_the_python_tools_thresholds() {
     let (sandbox, server) = (Sandbox::new(), embedding_server());
-    sandbox.write("pairs.csv", "query,text,label\nq,0.19,0\nq,0.21,0\nq,0.34,2\nq,0.36,1\nq,0.51,2\nq,0.71,3\n");
-    let result =
-        sandbox.json(&format!("agreement pairs.csv --relevant-from 2 --judge embed --judge-url {}", server.url));
+    sandbox.write(
+        "pairs.csv",
+        "query,text,label\nq,0.19,0\nq,0.21,0\nq,0.34,2\nq,0.36,1\nq,0.51,2\nq,0.71,3\n",
+    );
+    let result = sandbox.json(&format!(
+        "agreement pairs.csv --relevant-from 2 --judge embed --judge-url {}",
+        server.url
+    ));
     assert_eq!(
         result["ratings_by_label"],
         json!({"0": [1, 1, 0, 0, 0], "1": [0, 0, 1, 0, 0], "2": [0, 1, 0, 1, 0], "3": [0, 0, 0, 0, 1]})
@@ -224,7 +274,9 @@ fn agreement_matches_hand_arithmetic_at_the_python_tools_thresholds() {
 #[test]
 fn an_audit_hides_the_judges_rating_and_can_be_resumed() {
     let ((sandbox, rate), server) = (setup(), Server::start(honest));
-    sandbox.run(&format!("{rate} --judge llm --judge-url {} --judge-model m", server.url)).succeeds();
+    sandbox
+        .run(&format!("{rate} --judge llm --judge-url {} --judge-model m", server.url))
+        .succeeds();
     let audit = rate.replace("rate --testset set.txt", "audit latest");
     sandbox.run(&audit).exits(1).says("terminal");
 
@@ -254,7 +306,12 @@ fn an_audit_never_shows_a_memory_that_has_changed() {
     sandbox.run(&rate).succeeds();
     let runner = sandbox.scripted(json!({"memories": {"a": "REWRITTEN", "b": NOTES[2]}}));
     let session = sandbox.in_terminal(&format!("audit latest {runner}")).wait_for("1 of 6");
-    session.press("q").finish().succeeds().says("6 results changed or went").never_says("REWRITTEN");
+    session
+        .press("q")
+        .finish()
+        .succeeds()
+        .says("6 results changed or went")
+        .never_says("REWRITTEN");
 }
 
 #[test]
@@ -262,7 +319,8 @@ fn an_audit_that_searches_again_names_the_remote_embedding_provider() {
     let (sandbox, rate) = setup();
     sandbox.run(&rate).succeeds();
     let hello = json!({"remote_embeddings": "api.example.com"});
-    let runner = sandbox.scripted(json!({"memories": {"a": "REWRITTEN", "b": NOTES[2]}, "hello": hello}));
+    let runner =
+        sandbox.scripted(json!({"memories": {"a": "REWRITTEN", "b": NOTES[2]}, "hello": hello}));
     let session = sandbox.in_terminal(&format!("audit latest {runner}")).wait_for("1 of 6");
     session.press("q").finish().succeeds().says("remote embedding provider at api.example.com");
 }

@@ -35,7 +35,16 @@ fn a_labelled_set_is_scored_on_every_search_mode_with_chunks_folded() {
     let run = sandbox.run(RATE).succeeds().json();
     assert_eq!(
         each(&run["arms"], "name"),
-        ["configured", "semantic", "lexical", "hybrid", "bm25_hybrid", "related", "graph", "temporal"]
+        [
+            "configured",
+            "semantic",
+            "lexical",
+            "hybrid",
+            "bm25_hybrid",
+            "related",
+            "graph",
+            "temporal"
+        ]
     );
     assert_eq!([mean(&run["arms"][0], "mrr"), mean(&run["arms"][0], "rar")], [1.0, 1.0]);
     assert_eq!(each(&run["notes"], "code")[..2], ["fake-provider", "degraded-answers"]);
@@ -84,12 +93,17 @@ fn a_lowered_top_k_is_an_error() {
 
 #[test]
 fn only_the_documented_errors_are_tried_again() {
-    let mut errors = vec![loom::error(503, "OVERLOADED"), loom::error(429, "RATE_LIMITED").with("Retry-After", 1)];
+    let mut errors = vec![
+        loom::error(503, "OVERLOADED"),
+        loom::error(429, "RATE_LIMITED").with("Retry-After", 1),
+    ];
     let (sandbox, server) = start(move |_, answer| errors.pop().unwrap_or(reply(200, answer)));
     sandbox.run(RATE).succeeds();
     assert!((searches(&server)[1].arrived - searches(&server)[0].arrived).as_secs() >= 1);
 
-    for (status, code, tries) in [(500, "INTERNAL_ERROR", 2), (503, "SCHEMA_PENDING", 1), (403, "FORBIDDEN", 1)] {
+    for (status, code, tries) in
+        [(500, "INTERNAL_ERROR", 2), (503, "SCHEMA_PENDING", 1), (403, "FORBIDDEN", 1)]
+    {
         let (sandbox, server) = start(move |_, _| loom::error(status, code));
         sandbox.run(RATE).exits(3).says(&format!("HTTP {status}")).never_says("MARKER");
         assert_eq!(searches(&server).len(), tries);
@@ -99,12 +113,18 @@ fn only_the_documented_errors_are_tried_again() {
 #[test]
 fn searches_stay_within_the_token_bucket() {
     let (sandbox, server) = start(|_, answer| reply(200, answer));
-    let questions: Vec<_> =
-        (0..16).map(|n| json!({"query": format!("gateway {n}"), "gold_keys": ["note/0"]})).collect();
-    sandbox.write_json("set.json", &json!({"org": "acme", "namespace": "notes", "questions": questions}));
+    let questions: Vec<_> = (0..16)
+        .map(|n| json!({"query": format!("gateway {n}"), "gold_keys": ["note/0"]}))
+        .collect();
+    sandbox.write_json(
+        "set.json",
+        &json!({"org": "acme", "namespace": "notes", "questions": questions}),
+    );
     sandbox.run(RATE).succeeds();
     let searches = searches(&server);
     for (earlier, search) in searches.iter().enumerate() {
-        assert!(earlier as f64 <= 100.0 + 17.0 * (search.arrived - searches[0].arrived).as_secs_f64());
+        assert!(
+            earlier as f64 <= 100.0 + 17.0 * (search.arrived - searches[0].arrived).as_secs_f64()
+        );
     }
 }

@@ -4,14 +4,21 @@
 #![cfg(unix)]
 
 mod action;
+mod answers;
+mod chat;
 mod collect;
 mod compare;
 mod contract;
 mod datasets;
+mod engram;
 mod faults;
 mod gitea;
+mod inputs;
+mod installs;
 mod judges;
+mod layout;
 mod loom;
+mod mem0;
 mod memrok;
 mod openclaw;
 mod pages;

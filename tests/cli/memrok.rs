@@ -25,7 +25,8 @@ fn statistics_come_from_the_oldest_and_the_newest_schema_without_keys() {
              INSERT INTO passes VALUES ('MARKER', datetime('now')), ('b', '2020-01-01 00:00:00')",
         )
         .unwrap();
-    let oldest = sandbox.run("collect").succeeds().never_says("MARKER").json()["memory_stats"].clone();
+    let oldest =
+        sandbox.run("collect").succeeds().never_says("MARKER").json()["memory_stats"].clone();
     let memories = json!({
         "total_active": 3, "total_expired": 1, "total_superseded": 1, "layer_distribution": {"agent": 1, "user": 2},
         "age_distribution": {"<1d": 2, "1-7d": 0, "7-30d": 0, "30-90d": 0, ">90d": 1},
@@ -37,7 +38,10 @@ fn statistics_come_from_the_oldest_and_the_newest_schema_without_keys() {
 
     store.execute_batch("INSERT INTO schema_version VALUES (5); CREATE TABLE node_hygiene (state); INSERT INTO node_hygiene VALUES ('suppressed')").unwrap();
     let newest = &sandbox.json("collect")["memory_stats"];
-    assert_eq!((&newest["index"]["schema"], &newest["hygiene"]), (&json!(5), &json!({"suppressed": 1})));
+    assert_eq!(
+        (&newest["index"]["schema"], &newest["hygiene"]),
+        (&json!(5), &json!({"suppressed": 1}))
+    );
 }
 
 #[test]
@@ -48,7 +52,10 @@ fn the_whole_selection_is_reported_and_follows_the_users_budget() {
     sandbox.write("set.csv", "query,relevant\ngateway,user.note.0;user.note.7");
     let run = sandbox.json("rate --testset set.csv --ablation");
     assert_eq!(
-        (&run["arms"][0]["selection"]["mean_size"], &run["arms"][0]["selection"]["relevant_share"]["mean"]),
+        (
+            &run["arms"][0]["selection"]["mean_size"],
+            &run["arms"][0]["selection"]["relevant_share"]["mean"]
+        ),
         (&json!(8.0), &json!(0.25))
     );
     assert_eq!(mean(&run["arms"][0], "recall"), 0.5);
@@ -71,7 +78,11 @@ fn probes_and_its_own_fixtures_run_in_scratch_stores() {
     assert!(mean(&sandbox.json("rate --probes")["arms"][0], "hit_rate") > 0.5);
 
     let node = |key: &str, value: &str| json!({"layer": "user", "category": key, "key": key, "value": value});
-    let nodes = [node("user.in", "gateway port"), node("user.out", "gateway colour"), node("user.other", "lunch")];
+    let nodes = [
+        node("user.in", "gateway port"),
+        node("user.out", "gateway colour"),
+        node("user.other", "lunch"),
+    ];
     let expectations = json!({"expectedIn": ["user.in"], "expectedOut": ["user.out"]});
     sandbox.write_json(
         "fixtures/one.json",

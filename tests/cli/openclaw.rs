@@ -13,14 +13,20 @@ const CERTIFICATE: &str = "Why did the TLS certificate expire?";
 fn indexed(embeddings: &Embeddings) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.openclaw_config(embeddings, MODEL);
-    copy_folder(&reference("systems/openclaw/fixtures/workspace"), &sandbox.path("home/.openclaw/workspace"));
+    copy_folder(
+        &reference("systems/openclaw/fixtures/workspace"),
+        &sandbox.path("home/.openclaw/workspace"),
+    );
     sandbox.openclaw("memory index").succeeds();
     sandbox
 }
 
 fn top_five(twin: &Sandbox, query: &str) -> Vec<String> {
-    let found = twin.openclaw(&format!("memory search --json --max-results 5 '{query}'")).succeeds().json();
-    let id = |hit: &Value| format!("{}#L{}-L{}", hit["path"].as_str().unwrap(), hit["startLine"], hit["endLine"]);
+    let found =
+        twin.openclaw(&format!("memory search --json --max-results 5 '{query}'")).succeeds().json();
+    let id = |hit: &Value| {
+        format!("{}#L{}-L{}", hit["path"].as_str().unwrap(), hit["startLine"], hit["endLine"])
+    };
     found["results"].as_array().unwrap().iter().map(id).collect()
 }
 
@@ -36,41 +42,72 @@ fn its_own_ranking_is_measured_and_nothing_of_the_users_changes_or_is_sent() {
     let run = sandbox.json("rate --ablation");
     assert_eq!(
         each(&run["arms"], "name"),
-        ["configured", "no-decay", "no-mmr", "no-threshold", "vector-only", "keyword-only", "bm25", "random"]
+        [
+            "configured",
+            "no-decay",
+            "no-mmr",
+            "no-threshold",
+            "vector-only",
+            "keyword-only",
+            "bm25",
+            "random"
+        ]
     );
     assert_eq!(
         [&run["target"]["system"], &run["target"]["engine"], &run["target"]["version"]],
         ["openclaw", "live", "2026.9.6"]
     );
-    assert!(named(&run["findings"], "recency-decay")["remedy"].as_str().unwrap().contains("no setting"));
+    assert!(
+        named(&run["findings"], "recency-decay")["remedy"].as_str().unwrap().contains("no setting")
+    );
 
-    let queries = [CERTIFICATE, "What port does the gateway listen on?", "How do I restore from a backup?", "LF-4021"];
+    let queries = [
+        CERTIFICATE,
+        "What port does the gateway listen on?",
+        "How do I restore from a backup?",
+        "LF-4021",
+    ];
     let explained = queries.map(|query| sandbox.json(&format!("explain '{query}'")));
     let hidden = &explained[0]["missed"][0];
-    assert!(hidden["id"].as_str().unwrap().starts_with("memory/2026-06-14.md") && hidden["found_by"][0] == "no-decay");
+    assert!(
+        hidden["id"].as_str().unwrap().starts_with("memory/2026-06-14.md")
+            && hidden["found_by"][0] == "no-decay"
+    );
 
     let probes = sandbox.json("rate --probes --ablation");
-    let on_old_memories =
-        |arm: &str| mean(named(&named(&probes["arms"], arm)["by_ability"], "old-memories"), "hit_rate");
+    let on_old_memories = |arm: &str| {
+        mean(named(&named(&probes["arms"], arm)["by_ability"], "old-memories"), "hit_rate")
+    };
     assert!(on_old_memories("no-decay") > on_old_memories("configured") + 0.3);
 
     let report = sandbox.json("collect");
-    assert_eq!([&report["memory_stats"]["index"]["files"], &report["memory_stats"]["index"]["chunks"]], [25, 34]);
     assert_eq!(
-        (&report["target"]["algorithm_version"], each(&report["retrieval_stats"]["runs"], "queries").len()),
+        [&report["memory_stats"]["index"]["files"], &report["memory_stats"]["index"]["chunks"]],
+        [25, 34]
+    );
+    assert_eq!(
+        (
+            &report["target"]["algorithm_version"],
+            each(&report["retrieval_stats"]["runs"], "queries").len()
+        ),
         (&json!("2026.9.6"), 2)
     );
     assert_eq!(
-        (&report["protocol"]["standard_set_with_ablation"], &report["memory_stats"]["dreaming"]["recalls"]),
+        (
+            &report["protocol"]["standard_set_with_ablation"],
+            &report["memory_stats"]["dreaming"]["recalls"]
+        ),
         (&json!(true), &json!(0))
     );
 
     assert_unchanged(&before, &sandbox.home_contents());
-    assert!(
-        embeddings.front.requests()[indexing..]
-            .iter()
-            .all(|request| !holds(&request.body, "kestrel") && !holds(&request.body, "Lanternfish"))
-    );
+    assert!(embeddings.front.requests()[indexing..].iter().all(|request| !holds(
+        &request.body,
+        "kestrel"
+    ) && !holds(
+        &request.body,
+        "Lanternfish"
+    )));
     assert!(sandbox.scratch_folders().is_empty());
     for (query, explained) in queries.iter().zip(&explained) {
         assert_eq!(each(&explained["arms"][0]["results"], "id"), top_five(&twin, query), "{query}");
@@ -88,12 +125,22 @@ fn a_bad_index_is_an_error_with_its_remedy_and_the_cli_route_refuses_a_stale_one
         json!({"speaker": "A", "dia_id": "D1:1", "text": stores::NOTES[0]}),
         json!({"speaker": "B", "dia_id": "D1:2", "text": stores::NOTES[1]}),
     ];
-    let question = json!({"question": "How are backups restored?", "evidence": ["D1:2"], "category": 4});
-    never_indexed.write_json("data.json", &json!([{"conversation": {"session_1": turns}, "qa": [question]}]));
-    assert_eq!(mean(&never_indexed.json("rate --target openclaw --dataset data.json")["arms"][0], "mrr"), 1.0);
+    let question =
+        json!({"question": "How are backups restored?", "evidence": ["D1:2"], "category": 4});
+    never_indexed.write_json(
+        "data.json",
+        &json!([{"conversation": {"session_1": turns}, "qa": [question]}]),
+    );
+    assert_eq!(
+        mean(&never_indexed.json("rate --target openclaw --dataset data.json")["arms"][0], "mrr"),
+        1.0
+    );
 
     let mut sandbox = indexed(&embeddings);
-    sandbox.write("set.csv", "query,relevant\nWhat port does the gateway listen on?,memory/config/gateway.md");
+    sandbox.write(
+        "set.csv",
+        "query,relevant\nWhat port does the gateway listen on?,memory/config/gateway.md",
+    );
     let (rate, before) = ("rate --testset set.csv --json", sandbox.home_contents());
     sandbox.set("OPENCLAW_BENCH_OPENCLAW_ROUTE", "cli");
     assert_eq!(mean(&sandbox.run(rate).succeeds().json()["arms"][0], "hit_rate"), 1.0);
@@ -104,11 +151,19 @@ fn a_bad_index_is_an_error_with_its_remedy_and_the_cli_route_refuses_a_stale_one
     sandbox.env.remove("OPENCLAW_BENCH_OPENCLAW_ROUTE");
     sandbox.run(rate).succeeds().says("warning: the index is stale").says("missing-from-index");
     sandbox.openclaw_config(&embeddings, "another-model");
-    sandbox.run(rate).exits(3).says("another embedding model").says("`openclaw memory index --force`");
+    sandbox
+        .run(rate)
+        .exits(3)
+        .says("another embedding model")
+        .says("`openclaw memory index --force`");
     assert!(!embeddings.front.was_sent("UNINDEXED"));
     sandbox.openclaw_config(&embeddings, MODEL);
     drop(embeddings);
-    sandbox.run(rate).exits(3).says("provider is unreachable").says("openclaw memory status --deep");
+    sandbox
+        .run(rate)
+        .exits(3)
+        .says("provider is unreachable")
+        .says("openclaw memory status --deep");
 }
 
 #[test]
@@ -130,7 +185,9 @@ fn openclaw_bench_passes_everything_through_in_the_profile_it_was_started_in() {
     bench("collect --output 'my report.json'").succeeds();
     bench("submit 'my report.json' --dry-run").succeeds().says("system openclaw");
     bench("submit 'my report.json' --yes").exits(1).says("terminal");
-    let asked = sandbox.shell_in_terminal("exec openclaw --profile work bench forget").wait_for("Type `forget`");
+    let asked = sandbox
+        .shell_in_terminal("exec openclaw --profile work bench forget")
+        .wait_for("Type `forget`");
     assert_ne!(asked.press("\u{3}").finish().code, Some(0));
     assert_eq!(sandbox.recorded_runs(), 1);
 

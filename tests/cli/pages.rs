@@ -27,7 +27,11 @@ fn pages_hold_no_memory_text_markup_or_address() {
     let sandbox = Sandbox::new();
     for page in write_pages(&sandbox).map(|name| sandbox.read(name)) {
         assert!(page.contains("&lt;script&gt;") && page.contains("do and do not prove"));
-        assert!(["<script", "http:", "https:", "url(", NOTES[0], NOTES[1]].iter().all(|text| !page.contains(text)));
+        assert!(
+            ["<script", "http:", "https:", "url(", NOTES[0], NOTES[1]]
+                .iter()
+                .all(|text| !page.contains(text))
+        );
     }
 }
 
@@ -45,18 +49,26 @@ fn inspect(sandbox: &Sandbox, name: &str, is_dark: bool) -> Value {
     let page = sandbox.read(name);
     let server = Server::start(move |request| {
         let body = if request.path == "/page" { page.as_str() } else { INSPECTOR };
-        Response { status: 200, headers: Vec::new(), body: body.into() }.with("Content-Type", "text/html")
+        Response { status: 200, headers: Vec::new(), body: body.into() }
+            .with("Content-Type", "text/html")
     });
     let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
     let mut browser = sandbox.program(
         "chromium",
-        &format!("{flags} --user-data-dir=browser --blink-settings=preferredColorScheme={}", u8::from(!is_dark)),
+        &format!(
+            "{flags} --user-data-dir=browser --blink-settings=preferredColorScheme={}",
+            u8::from(!is_dark)
+        ),
     );
     let is_root = sandbox.path("").metadata().unwrap().uid() == 0;
-    let dom =
-        Output::of(browser.args(is_root.then_some("--no-sandbox")).args(["--dump-dom", &server.url])).succeeds().stdout;
+    let dom = Output::of(
+        browser.args(is_root.then_some("--no-sandbox")).args(["--dump-dom", &server.url]),
+    )
+    .succeeds()
+    .stdout;
     let encoded = dom.split("<body>").nth(1).unwrap().split("</body>").next().unwrap();
-    serde_json::from_str(&url::form_urlencoded::parse(encoded.as_bytes()).next().unwrap().0).unwrap()
+    serde_json::from_str(&url::form_urlencoded::parse(encoded.as_bytes()).next().unwrap().0)
+        .unwrap()
 }
 
 #[test]

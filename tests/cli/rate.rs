@@ -13,10 +13,15 @@ fn the_demo_gives_an_honest_repeatable_number_on_one_screen() {
         each(&full["arms"], "name"),
         ["with-activation", "without-activation", "vector-only", "keyword-only", "bm25", "random"]
     );
-    assert_eq!((&full["target"]["engine"], &full["testset"]["queries"]), (&json!("replica"), &json!(30)));
+    assert_eq!(
+        (&full["target"]["engine"], &full["testset"]["queries"]),
+        (&json!("replica"), &json!(30))
+    );
     let (configured, random) =
         (&full["arms"][0]["metrics"]["ndcg"], &named(&full["arms"], "random")["metrics"]["ndcg"]);
-    assert!(random["mean"].as_f64() < Some(0.1) && configured["low"].as_f64() > random["high"].as_f64());
+    assert!(
+        random["mean"].as_f64() < Some(0.1) && configured["low"].as_f64() > random["high"].as_f64()
+    );
     assert_eq!(named(&full["differences"], "random")["verdict"], "worse");
     assert_eq!(
         (each(&full["by_category"], "name").len(), each(&full["by_difficulty"], "name")),
@@ -31,7 +36,11 @@ fn the_demo_gives_an_honest_repeatable_number_on_one_screen() {
     assert_eq!(named(&plain["differences"], "bm25"), named(&full["differences"], "bm25"));
     assert_eq!(sandbox.json("show previous"), full);
 
-    let shown = sandbox.run("show previous").succeeds().says("lean towards vector search").never_says("\u{1b}");
+    let shown = sandbox
+        .run("show previous")
+        .succeeds()
+        .says("lean towards vector search")
+        .never_says("\u{1b}");
     assert!(shown.stdout.lines().count() <= 45, "{}", shown.stdout);
     sandbox.set("COLUMNS", 40);
     let narrow = sandbox.run("show previous").succeeds().stdout;
@@ -39,14 +48,16 @@ fn the_demo_gives_an_honest_repeatable_number_on_one_screen() {
     assert!(
         contents(&sandbox.path("state"))
             .iter()
-            .all(|(path, bytes)| path.starts_with(sandbox.path("state/demo")) || !holds(bytes, "Tidewheel"))
+            .all(|(path, bytes)| path.starts_with(sandbox.path("state/demo"))
+                || !holds(bytes, "Tidewheel"))
     );
 }
 
 #[test]
 fn scores_match_hand_arithmetic_and_the_trec_export_gives_them_again() {
     let sandbox = Sandbox::new();
-    let results = json!({"configured": {"first": ["b", "b", "a", "c"], "second": [], "third": ["c"]}});
+    let results =
+        json!({"configured": {"first": ["b", "b", "a", "c"], "second": [], "third": ["c"]}});
     let runner = sandbox.scripted(json!({"memories": notes_by_id(), "results": results}));
     let queries = json!([{"id": "#1 x", "query": "first", "relevant": ["a"]}, {"query": "second", "relevant": ["a"]}, {"query": "third", "relevant": ["b", "c"]}]);
     sandbox.write_json("set.json", &queries);
@@ -84,17 +95,25 @@ fn known_answers_go_by_id_or_path_and_an_absent_one_is_named() {
     let run = sandbox.json(&format!("rate {runner} --testset set.csv"));
     assert_eq!([mean(&run["arms"][0], "precision"), mean(&run["arms"][0], "recall")], [0.4, 1.0]);
     sandbox.write("set.csv", "query,relevant\nq,missing.md\n");
-    sandbox.run(&format!("rate {runner} --testset set.csv")).exits(3).says("`missing.md` (query Q1)");
+    sandbox
+        .run(&format!("rate {runner} --testset set.csv"))
+        .exits(3)
+        .says("`missing.md` (query Q1)");
 }
 
 #[test]
 fn a_memory_that_repeats_the_query_is_not_relevant() {
     let sandbox = Sandbox::new();
     let query = "How are backups restored?";
-    let runner = sandbox.scripted(json!({"memories": {"echo": format!("User asked: {query}"), "answer": NOTES[1]}}));
+    let runner = sandbox.scripted(
+        json!({"memories": {"echo": format!("User asked: {query}"), "answer": NOTES[1]}}),
+    );
     let explained = sandbox.json(&format!("explain '{query}' {runner}"));
     let results = &explained["arms"][0]["results"];
-    assert_eq!((each(results, "id"), &results[0]["rating"]), (vec!["echo".to_owned(), "answer".to_owned()], &json!(1)));
+    assert_eq!(
+        (each(results, "id"), &results[0]["rating"]),
+        (vec!["echo".to_owned(), "answer".to_owned()], &json!(1))
+    );
     assert!(results[1]["rating"].as_u64() >= Some(3));
     sandbox.write("set.txt", query);
     sandbox
@@ -106,8 +125,7 @@ fn a_memory_that_repeats_the_query_is_not_relevant() {
 #[test]
 fn explain_shows_what_was_missed_and_prints_only_redacted_text() {
     let sandbox = Sandbox::new();
-    let memories =
-        json!({"/home/someone/a": "The gateway port is 8443.\u{1b}[2J Ask admin@example.com.", "b": NOTES[2]});
+    let memories = json!({"/home/someone/a": "The gateway port is 8443.\u{1b}[2J Ask admin@example.com.", "b": NOTES[2]});
     let results = json!({"configured": {"gateway port": ["b"]}});
     let runner = sandbox
         .scripted(json!({"memories": memories, "results": results, "hello": {"arms": ["configured", "no-decay"]}}));
@@ -123,23 +141,41 @@ fn explain_shows_what_was_missed_and_prints_only_redacted_text() {
 fn the_summary_warns_of_a_thin_pool_a_lenient_judge_and_another_language() {
     let sandbox = Sandbox::new();
     sandbox.write("set.txt", "gateway port");
-    let notes =
-        |script| each(&sandbox.json(&format!("rate --testset set.txt {}", sandbox.scripted(script)))["notes"], "code");
-    assert!(notes(json!({"memories": notes_by_id(), "hello": {"capabilities": []}})).contains(&"thin-pool".to_owned()));
+    let notes = |script| {
+        each(
+            &sandbox.json(&format!("rate --testset set.txt {}", sandbox.scripted(script)))["notes"],
+            "code",
+        )
+    };
+    assert!(
+        notes(json!({"memories": notes_by_id(), "hello": {"capabilities": []}}))
+            .contains(&"thin-pool".to_owned())
+    );
     let english = notes(json!({"memories": notes_by_id()}));
-    assert!(english.contains(&"lenient-judge".to_owned()) && !english.contains(&"not-english".to_owned()));
-    let foreign =
-        notes(json!({"memories": {"a": "Die Sicherung wird in der Nacht erstellt.", "b": "请在夜间备份数据库"}}));
-    assert!(foreign.contains(&"not-english".to_owned()) && !foreign.contains(&"lenient-judge".to_owned()));
+    assert!(
+        english.contains(&"lenient-judge".to_owned())
+            && !english.contains(&"not-english".to_owned())
+    );
+    let foreign = notes(
+        json!({"memories": {"a": "Die Sicherung wird in der Nacht erstellt.", "b": "请在夜间备份数据库"}}),
+    );
+    assert!(
+        foreign.contains(&"not-english".to_owned())
+            && !foreign.contains(&"lenient-judge".to_owned())
+    );
 }
 
 #[test]
 fn a_gate_fails_below_its_value_and_passes_at_it() {
     let sandbox = Sandbox::new();
     sandbox.write_json("set.json", &known_answers(["a", "b", "c"]));
-    let rate = format!("rate --testset set.json {}", sandbox.scripted(json!({"memories": notes_by_id()})));
+    let rate =
+        format!("rate --testset set.json {}", sandbox.scripted(json!({"memories": notes_by_id()})));
     sandbox.run(&format!("{rate} --fail-under precision=0.2 --fail-under ndcg=1")).succeeds();
-    sandbox.run(&format!("{rate} --fail-under precision=0.21")).exits(1).says("precision is 0.2000, under 0.21");
+    sandbox
+        .run(&format!("{rate} --fail-under precision=0.21"))
+        .exits(1)
+        .says("precision is 0.2000, under 0.21");
     assert_eq!(sandbox.recorded_runs(), 2);
 }
 
@@ -174,7 +210,9 @@ fn completions_cover_the_commands() {
     let sandbox = Sandbox::new();
     sandbox.run("completions fish").succeeds().says("install-plugin").says("fail-under");
     let script = sandbox.run("completions bash").succeeds().stdout;
-    for (command, typed, completed) in [("rate", "--ab", "--ablation"), ("install-plugin", "--rem", "--remove")] {
+    for (command, typed, completed) in
+        [("rate", "--ab", "--ablation"), ("install-plugin", "--rem", "--remove")]
+    {
         let tab = format!(
             "COMP_WORDS=(openclaw-bench {command} {typed}); COMP_CWORD=2; _openclaw__bench openclaw-bench {typed} {command}"
         );

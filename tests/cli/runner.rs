@@ -20,11 +20,19 @@ pub fn assert_no_process_is_left(sandbox: &Sandbox) {
 #[test]
 fn the_example_runner_can_be_rated_probed_and_collected() {
     let sandbox = Sandbox::new();
-    NOTES.iter().zip(["a", "b", "c"]).for_each(|(note, name)| drop(sandbox.write(&format!("notes/{name}.md"), note)));
+    NOTES
+        .iter()
+        .zip(["a", "b", "c"])
+        .for_each(|(note, name)| drop(sandbox.write(&format!("notes/{name}.md"), note)));
     sandbox.write_json("set.json", &known_answers(["a.md", "b.md", "c.md"]));
-    let runner =
-        format!("--target runner --runner \"python3 '{}' notes\"", project("docs/examples/runner.py").display());
-    assert_eq!(mean(&sandbox.json(&format!("rate {runner} --testset set.json"))["arms"][0], "mrr"), 1.0);
+    let runner = format!(
+        "--target runner --runner \"python3 '{}' notes\"",
+        project("docs/examples/runner.py").display()
+    );
+    assert_eq!(
+        mean(&sandbox.json(&format!("rate {runner} --testset set.json"))["arms"][0], "mrr"),
+        1.0
+    );
     assert!(mean(&sandbox.json(&format!("rate {runner} --probes"))["arms"][0], "hit_rate") > 0.5);
     let report = sandbox.json(&format!("collect {runner}"));
     assert_eq!(report["memory_stats"], json!({"memories": {"total_active": 3}}));
@@ -48,7 +56,11 @@ fn a_runner_that_misbehaves_gives_a_clear_error_unquoted_and_leaves_no_process()
         }
         sandbox.write("set.csv", "query,relevant\ngateway,a\npoison,a\nbackups,b");
         let runner = sandbox.scripted(json!({"memories": notes_by_id(), "fault": fault}));
-        sandbox.run(&format!("rate {runner} --testset set.csv")).exits(3).says(cause).never_says("MARKER");
+        sandbox
+            .run(&format!("rate {runner} --testset set.csv"))
+            .exits(3)
+            .says(cause)
+            .never_says("MARKER");
         assert_no_process_is_left(&sandbox);
         assert_eq!(sandbox.recorded_runs(), 0);
     }
@@ -80,8 +92,7 @@ fn a_remote_embedding_provider_is_announced_before_the_first_search() {
     let runner = sandbox.scripted(
         json!({"memories": notes_by_id(), "fault": "die", "hello": {"remote_embeddings": "api.example.com"}}),
     );
-    sandbox
-        .run(&format!("rate {runner} --testset set.csv"))
-        .exits(3)
-        .says("The queries, and only they, will go to the remote embedding provider at api.example.com");
+    sandbox.run(&format!("rate {runner} --testset set.csv")).exits(3).says(
+        "The queries, and only they, will go to the remote embedding provider at api.example.com",
+    );
 }

@@ -13,7 +13,10 @@ use crate::support::*;
 fn setup(files: usize) -> (Sandbox, Forge) {
     let mut sandbox = Sandbox::new();
     sandbox
-        .run(&format!("collect --output report.json {}", sandbox.scripted(json!({"memories": {"a": "b"}}))))
+        .run(&format!(
+            "collect --output report.json {}",
+            sandbox.scripted(json!({"memories": {"a": "b"}}))
+        ))
         .succeeds();
     let forge = Forge::start(&mut sandbox, files);
     (sandbox, forge)
@@ -34,28 +37,44 @@ pub fn assert_one_branch_with_one_file(sandbox: &Sandbox, checkout: &Path, sourc
         git(checkout, &format!("show {branch}:benchmarks/memory-bench/reports/{file}")),
         sandbox.read("report.json").trim()
     );
-    Output::of(sandbox.command(&format!("validate --git-range trunk..{branch}")).current_dir(checkout))
-        .succeeds()
-        .says(": valid");
+    Output::of(
+        sandbox.command(&format!("validate --git-range trunk..{branch}")).current_dir(checkout),
+    )
+    .succeeds()
+    .says(": valid");
 }
 
 fn assert_published(sandbox: &Sandbox, forge: &Forge, repository: &str) {
-    assert_one_branch_with_one_file(sandbox, &forge.checkout, forge.repository(repository).to_str().unwrap());
+    assert_one_branch_with_one_file(
+        sandbox,
+        &forge.checkout,
+        forge.repository(repository).to_str().unwrap(),
+    );
     assert_eq!(forge.pulls().len(), 1);
 }
 
 #[test]
 fn a_report_reaches_a_pull_request_as_previewed_and_under_a_megabyte_moves() {
     let (mut sandbox, forge) = setup(7000);
-    sandbox.run(&format!("{} --output report.json", crate::collect::plant_markers(&sandbox))).succeeds();
+    sandbox
+        .run(&format!("{} --output report.json", crate::collect::plant_markers(&sandbox)))
+        .succeeds();
     sandbox.write("home/.gitconfig", "[user]\nname = MARKER\nemail = MARKER@example.com\n");
     let path = sandbox.env.insert("PATH".into(), "/nonexistent".into()).unwrap();
 
-    let session =
-        sandbox.in_terminal(&forge.submit().replace(UPSTREAM, "research/old-name")).wait_for("Type `publish`");
-    let asked: Vec<_> =
-        forge.server.requests().iter().map(|request| format!("{} {}", request.method, request.path)).collect();
-    assert_eq!(asked, ["GET /api/user", "GET /api/repos/research/old-name", "GET /api/repos/research/reports"]);
+    let session = sandbox
+        .in_terminal(&forge.submit().replace(UPSTREAM, "research/old-name"))
+        .wait_for("Type `publish`");
+    let asked: Vec<_> = forge
+        .server
+        .requests()
+        .iter()
+        .map(|request| format!("{} {}", request.method, request.path))
+        .collect();
+    assert_eq!(
+        asked,
+        ["GET /api/user", "GET /api/repos/research/old-name", "GET /api/repos/research/reports"]
+    );
     let shown = session
         .answer("publish")
         .succeeds()
@@ -71,7 +90,9 @@ fn a_report_reaches_a_pull_request_as_previewed_and_under_a_megabyte_moves() {
         &forge.repository("visitor/reports"),
         &format!("log -1 --format='%an <%ae>|%s|%ai' {}", pull["head"]["ref"].as_str().unwrap()),
     );
-    let [author, subject, date] = commit.split('|').collect::<Vec<_>>()[..] else { panic!("{commit}") };
+    let [author, subject, date] = commit.split('|').collect::<Vec<_>>()[..] else {
+        panic!("{commit}")
+    };
     assert!(author == "visitor <42+visitor@users.noreply.github.com>" && date.ends_with("+0000"));
     let body = pull["body"].as_str().unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
     shown
@@ -102,7 +123,11 @@ fn nothing_is_written_without_a_terminal_and_the_exact_word() {
     sandbox.run(&format!("{} --yes", forge.submit())).exits(1).says("terminal");
     assert!(forge.server.requests().is_empty());
     sandbox.in_terminal(&forge.submit()).answer("Publish").exits(1).says("nothing was published");
-    sandbox.in_terminal(&format!("{} someone-else", forge.submit())).finish().exits(1).says("belongs to visitor");
+    sandbox
+        .in_terminal(&format!("{} someone-else", forge.submit()))
+        .finish()
+        .exits(1)
+        .says("belongs to visitor");
     assert!(forge.server.requests().iter().all(|request| request.method == "GET"));
 }
 
@@ -159,12 +184,18 @@ fn a_slow_fork_and_a_short_rate_limit_are_waited_for_and_a_long_one_is_explained
     let (sandbox, forge) = setup(0);
     let in_an_hour = jiff::Timestamp::now().as_second() + 3590;
     forge.set_fault(move |_, _| {
-        Some(reply(403, json!({})).with("x-ratelimit-remaining", 0).with("x-ratelimit-reset", in_an_hour))
+        Some(
+            reply(403, json!({}))
+                .with("x-ratelimit-remaining", 0)
+                .with("x-ratelimit-reset", in_an_hour),
+        )
     });
     publish(&sandbox, &forge).exits(3).says("try again in 60 minutes");
 
-    let (mut not_ready, mut limited) =
-        (vec![reply(404, json!({})), reply(404, json!({}))], Some(reply(403, json!({})).with("retry-after", 1)));
+    let (mut not_ready, mut limited) = (
+        vec![reply(404, json!({})), reply(404, json!({}))],
+        Some(reply(403, json!({})).with("retry-after", 1)),
+    );
     forge.set_fault(move |request, _| match request.method.as_str() {
         "GET" if request.query.contains("receive-pack") => not_ready.pop(),
         "POST" if request.path.ends_with("/pulls") => limited.take(),
@@ -195,7 +226,9 @@ fn after_a_failure_at_any_step_a_rerun_gives_one_branch_and_one_pull_request() {
         // The server does the work, and its answer is lost.
         let (sandbox, forge) = setup(0);
         let mut numbers = 0..;
-        forge.set_fault(move |_, work| (numbers.next() == Some(step)).then(|| (work(), reply(502, json!({}))).1));
+        forge.set_fault(move |_, work| {
+            (numbers.next() == Some(step)).then(|| (work(), reply(502, json!({}))).1)
+        });
         publish(&sandbox, &forge);
         publish(&sandbox, &forge).succeeds().says("/pull/1");
         assert_published(&sandbox, &forge, "visitor/reports");
@@ -206,9 +239,13 @@ fn after_a_failure_at_any_step_a_rerun_gives_one_branch_and_one_pull_request() {
 fn a_branch_of_that_name_with_other_work_on_it_is_not_proposed() {
     let (sandbox, forge) = setup(0);
     forge.make_fork("visitor/reports");
-    let branch = sandbox.json("submit report.json visitor --dry-run")["branch"].as_str().unwrap().to_owned();
+    let branch =
+        sandbox.json("submit report.json visitor --dry-run")["branch"].as_str().unwrap().to_owned();
     commit(&forge.checkout, "private.txt", "other work");
-    git(&forge.checkout, &format!("push -q '{}' trunk:{branch}", forge.repository("visitor/reports").display()));
+    git(
+        &forge.checkout,
+        &format!("push -q '{}' trunk:{branch}", forge.repository("visitor/reports").display()),
+    );
     publish(&sandbox, &forge).exits(3).says("something other than this report");
     assert!(forge.pulls().is_empty());
 }
@@ -219,8 +256,11 @@ fn the_token_never_goes_to_another_host() {
     let elsewhere = other.url.clone();
     forge.set_fault(move |_, _| Some(reply(307, json!({})).with("Location", &elsewhere)));
     publish(&sandbox, &forge).exits(3).says("another host");
-    let repository = json!({"full_name": UPSTREAM, "default_branch": "trunk", "clone_url": other.url});
-    forge.set_fault(move |request, _| request.path.ends_with(UPSTREAM).then(|| reply(200, repository.clone())));
+    let repository =
+        json!({"full_name": UPSTREAM, "default_branch": "trunk", "clone_url": other.url});
+    forge.set_fault(move |request, _| {
+        request.path.ends_with(UPSTREAM).then(|| reply(200, repository.clone()))
+    });
     publish(&sandbox, &forge).exits(3).says("another host");
     assert!(other.requests().is_empty());
 }

@@ -8,8 +8,7 @@ use crate::support::git::{commit, git};
 use crate::support::stores::USUAL_PLACE;
 use crate::support::*;
 
-const DUMP: &str =
-    "SELECT group_concat(id || content || access_count || strength || coalesce(last_accessed, '')) FROM memories";
+const DUMP: &str = "SELECT group_concat(id || content || access_count || strength || coalesce(last_accessed, '')) FROM memories";
 
 #[test]
 fn with_no_store_the_places_searched_are_listed() {
@@ -46,7 +45,10 @@ fn a_store_that_cannot_be_measured_is_refused_with_the_cause_and_nothing_is_writ
         ("DROP TABLE memories_vec", "`memories_vec`"),
         ("UPDATE memories SET is_deleted = 1", "is empty"),
         ("UPDATE memories_vec SET embedding = zeroblob(3072)", "768 dimensions"),
-        ("UPDATE memories_vec SET embedding = x'00' WHERE memory_id = 77", "memory 77 has another size"),
+        (
+            "UPDATE memories_vec SET embedding = x'00' WHERE memory_id = 77",
+            "memory 77 has another size",
+        ),
         (swap_vectors, "another model"),
     ] {
         let sandbox = Sandbox::new();
@@ -79,7 +81,11 @@ fn only_the_log_changes_and_empty_queries_are_in_it() {
     );
     assert_eq!(sandbox.select::<i64>(&format!("SELECT count(*) {ours}")), 5 * 4);
     let keyword = format!("{ours} AND ablation_config ->> 'label' = 'keyword-only'");
-    assert!(sandbox.select::<i64>(&format!("SELECT count(*) {keyword} AND result_count = 0 AND mrr = 0")) > 0);
+    assert!(
+        sandbox
+            .select::<i64>(&format!("SELECT count(*) {keyword} AND result_count = 0 AND mrr = 0"))
+            > 0
+    );
     assert_close(
         sandbox.select(&format!("SELECT avg(hit_rate) {keyword}")),
         mean(named(&run["arms"], "keyword-only"), "hit_rate"),
@@ -109,10 +115,19 @@ fn a_locked_or_read_only_store_costs_a_warning_and_rows_still_in_the_wal_are_see
     let path = sandbox.tinkerclaw();
     let (agent, rate) = (sandbox.store(), format!("rate --json {}", sandbox.demo_answers()));
     let insert = "INSERT INTO memories (content, created_at) VALUES ('new', '2026-01-01')";
-    agent.execute_batch(&format!("PRAGMA wal_autocheckpoint = 0; {insert}; BEGIN IMMEDIATE; {insert}")).unwrap();
+    agent
+        .execute_batch(&format!(
+            "PRAGMA wal_autocheckpoint = 0; {insert}; BEGIN IMMEDIATE; {insert}"
+        ))
+        .unwrap();
     let locked = sandbox.run(&rate).succeeds().says("warning: cannot add to retrieval_log").json();
     assert_eq!(locked["target"]["memories"], 142 + 1);
-    assert!(named(&locked["findings"], "missing-vectors")["message"].as_str().unwrap().contains("1 memory"));
+    assert!(
+        named(&locked["findings"], "missing-vectors")["message"]
+            .as_str()
+            .unwrap()
+            .contains("1 memory")
+    );
     drop(agent);
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o444)).unwrap();
     sandbox.run(&rate).succeeds().says("read-only");
@@ -125,13 +140,19 @@ fn activation_is_called_inert_only_where_no_edge_is_strong_enough() {
     sandbox.tinkerclaw();
     sandbox.sql("UPDATE associations SET weight = min(weight, 1)");
     let rate = format!("rate --ablation {}", sandbox.demo_answers());
-    sandbox.run(&rate).succeeds().says("identical lists").says("Spreading activation cannot change the top 5");
+    sandbox
+        .run(&rate)
+        .succeeds()
+        .says("identical lists")
+        .says("Spreading activation cannot change the top 5");
 
     // Memory 12 is the best match, and a causal edge of weight 2 gives its target 2 · 1.5 · 0.6 = 1.8, worth 0.72.
     sandbox.sql("DELETE FROM associations; INSERT INTO associations VALUES (1, 12, 21, 'causal', 2, '', NULL)");
     let results = sandbox.json("explain 'brand colours'")["arms"][0]["results"].clone();
     assert_close(
-        results[each(&results, "id").iter().position(|id| id == "21").unwrap()]["score"].as_f64().unwrap(),
+        results[each(&results, "id").iter().position(|id| id == "21").unwrap()]["score"]
+            .as_f64()
+            .unwrap(),
         0.72,
         1e-9,
     );
@@ -150,7 +171,10 @@ fn odd_rows_neither_stop_a_run_nor_a_report() {
     );
     sandbox.write("set.txt", "gateway port");
     assert_eq!(sandbox.json("rate --testset set.txt")["target"]["memories"], 146);
-    assert_eq!(sandbox.json("collect")["memory_stats"]["memories"]["type_distribution"]["other"], 3);
+    assert_eq!(
+        sandbox.json("collect")["memory_stats"]["memories"]["type_distribution"]["other"],
+        3
+    );
     assert!(sandbox.scratch_folders().is_empty());
 }
 
@@ -159,7 +183,10 @@ fn the_library_is_used_where_it_works_and_the_replica_says_why_where_it_does_not
     let mut sandbox = Sandbox::new();
     sandbox.tinkerclaw();
     let rate = format!("rate --json --no-log {}", sandbox.demo_answers());
-    assert_eq!(sandbox.run(&rate).succeeds().says("library is not in").json()["target"]["engine"], "replica");
+    assert_eq!(
+        sandbox.run(&rate).succeeds().says("library is not in").json()["target"]["engine"],
+        "replica"
+    );
     sandbox.run(&format!("{rate} --engine live")).exits(3).says("library is not in");
 
     sandbox.install_tinkerclaw_library();
@@ -170,9 +197,15 @@ fn the_library_is_used_where_it_works_and_the_replica_says_why_where_it_does_not
     commit(&workspace, "elsewhere", "does not");
     let target = &sandbox.run(&rate).succeeds().json()["target"];
     assert_eq!((&target["engine"], &target["version"]), (&json!("live"), &json!(version)));
-    assert_eq!(sandbox.run(&format!("{rate} --engine replica")).json()["target"]["engine"], "replica");
+    assert_eq!(
+        sandbox.run(&format!("{rate} --engine replica")).json()["target"]["engine"],
+        "replica"
+    );
 
     sandbox.set("STAND_IN_NO_EMBEDDER", 1);
-    assert_eq!(sandbox.run(&rate).succeeds().says("cannot embed").json()["target"]["engine"], "replica");
+    assert_eq!(
+        sandbox.run(&rate).succeeds().says("cannot embed").json()["target"]["engine"],
+        "replica"
+    );
     sandbox.run(&format!("{rate} --engine live")).exits(3).says("cannot embed");
 }

@@ -15,7 +15,8 @@ fn a_valid_report_is_printed_field_by_field_however_it_was_saved() {
         .says("runs[0].arms[0].metrics.ndcg: mean")
         .stdout;
     let text = format!("\u{feff}{}", sandbox.read("report.json").replace('\n', "\r\n"));
-    sandbox.write("report.json", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    sandbox
+        .write("report.json", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_eq!(sandbox.run("validate report.json").succeeds().stdout, printed);
 }
 
@@ -35,7 +36,12 @@ fn each_refusal_gives_the_json_path_and_never_the_value() {
         ("", "schema_version", json!("MARKER"), "$.schema_version: missing or unknown version"),
         ("", "contributor", json!("MARKER and more"), "$.contributor:"),
         ("/system", "os", json!("MARKER"), "$.system.os:"),
-        (&format!("{run}/arms/0/metrics/precision"), "low", json!(0.99), "metrics.precision: low is above mean"),
+        (
+            &format!("{run}/arms/0/metrics/precision"),
+            "low",
+            json!(0.99),
+            "metrics.precision: low is above mean",
+        ),
         (
             &format!("{run}/differences/0"),
             "changed",
@@ -48,9 +54,19 @@ fn each_refusal_gives_the_json_path_and_never_the_value() {
             json!(0),
             "$.memory_stats.memories.importance_histogram: the counts add up to",
         ),
-        (&format!("{run}/arms/0"), "baseline", json!(true), "arms[0]: the first arm must be the system"),
+        (
+            &format!("{run}/arms/0"),
+            "baseline",
+            json!(true),
+            "arms[0]: the first arm must be the system",
+        ),
         ("/protocol", "met", json!(true), "$.protocol.met:"),
-        ("", "collected_at", json!("2999-01-01T00:00:00Z"), "$.collected_at: the date is in the future"),
+        (
+            "",
+            "collected_at",
+            json!("2999-01-01T00:00:00Z"),
+            "$.collected_at: the date is in the future",
+        ),
         (run, "time", json!("2026-02-30T00:00:00Z"), "runs[0].time: there is no such date"),
     ] {
         let mut bad = report.clone();

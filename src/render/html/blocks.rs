@@ -104,7 +104,11 @@ impl Block {
     }
 
     pub fn table(header: &[&str], rows: Vec<Vec<String>>, folded_as: Option<String>) -> Self {
-        Self::Table { header: header.iter().map(|&name| name.to_owned()).collect(), rows, folded_as }
+        Self::Table {
+            header: header.iter().map(|&name| name.to_owned()).collect(),
+            rows,
+            folded_as,
+        }
     }
 
     pub fn scores<'a>(rows: impl IntoIterator<Item = Measured<'a>>) -> Self {
@@ -116,7 +120,10 @@ impl Block {
     }
 
     pub fn differences(rows: Vec<Measured<'_>>) -> Self {
-        let ends = rows.iter().flat_map(|row| [row.estimate.low, row.estimate.high, Some(row.estimate.mean)]).flatten();
+        let ends = rows
+            .iter()
+            .flat_map(|row| [row.estimate.low, row.estimate.high, Some(row.estimate.mean)])
+            .flatten();
         let reach = (ends.fold(0.1, |reach: f64, end| reach.max(end.abs())) * 10.0).ceil() / 10.0;
         let ticks = [format!("-{reach:.1} worse"), "0".to_owned(), format!("better +{reach:.1}")];
         Self::Intervals { ticks, is_centred: true, rows: bars(rows, -reach, reach, change) }
@@ -127,10 +134,17 @@ impl Block {
         let point = |(index, (time, value)): (usize, &(Timestamp, Estimate))| {
             let [bottom, y, top] = positions(value, 1.0, 0.0);
             let x = stats::round((index as f64 + 0.5) / runs.len() as f64 * 100.0, 1);
-            Point { x, y, top, bottom, title: format!("{}: {}", crate::render::time(*time), estimate(value)) }
+            Point {
+                x,
+                y,
+                top,
+                bottom,
+                title: format!("{}: {}", crate::render::time(*time), estimate(value)),
+            }
         };
         let end = |run: Option<&(Timestamp, Estimate)>| {
-            run.map(|(time, value)| format!("{}: {:.2}", time.strftime("%Y-%m-%d"), value.mean)).unwrap_or_default()
+            run.map(|(time, value)| format!("{}: {:.2}", time.strftime("%Y-%m-%d"), value.mean))
+                .unwrap_or_default()
         };
         Self::Trend {
             points: runs.iter().enumerate().map(point).collect(),

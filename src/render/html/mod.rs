@@ -5,14 +5,14 @@ mod blocks;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::compare::Comparison;
 use crate::metrics::Metric::{self, HitRate, Mrr, Ndcg, Precision};
+use crate::record::compare::Comparison;
+use crate::record::summary::{self, Group, Summary};
+use crate::record::{Finding, Run};
 use crate::render::{self, estimate};
 use crate::report::aggregate::Aggregate;
-use crate::run::summary::{self, Group, Summary};
-use crate::run::{Finding, Run};
 use crate::stats::Estimate;
-use crate::words;
+use crate::text::format;
 use blocks::{Advice, Block, Cell, Measured, Page};
 
 const INTERVALS: &str = "The dot is the mean and the line its 95% interval.";
@@ -35,7 +35,7 @@ fn limits(is_judged: bool) -> [Block; 2] {
     let items = [
         "They show how well the system retrieves for these queries from this store. They do not show that the agent's answers are good, or that the memories are true.",
         judge,
-        "nDCG, MAP and recall count only the relevant memories that are known. Between stores, lean on precision, MRR and hit rate.",
+        "nDCG, MAP and recall count only the relevant memories that are known. Between stores, lean on precision, MRR and hit rate. With the embedded judge these depend on the pool too, since it rates a result against the best one pooled.",
         "“No detectable difference” does not mean equal: a small test set misses small changes.",
     ];
     [
@@ -65,21 +65,30 @@ fn finding_blocks(findings: &[Finding]) -> [Block; 2] {
     } else {
         "Most costly first. The costs overlap, so they do not add up."
     };
-    [Block::heading("Findings", hint), Block::Findings { items: findings.iter().map(advice).collect() }]
+    [
+        Block::heading("Findings", hint),
+        Block::Findings { items: findings.iter().map(advice).collect() },
+    ]
 }
 
 fn group_scores(title: &str, groups: &[Group]) -> Vec<Block> {
-    let rows =
-        groups.iter().map(|group| measured(&group.name, words::count(group.queries, "query"), group.metrics[Ndcg]));
+    let rows = groups.iter().map(|group| {
+        measured(&group.name, format::count(group.queries, "query"), group.metrics[Ndcg])
+    });
     if groups.is_empty() {
         Vec::new()
     } else {
-        vec![Block::heading(title, "nDCG. Fewer than five queries get no interval."), Block::scores(rows)]
+        vec![
+            Block::heading(title, "nDCG. Fewer than five queries get no interval."),
+            Block::scores(rows),
+        ]
     }
 }
 
 fn grid(run: &Run, summary: &Summary) -> Vec<Block> {
-    if summary.by_category.is_empty() || !(1..=MOST_GRID_COLUMNS).contains(&summary.by_difficulty.len()) {
+    if summary.by_category.is_empty()
+        || !(1..=MOST_GRID_COLUMNS).contains(&summary.by_difficulty.len())
+    {
         return Vec::new();
     }
     let row = |category: &Group| {
@@ -128,14 +137,18 @@ pub fn run(run: &Run, summary: &Summary, trend: &[(Timestamp, Estimate)]) -> Res
     let mut blocks = vec![
         Block::Lead { text: render::headline(summary) },
         Block::List { items: [render::extras(summary), render::cautions(summary)].concat() },
-        Block::heading("nDCG of each arm", &format!("{INTERVALS} Hollow squares are the baselines.")),
+        Block::heading(
+            "nDCG of each arm",
+            &format!("{INTERVALS} Hollow squares are the baselines."),
+        ),
         Block::scores(arms),
     ];
     if !summary.differences.is_empty() {
-        let differences = summary.differences.iter().zip(&summary.arms[1..]).map(|(difference, arm)| Measured {
-            is_baseline: arm.baseline,
-            ..measured(&difference.arm, render::verdict(difference), difference.metrics[Ndcg])
-        });
+        let differences =
+            summary.differences.iter().zip(&summary.arms[1..]).map(|(difference, arm)| Measured {
+                is_baseline: arm.baseline,
+                ..measured(&difference.arm, render::verdict(difference), difference.metrics[Ndcg])
+            });
         blocks.push(Block::heading(
             &format!("Difference from {}", configured.name),
             "In nDCG, query by query. The verdict comes from a randomisation test.",
@@ -145,49 +158,84 @@ pub fn run(run: &Run, summary: &Summary, trend: &[(Timestamp, Estimate)]) -> Res
     blocks.extend(finding_blocks(&summary.findings));
     blocks.push(Block::heading("All metrics, as configured", ""));
     blocks.push(Block::scores(Metric::ALL.map(|metric| {
-        measured(render::label(metric, &summary.judge.id), metric.meaning(), configured.metrics[metric])
+        measured(
+            render::label(metric, &summary.judge.id),
+            metric.meaning(),
+            configured.metrics[metric],
+        )
     })));
     blocks.extend(group_scores("By ability", &configured.by_ability));
     blocks.extend(group_scores("By category", &summary.by_category));
     blocks.extend(grid(run, summary));
     blocks.extend(trend_blocks(trend));
 
-    let mut queries: Vec<_> = run.scored().into_iter().map(|query| (query.scores(0, summary.k)[Ndcg], query)).collect();
+    let mut queries: Vec<_> =
+        run.scored().into_iter().map(|query| (query.scores(0, summary.k)[Ndcg], query)).collect();
     queries.sort_by(|a, b| a.0.total_cmp(&b.0));
     queries.truncate(MOST_QUERIES_LISTED);
     let rows = queries.iter().map(|(ndcg, query)| {
         vec![
             query.id.clone(),
             query.text.clone(),
-            if query.is_answerable() { format!("{ndcg:.2}") } else { "not held".to_owned() },
+            if query.is_answerable() {
+                format!("{ndcg:.2}")
+            } else if render::can_tell_what_is_held(summary) {
+                "not held".to_owned()
+            } else {
+                "nothing relevant found".to_owned()
+            },
         ]
     });
     blocks.push(Block::heading("Queries", ""));
     blocks.push(Block::table(
         &["Id", "Query", "nDCG"],
         rows.collect(),
-        Some(format!("{}, worst first", words::count(queries.len(), "query"))),
+        Some(format!("{}, worst first", format::count(queries.len(), "query"))),
     ));
     blocks.extend(limits(run.is_judged()));
     let store = if summary.target.demo { ", on the fictional demo store" } else { "" };
-    let subtitle = format!("Run {}, {}{store}: {}", summary.run_id, render::time(summary.time), render::setup(summary));
+    let subtitle = format!(
+        "Run {}, {}{store}: {}",
+        summary.run_id,
+        render::time(summary.time),
+        render::setup(summary)
+    );
     Page { title: format!("Memory of {}", render::system(summary)), subtitle, blocks }.render()
 }
 
-pub fn comparison(comparison: &Comparison, later: &Run, trend: &[(Timestamp, Estimate)]) -> Result<String> {
+pub fn comparison(
+    comparison: &Comparison,
+    later: &Run,
+    trend: &[(Timestamp, Estimate)],
+) -> Result<String> {
     let Comparison { before, after, difference, .. } = comparison;
     let sides = [("before", before), ("after", after)];
     let mut blocks = vec![
-        Block::Lead { text: format!("The verdict on the second run: {}.", render::verdict(difference)) },
+        Block::Lead {
+            text: format!("The verdict on the second run: {}.", render::verdict(difference)),
+        },
         Block::List { items: comparison.notes.iter().map(|note| note.message.clone()).collect() },
         Block::heading("nDCG of each run", INTERVALS),
         Block::scores(sides.map(|(label, side)| {
-            measured(label, format!("{}, {}", side.system, render::time(side.time)), side.metrics[Ndcg])
+            measured(
+                label,
+                format!("{}, {}", side.system, render::time(side.time)),
+                side.metrics[Ndcg],
+            )
         })),
-        Block::heading("After minus before", "Query by query. The verdict comes from a randomisation test on nDCG."),
+        Block::heading(
+            "After minus before",
+            "Query by query. The verdict comes from a randomisation test on nDCG.",
+        ),
         Block::differences(
             Metric::ALL
-                .map(|metric| measured(render::label(metric, &comparison.judge), "", difference.metrics[metric]))
+                .map(|metric| {
+                    measured(
+                        render::label(metric, &comparison.judge),
+                        "",
+                        difference.metrics[metric],
+                    )
+                })
                 .into(),
         ),
     ];
@@ -196,21 +244,29 @@ pub fn comparison(comparison: &Comparison, later: &Run, trend: &[(Timestamp, Est
         .filter(|side| !side.1.is_empty())
     {
         let rows = movers.iter().map(|mover| {
-            vec![mover.id.clone(), mover.query.clone(), format!("{:.2} to {:.2}", mover.before, mover.after)]
+            vec![
+                mover.id.clone(),
+                mover.query.clone(),
+                format!("{:.2} to {:.2}", mover.before, mover.after),
+            ]
         });
-        blocks.extend([Block::heading(title, ""), Block::table(&["Id", "Query", "nDCG"], rows.collect(), None)]);
+        blocks.extend([
+            Block::heading(title, ""),
+            Block::table(&["Id", "Query", "nDCG"], rows.collect(), None),
+        ]);
     }
     blocks.extend(finding_blocks(&later.findings));
     blocks.extend(trend_blocks(trend));
     blocks.extend(limits(later.is_judged()));
     let subtitle = format!(
         "{} ({}), top {}, {}",
-        words::count(comparison.queries, "query"),
+        format::count(comparison.queries, "query"),
         comparison.testset,
         comparison.k,
         comparison.judge
     );
-    Page { title: format!("Run {} against run {}", after.run_id, before.run_id), subtitle, blocks }.render()
+    Page { title: format!("Run {} against run {}", after.run_id, before.run_id), subtitle, blocks }
+        .render()
 }
 
 pub fn aggregate(aggregate: &Aggregate) -> Result<String> {
@@ -219,24 +275,41 @@ pub fn aggregate(aggregate: &Aggregate) -> Result<String> {
     for group in &aggregate.groups {
         let hint = format!(
             "{}. {INTERVALS} An interval over instances needs five of them.",
-            words::count(group.instances.len(), "instance")
+            format::count(group.instances.len(), "instance")
         );
         blocks.push(Block::heading(&render::instrument(&group.instrument), &hint));
         blocks.push(Block::scores(
-            [Precision, Mrr, HitRate, Ndcg].map(|metric| measured(metric.label(), "", group.metrics[metric])),
+            [Precision, Mrr, HitRate, Ndcg]
+                .map(|metric| measured(metric.label(), "", group.metrics[metric])),
         ));
         let rows = group.instances.iter().map(|site| {
-            let precisions: Vec<_> = site.trend.iter().map(|point| point.metrics[Precision]).collect();
-            let trend: Vec<_> = precisions.iter().map(|precision| format!("{:.2}", precision.mean)).collect();
-            vec![site.instance_id.clone(), trend.join(" → "), precisions.last().map(estimate).unwrap_or_default()]
+            let precisions: Vec<_> =
+                site.trend.iter().map(|point| point.metrics[Precision]).collect();
+            let trend: Vec<_> =
+                precisions.iter().map(|precision| format!("{:.2}", precision.mean)).collect();
+            vec![
+                site.instance_id.clone(),
+                trend.join(" → "),
+                precisions.last().map(estimate).unwrap_or_default(),
+            ]
         });
-        blocks.push(Block::table(&["Instance", "Trend of precision over time", "Latest"], rows.collect(), None));
+        blocks.push(Block::table(
+            &["Instance", "Trend of precision over time", "Latest"],
+            rows.collect(),
+            None,
+        ));
     }
     let instances = aggregate.instances.iter().map(|site| {
-        let size = site.memories.map(|size| words::count(size as usize, "memory")).unwrap_or_default();
+        let size =
+            site.memories.map(|size| format::count(size as usize, "memory")).unwrap_or_default();
         vec![
             site.instance_id.clone(),
-            format!("{}, {} (format {})", site.contributor, words::count(site.reports, "report"), site.schema_version),
+            format!(
+                "{}, {} (format {})",
+                site.contributor,
+                format::count(site.reports, "report"),
+                site.schema_version
+            ),
             size,
         ]
     });
@@ -245,14 +318,20 @@ pub fn aggregate(aggregate: &Aggregate) -> Result<String> {
         Block::table(&["Instance", "Contributor", "Size"], instances.collect(), None),
     ]);
     if !aggregate.invalid.is_empty() {
-        let items = aggregate.invalid.iter().map(|invalid| format!("{}: {}", invalid.file, invalid.problem)).collect();
+        let items = aggregate
+            .invalid
+            .iter()
+            .map(|invalid| format!("{}: {}", invalid.file, invalid.problem))
+            .collect();
         blocks.extend([Block::heading("Invalid, and not counted", ""), Block::List { items }]);
     }
-    blocks.extend(limits(aggregate.groups.iter().any(|group| group.instrument.judge != crate::run::KNOWN_ANSWERS)));
+    blocks.extend(limits(
+        aggregate.groups.iter().any(|group| group.instrument.judge != crate::record::KNOWN_ANSWERS),
+    ));
     let subtitle = format!(
         "{} from {}. Reports are self-reported, from sites that chose to send one.",
-        words::count(aggregate.reports, "valid report"),
-        words::count(aggregate.instances.len(), "instance")
+        format::count(aggregate.reports, "valid report"),
+        format::count(aggregate.instances.len(), "instance")
     );
     Page { title: "Memory across sites".to_owned(), subtitle, blocks }.render()
 }

@@ -1,14 +1,14 @@
 //! Results that concern single ratings: an explained query, a judge's agreement with labels, and an audit.
 
 use super::screen::{Screen, row};
+use crate::measure::agreement::JudgeAgreement;
+use crate::measure::audit::Audit;
+use crate::measure::explain::{Explanation, Shown};
 use crate::privacy::Excerpt;
-use crate::rate::agreement::JudgeAgreement;
-use crate::rate::audit::Audit;
-use crate::rate::explain::{Explanation, Shown};
+use crate::record::{KNOWN_ANSWERS, RELEVANT};
 use crate::render::estimate;
-use crate::run::{KNOWN_ANSWERS, RELEVANT};
 use crate::stats::Estimate;
-use crate::words;
+use crate::text::format;
 
 /// A, B, … Z, AA, AB, …
 fn label(index: usize) -> String {
@@ -19,7 +19,8 @@ fn label(index: usize) -> String {
 pub fn explanation(explanation: &Explanation, width: usize) -> String {
     let mut screen = Screen::new(width);
     let mut memories: Vec<&Shown> = Vec::new();
-    let returned = explanation.arms.iter().flat_map(|arm| &arm.results).map(|result| &result.memory);
+    let returned =
+        explanation.arms.iter().flat_map(|arm| &arm.results).map(|result| &result.memory);
     for memory in returned.chain(explanation.missed.iter().map(|missed| &missed.memory)) {
         if !memories.contains(&memory) {
             memories.push(memory);
@@ -46,7 +47,12 @@ pub fn explanation(explanation: &Explanation, width: usize) -> String {
     let widest = explanation.arms.iter().map(|arm| arm.name.len().max(9) + 2).collect::<Vec<_>>();
     let tables = (widest.iter().sum::<usize>() + 8).div_ceil(width.max(1));
     for arms in explanation.arms.chunks(explanation.arms.len().div_ceil(tables).max(1)) {
-        let mut rows = vec![["Rank".to_owned()].into_iter().chain(arms.iter().map(|arm| arm.name.clone())).collect()];
+        let mut rows = vec![
+            ["Rank".to_owned()]
+                .into_iter()
+                .chain(arms.iter().map(|arm| arm.name.clone()))
+                .collect(),
+        ];
         for rank in 0..arms.iter().map(|arm| arm.results.len()).max().unwrap_or(0).max(1) {
             let cells = arms.iter().map(|arm| match arm.results.get(rank) {
                 Some(result) => format!(
@@ -63,7 +69,8 @@ pub fn explanation(explanation: &Explanation, width: usize) -> String {
     }
 
     screen.gap();
-    let is_missed = |memory: &Shown| explanation.missed.iter().any(|missed| missed.memory == *memory);
+    let is_missed =
+        |memory: &Shown| explanation.missed.iter().any(|missed| missed.memory == *memory);
     for memory in memories.iter().filter(|memory| !is_missed(memory)) {
         screen.item(&format!("{:<4}", name(memory)), &describe(memory));
     }
@@ -79,7 +86,11 @@ pub fn explanation(explanation: &Explanation, width: usize) -> String {
             "    ",
             &format!(
                 "Found by {}.",
-                if missed.found_by.is_empty() { "no arm".to_owned() } else { missed.found_by.join(", ") }
+                if missed.found_by.is_empty() {
+                    "no arm".to_owned()
+                } else {
+                    missed.found_by.join(", ")
+                }
             ),
         );
     }
@@ -91,17 +102,24 @@ pub fn agreement(agreement: &JudgeAgreement, width: usize) -> String {
     screen.heading(&format!(
         "Judge {} against {} of {}",
         agreement.judge,
-        words::count(agreement.pairs, "labelled pair"),
-        words::count(agreement.queries, "query")
+        format::count(agreement.pairs, "labelled pair"),
+        format::count(agreement.queries, "query")
     ));
     let interval = agreement.kappa_interval.as_ref();
-    let kappa = agreement
-        .kappa
-        .map(|mean| estimate(&Estimate { mean, low: interval.map(|own| own.low), high: interval.map(|own| own.high) }));
+    let kappa = agreement.kappa.map(|mean| {
+        estimate(&Estimate {
+            mean,
+            low: interval.map(|own| own.low),
+            high: interval.map(|own| own.high),
+        })
+    });
     let undefined = || "undefined, with only one class".to_owned();
     screen.item(
         "  kappa  ",
-        &format!("{}: agreement beyond chance; 0 is none, 1 is perfect", kappa.unwrap_or_else(undefined)),
+        &format!(
+            "{}: agreement beyond chance; 0 is none, 1 is perfect",
+            kappa.unwrap_or_else(undefined)
+        ),
     );
     screen.item(
         "  AUC    ",
@@ -114,23 +132,34 @@ pub fn agreement(agreement: &JudgeAgreement, width: usize) -> String {
     screen.gap();
     screen.table(&[
         row(["Confusion", "judge: relevant", "judge: not"]),
-        row(["label: relevant", &counts.both_relevant.to_string(), &counts.only_label_relevant.to_string()]),
-        row(["label: not", &counts.only_judge_relevant.to_string(), &counts.neither_relevant.to_string()]),
+        row([
+            "label: relevant",
+            &counts.both_relevant.to_string(),
+            &counts.only_label_relevant.to_string(),
+        ]),
+        row([
+            "label: not",
+            &counts.only_judge_relevant.to_string(),
+            &counts.neither_relevant.to_string(),
+        ]),
     ]);
     let mut rows = vec![row(["Label", "rated 1", "rated 2", "rated 3", "rated 4", "rated 5"])];
-    rows.extend(
-        agreement
-            .ratings_by_label
-            .iter()
-            .map(|(label, counts)| [label.to_string()].into_iter().chain(counts.map(|n| n.to_string())).collect()),
-    );
+    rows.extend(agreement.ratings_by_label.iter().map(|(label, counts)| {
+        [label.to_string()].into_iter().chain(counts.map(|n| n.to_string())).collect()
+    }));
     screen.gap();
     screen.table(&rows);
     screen.finish()
 }
 
 /// The judge's rating is not shown, so that it cannot sway the user's.
-pub fn audit_question(number: usize, of: usize, query: &str, excerpt: &Excerpt, width: usize) -> String {
+pub fn audit_question(
+    number: usize,
+    of: usize,
+    query: &str,
+    excerpt: &Excerpt,
+    width: usize,
+) -> String {
     let mut screen = Screen::new(width);
     screen.heading(&format!("{number} of {of}"));
     screen.item("Query:   ", query);
@@ -145,10 +174,11 @@ pub fn audit(audit: &Audit, width: usize) -> String {
         "Audit of run {}: you have rated {} of {}",
         audit.run_id,
         audit.rated,
-        words::count(audit.sample, "result")
+        format::count(audit.sample, "result")
     ));
     if audit.rated > 0 {
-        let kappa = |kappa: &Option<Estimate>| kappa.as_ref().map_or("undefined".to_owned(), estimate);
+        let kappa =
+            |kappa: &Option<Estimate>| kappa.as_ref().map_or("undefined".to_owned(), estimate);
         screen.line(&format!(
             "You and the judge agree on the relevance of {:.0}% of them: kappa {}, weighted {}.",
             audit.agreed * 100.0,

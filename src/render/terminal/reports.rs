@@ -7,7 +7,7 @@ use crate::metrics::Metric;
 use crate::render::{self, estimate};
 use crate::report::aggregate::Aggregate;
 use crate::report::{Checked, ValidReport};
-use crate::words;
+use crate::text::format;
 
 fn names(object: &Value) -> Vec<String> {
     object.as_object().into_iter().flatten().map(|(name, _)| name.replace('_', " ")).collect()
@@ -16,7 +16,8 @@ fn names(object: &Value) -> Vec<String> {
 pub fn collected(report: &ValidReport, width: usize) -> String {
     let mut screen = Screen::new(width);
     let (value, retrieval) = (report.value(), &report.value()["retrieval_stats"]);
-    let count = |number: &Value, noun: &str| words::count(number.as_u64().unwrap_or(0) as usize, noun);
+    let count =
+        |number: &Value, noun: &str| format::count(number.as_u64().unwrap_or(0) as usize, noun);
     let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
     let runs = retrieval["runs"].as_array().map_or(0, Vec::len);
 
@@ -26,7 +27,11 @@ pub fn collected(report: &ValidReport, width: usize) -> String {
         text(&value["contributor"])
     ));
     let size = &value["memory_stats"]["memories"]["total_active"];
-    let size = if size.is_null() { String::new() } else { format!(" of {}", count(size, "active memory")) };
+    let size = if size.is_null() {
+        String::new()
+    } else {
+        format!(" of {}", count(size, "active memory"))
+    };
     let parts = Some(names(&value["memory_stats"]).join(", ")).filter(|parts| !parts.is_empty());
     screen.item(
         "- ",
@@ -36,10 +41,17 @@ pub fn collected(report: &ValidReport, width: usize) -> String {
     );
     screen.item(
         "- ",
-        &format!("{} from the last {}", words::count(runs, "run"), count(&value["collection_period_days"], "day")),
+        &format!(
+            "{} from the last {}",
+            format::count(runs, "run"),
+            count(&value["collection_period_days"], "day")
+        ),
     );
     if retrieval["runs_left_out"].is_number() {
-        screen.item("- ", &format!("not {}, which did not fit", count(&retrieval["runs_left_out"], "older run")));
+        screen.item(
+            "- ",
+            &format!("not {}, which did not fit", count(&retrieval["runs_left_out"], "older run")),
+        );
     }
     if retrieval["python_tool"].is_object() {
         screen.item(
@@ -71,8 +83,16 @@ pub fn collected(report: &ValidReport, width: usize) -> String {
         "The research protocol is not met yet:"
     });
     for (field, what, advice) in [
-        ("standard_set_with_ablation", "the full standard set, with ablation", "run `rate --ablation`"),
-        ("two_reports_7_days_apart", "two reports at least 7 days apart", "collect again a week after the first"),
+        (
+            "standard_set_with_ablation",
+            "the full standard set, with ablation",
+            "run `rate --ablation`",
+        ),
+        (
+            "two_reports_7_days_apart",
+            "two reports at least 7 days apart",
+            "collect again a week after the first",
+        ),
         (
             "known_algorithm_version",
             "a known algorithm version",
@@ -85,9 +105,15 @@ pub fn collected(report: &ValidReport, width: usize) -> String {
             &if is_met { what.to_owned() } else { format!("{what}: {advice}") },
         );
     }
-    let judges: Vec<String> = retrieval["judge_methods"].as_array().into_iter().flatten().map(text).collect();
-    screen
-        .item("    ", &format!("judge: {}", if judges.is_empty() { "none yet".to_owned() } else { judges.join(", ") }));
+    let judges: Vec<String> =
+        retrieval["judge_methods"].as_array().into_iter().flatten().map(text).collect();
+    screen.item(
+        "    ",
+        &format!(
+            "judge: {}",
+            if judges.is_empty() { "none yet".to_owned() } else { judges.join(", ") }
+        ),
+    );
     screen.finish()
 }
 
@@ -95,26 +121,30 @@ pub fn aggregate(aggregate: &Aggregate, width: usize) -> String {
     let mut screen = Screen::new(width);
     screen.heading(&format!(
         "{} from {}",
-        words::count(aggregate.reports, "valid report"),
-        words::count(aggregate.instances.len(), "instance")
+        format::count(aggregate.reports, "valid report"),
+        format::count(aggregate.instances.len(), "instance")
     ));
     for group in &aggregate.groups {
         screen.heading(&format!(
             "{}: {}",
             render::instrument(&group.instrument),
-            words::count(group.instances.len(), "instance")
+            format::count(group.instances.len(), "instance")
         ));
         // These three do not depend on the pool, so they travel best between sites.
         let metrics = [Metric::Precision, Metric::Mrr, Metric::HitRate, Metric::Ndcg];
         screen.item(
             "  ",
-            &metrics.map(|metric| format!("{} {}", metric.label(), estimate(&group.metrics[metric]))).join(", "),
+            &metrics
+                .map(|metric| format!("{} {}", metric.label(), estimate(&group.metrics[metric])))
+                .join(", "),
         );
         let mut rows = vec![row(["Instance", "runs", "trend of precision, oldest first"])];
         for site in &group.instances {
             let recent = &site.trend[site.trend.len().saturating_sub(8)..];
-            let trend: Vec<_> =
-                recent.iter().map(|point| format!("{:.2}", point.metrics[Metric::Precision].mean)).collect();
+            let trend: Vec<_> = recent
+                .iter()
+                .map(|point| format!("{:.2}", point.metrics[Metric::Precision].mean))
+                .collect();
             rows.push(row([&site.instance_id, &site.trend.len().to_string(), &trend.join(" > ")]));
         }
         screen.table(&rows);
@@ -126,32 +156,53 @@ pub fn aggregate(aggregate: &Aggregate, width: usize) -> String {
             "Means are over each instance's latest run; a 95% interval over instances needs five of them.",
         );
     }
-    let is_scored =
-        |id: &str| aggregate.groups.iter().flat_map(|group| &group.instances).any(|site| site.instance_id == id);
-    let unscored: Vec<&str> =
-        aggregate.instances.iter().map(|site| site.instance_id.as_str()).filter(|id| !is_scored(id)).collect();
+    let is_scored = |id: &str| {
+        aggregate
+            .groups
+            .iter()
+            .flat_map(|group| &group.instances)
+            .any(|site| site.instance_id == id)
+    };
+    let unscored: Vec<&str> = aggregate
+        .instances
+        .iter()
+        .map(|site| site.instance_id.as_str())
+        .filter(|id| !is_scored(id))
+        .collect();
     if !unscored.is_empty() {
         screen.item(
             "Note: ",
-            &format!("No runs, or only the Python tool's scores, which are not averaged: {}.", unscored.join(", ")),
+            &format!(
+                "No runs, or only the Python tool's scores, which are not averaged: {}.",
+                unscored.join(", ")
+            ),
         );
     }
     if !aggregate.invalid.is_empty() {
         screen.heading("Invalid, and not counted");
     }
-    aggregate.invalid.iter().for_each(|invalid| screen.item("- ", &format!("{}: {}", invalid.file, invalid.problem)));
+    aggregate
+        .invalid
+        .iter()
+        .for_each(|invalid| screen.item("- ", &format!("{}: {}", invalid.file, invalid.problem)));
     screen.finish()
 }
 
 /// A valid report field by field, and a refused one problem by problem.
 pub fn verdicts(files: &[(String, Checked)]) -> String {
     let verdict = |(file, checked): &(String, Checked)| match checked {
-        Ok(report) => format!("{}: valid\n{}", words::printable(file), report.fields()),
+        Ok(report) => format!("{}: valid\n{}", format::printable(file), report.fields()),
         Err(problems) => {
-            let lines: String =
-                problems.iter().map(|problem| format!("  {}\n", words::printable(&problem.to_string()))).collect();
-            format!("{}: refused\n{lines}", words::printable(file))
+            let lines: String = problems
+                .iter()
+                .map(|problem| format!("  {}\n", format::printable(&problem.to_string())))
+                .collect();
+            format!("{}: refused\n{lines}", format::printable(file))
         }
     };
-    if files.is_empty() { "No report is touched.\n".to_owned() } else { files.iter().map(verdict).collect() }
+    if files.is_empty() {
+        "No report is touched.\n".to_owned()
+    } else {
+        files.iter().map(verdict).collect()
+    }
 }

@@ -1,12 +1,12 @@
 //! One run on one screen, two runs side by side, the list of runs, and the scores of a TREC run.
 
 use super::screen::{Screen, row};
-use crate::compare::Comparison;
 use crate::metrics::{Metric, PerMetric, Scores};
+use crate::record::compare::Comparison;
+use crate::record::summary::{Group, Listed, Summary};
 use crate::render::{self, change, estimate};
-use crate::run::summary::{Group, Listed, Summary};
 use crate::stats::Estimate;
-use crate::words;
+use crate::text::format;
 
 const FINDINGS_IN_FULL: usize = 3;
 const MOST_GROUPS: usize = 8;
@@ -15,7 +15,10 @@ const MOST_GROUPS: usize = 8;
 pub fn summary(summary: &Summary, location: Option<&str>, width: usize) -> String {
     let mut screen = Screen::new(width);
     let location = location.or(summary.target.demo.then_some("the fictional demo store"));
-    screen.heading(&(render::system(summary) + &location.map(|location| format!(": {location}")).unwrap_or_default()));
+    screen.heading(
+        &(render::system(summary)
+            + &location.map(|location| format!(": {location}")).unwrap_or_default()),
+    );
     screen.line(&format!("Run {}: {}", summary.run_id, render::setup(summary)));
     screen.line(&render::headline(summary));
     render::extras(summary).iter().for_each(|line| screen.line(line));
@@ -34,14 +37,23 @@ pub fn summary(summary: &Summary, location: Option<&str>, width: usize) -> Strin
 
     if !summary.differences.is_empty() {
         screen.gap();
-        let mut rows = vec![row([&format!("Against {}", configured.name), "nDCG", "difference", "verdict"])];
+        let mut rows =
+            vec![row([&format!("Against {}", configured.name), "nDCG", "difference", "verdict"])];
         for (arm, difference) in summary.arms[1..].iter().zip(&summary.differences) {
-            let name = if arm.baseline { format!("{} (baseline)", arm.name) } else { arm.name.clone() };
+            let name =
+                if arm.baseline { format!("{} (baseline)", arm.name) } else { arm.name.clone() };
             let (own, against) = (&arm.metrics[Metric::Ndcg], &difference.metrics[Metric::Ndcg]);
             // A narrow terminal has room for one interval, and the difference's is the one that counts.
             rows.push(match width {
-                110.. => row([&name, &estimate(own), &change(against), &render::verdict(difference)]),
-                _ => row([&arm.name, &format!("{:.2}", own.mean), &change(against), difference.verdict.words()]),
+                110.. => {
+                    row([&name, &estimate(own), &change(against), &render::verdict(difference)])
+                }
+                _ => row([
+                    &arm.name,
+                    &format!("{:.2}", own.mean),
+                    &change(against),
+                    difference.verdict.words(),
+                ]),
             });
         }
         if width < 110 {
@@ -58,26 +70,36 @@ pub fn summary(summary: &Summary, location: Option<&str>, width: usize) -> Strin
 
 fn groups(screen: &mut Screen, summary: &Summary) {
     let abilities = &summary.arms[0].by_ability;
-    let (right, right_name) =
-        if abilities.is_empty() { (&summary.by_difficulty, "difficulty") } else { (abilities, "ability") };
-    let sides = [(&summary.by_category, "category"), (right, right_name)];
-    let cells = |group: Option<&Group>| match group.map(|group| (group, &group.metrics[Metric::Ndcg])) {
-        None => row(["", ""]),
-        Some((group, ndcg)) => {
-            let name = format!("{} ({})", words::shorten(&group.name, 26), group.queries);
-            row([
-                &name,
-                &if ndcg.low.is_some() { estimate(ndcg) } else { format!("{} of {} hit", group.hits, group.queries) },
-            ])
-        }
+    let (right, right_name) = if abilities.is_empty() {
+        (&summary.by_difficulty, "difficulty")
+    } else {
+        (abilities, "ability")
     };
+    let sides = [(&summary.by_category, "category"), (right, right_name)];
+    let cells =
+        |group: Option<&Group>| match group.map(|group| (group, &group.metrics[Metric::Ndcg])) {
+            None => row(["", ""]),
+            Some((group, ndcg)) => {
+                let name = format!("{} ({})", format::shorten(&group.name, 26), group.queries);
+                row([
+                    &name,
+                    &if ndcg.low.is_some() {
+                        estimate(ndcg)
+                    } else {
+                        format!("{} of {} hit", group.hits, group.queries)
+                    },
+                ])
+            }
+        };
     let sides: Vec<_> = sides.into_iter().filter(|(groups, _)| !groups.is_empty()).collect();
     for sides in sides.chunks(if screen.width >= 78 { 2 } else { 1 }) {
         let height = sides.iter().map(|(groups, _)| groups.len()).max().unwrap_or(0);
-        let mut rows = vec![sides.iter().flat_map(|(_, name)| row([&format!("By {name}"), "nDCG"])).collect()];
+        let mut rows =
+            vec![sides.iter().flat_map(|(_, name)| row([&format!("By {name}"), "nDCG"])).collect()];
         rows.extend(
-            (0..height.min(MOST_GROUPS))
-                .map(|index| sides.iter().flat_map(|(groups, _)| cells(groups.get(index))).collect()),
+            (0..height.min(MOST_GROUPS)).map(|index| {
+                sides.iter().flat_map(|(groups, _)| cells(groups.get(index))).collect()
+            }),
         );
         screen.gap();
         screen.table(&rows);
@@ -99,24 +121,35 @@ fn findings(screen: &mut Screen, summary: &Summary) {
         }
         let evidence = Some(render::evidence(finding, 3)).filter(|evidence| !evidence.is_empty());
         let evidence = evidence.map(|evidence| format!(" ({evidence})")).unwrap_or_default();
-        screen.item(&marker, &format!("{}{evidence}. {}", finding.message.trim_end_matches('.'), finding.remedy));
+        screen.item(
+            &marker,
+            &format!("{}{evidence}. {}", finding.message.trim_end_matches('.'), finding.remedy),
+        );
     }
     if summary.findings.len() > FINDINGS_IN_FULL {
-        screen.item("    ", &format!("Every remedy: openclaw-bench show {} --html run.html", summary.run_id));
+        screen.item(
+            "    ",
+            &format!("Every remedy: openclaw-bench show {} --html run.html", summary.run_id),
+        );
     }
 }
 
 pub fn comparison(comparison: &Comparison, width: usize) -> String {
     let mut screen = Screen::new(width);
     let Comparison { before, after, difference, .. } = comparison;
-    screen.heading(&format!("Run {} against run {}: {}", after.run_id, before.run_id, difference.verdict.words()));
+    screen.heading(&format!(
+        "Run {} against run {}: {}",
+        after.run_id,
+        before.run_id,
+        difference.verdict.words()
+    ));
     screen.line(&format!(
         "{} ({}), top {}, {}. {} changed; p = {:.3}.",
-        words::count(comparison.queries, "query"),
+        format::count(comparison.queries, "query"),
         comparison.testset,
         comparison.k,
         comparison.judge,
-        words::count(difference.changed, "list"),
+        format::count(difference.changed, "list"),
         difference.p_value
     ));
     screen.gap();
@@ -145,7 +178,11 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
     {
         let mut rows = vec![row([title, "nDCG", "query"])];
         rows.extend(movers.iter().map(|mover| {
-            row([&mover.id, &format!("{:.2} to {:.2}", mover.before, mover.after), &words::shorten(&mover.query, 100)])
+            row([
+                &mover.id,
+                &format!("{:.2} to {:.2}", mover.before, mover.after),
+                &format::shorten(&mover.query, 100),
+            ])
         }));
         screen.gap();
         screen.table(&rows);
@@ -178,22 +215,41 @@ pub fn history(runs: &[Listed], width: usize) -> String {
 }
 
 /// Four decimals, as trec_eval prints them.
-pub fn scores(metrics: &PerMetric<Estimate>, queries: usize, k: u32, each: &[(&str, Scores)], width: usize) -> String {
+pub fn scores(
+    metrics: &PerMetric<Estimate>,
+    queries: usize,
+    k: u32,
+    each: &[(&str, Scores)],
+    width: usize,
+) -> String {
     let mut screen = Screen::new(width);
     if !each.is_empty() {
-        let mut rows = vec![["Query"].into_iter().chain(Metric::ALL.map(Metric::label)).map(str::to_owned).collect()];
+        let mut rows = vec![
+            ["Query"]
+                .into_iter()
+                .chain(Metric::ALL.map(Metric::label))
+                .map(str::to_owned)
+                .collect(),
+        ];
         rows.extend(each.iter().map(|(id, scores)| {
-            [(*id).to_owned()].into_iter().chain(scores.0.map(|score| format!("{score:.4}"))).collect()
+            [(*id).to_owned()]
+                .into_iter()
+                .chain(scores.0.map(|score| format!("{score:.4}")))
+                .collect()
         }));
         screen.table(&rows);
         screen.gap();
     }
-    let mut rows = vec![row([&words::count(queries, "query"), "mean", "95% interval"])];
+    let mut rows = vec![row([&format::count(queries, "query"), "mean", "95% interval"])];
     for metric in Metric::ALL {
         let interval = metrics[metric]
             .interval()
             .map_or("too few queries".to_owned(), |(low, high)| format!("{low:.4}-{high:.4}"));
-        rows.push(row([&format!("{}@{k}", metric.label()), &format!("{:.4}", metrics[metric].mean), &interval]));
+        rows.push(row([
+            &format!("{}@{k}", metric.label()),
+            &format!("{:.4}", metrics[metric].mean),
+            &interval,
+        ]));
     }
     screen.table(&rows);
     screen.finish()

@@ -4,7 +4,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
-use crate::words;
+use crate::text::format;
 
 const INDENT: &str = "  ";
 
@@ -35,7 +35,7 @@ impl Screen {
             .word_separator(WordSeparator::AsciiSpace)
             .word_splitter(WordSplitter::NoHyphenation);
         textwrap::fill(
-            &words::printable(text),
+            &format::printable(text),
             options.break_words(false).initial_indent(first).subsequent_indent(&rest),
         )
     }
@@ -58,31 +58,38 @@ impl Screen {
     pub fn table(&mut self, rows: &[Vec<String>]) {
         let mut table = Table::new();
         table.load_style(presets::NOTHING);
-        table.add_rows(rows.iter().map(|row| row.iter().map(|cell| words::printable(cell)).collect::<Vec<_>>()));
+        table.add_rows(
+            rows.iter()
+                .map(|row| row.iter().map(|cell| format::printable(cell)).collect::<Vec<_>>()),
+        );
         table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
         let widths = table.column_max_content_widths();
-        let fixed: usize = widths[..widths.len().saturating_sub(1)].iter().map(|&width| usize::from(width) + 2).sum();
+        let fixed: usize = widths[..widths.len().saturating_sub(1)]
+            .iter()
+            .map(|&width| usize::from(width) + 2)
+            .sum();
         let last = widths.last().map_or(0, |&width| usize::from(width));
         if INDENT.len() + fixed + last.min(16) > self.width {
             return self.stacked(rows);
         }
         // Only the last column wraps.
         let columns = table.column_count();
-        table
-            .column_iter_mut()
-            .take(columns - 1)
-            .for_each(|column| _ = column.set_constraint(comfy_table::ColumnConstraint::ContentWidth));
+        table.column_iter_mut().take(columns - 1).for_each(|column| {
+            _ = column.set_constraint(comfy_table::ColumnConstraint::ContentWidth)
+        });
         table.set_content_arrangement(ContentArrangement::Dynamic).set_width(self.width as u16);
         for (number, line) in table.lines().enumerate() {
             let line = format!("{INDENT}{}", line.trim_end());
-            self.text += &format!("{}\n", if number == 0 { style(line).bold() } else { style(line) });
+            self.text +=
+                &format!("{}\n", if number == 0 { style(line).bold() } else { style(line) });
         }
     }
 
     fn stacked(&mut self, rows: &[Vec<String>]) {
         for row in &rows[1..] {
             let cells = rows[0].iter().zip(row).skip(1).filter(|(_, cell)| !cell.is_empty());
-            let cells: Vec<_> = cells.map(|(header, cell)| format!("{header} {cell}").trim().to_owned()).collect();
+            let cells: Vec<_> =
+                cells.map(|(header, cell)| format!("{header} {cell}").trim().to_owned()).collect();
             self.item("- ", &format!("{}: {}", row[0], cells.join("; ")));
         }
     }

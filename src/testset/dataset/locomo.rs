@@ -8,10 +8,12 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Format, History, Unit, typed};
-use crate::testset::{Answers, Query, Style};
+use super::{Format, Scenario, Unit, typed};
+use crate::privacy::QueryText;
+use crate::testset::{KnownAnswers, Query, Style};
 
-pub const FORMAT: Format = Format { name: "locomo", mark: "qa", default_unit: Some(Unit::Turn), read };
+pub const FORMAT: Format =
+    Format { name: "locomo", mark: "qa", default_unit: Some(Unit::Turn), read };
 
 #[derive(Deserialize)]
 struct Sample {
@@ -41,18 +43,20 @@ struct Turn {
 
 impl Turn {
     fn line(&self) -> String {
-        let caption = self.blip_caption.as_ref().map(|caption| format!(" [{caption}]")).unwrap_or_default();
+        let caption =
+            self.blip_caption.as_ref().map(|caption| format!(" [{caption}]")).unwrap_or_default();
         format!("{}: {}{caption}", self.speaker, self.text)
     }
 }
 
 /// Evidence is typed by hand: several ids in one string, `D:11:26`, `D30:05`.
 fn turn_ids(text: &str) -> impl Iterator<Item = (u32, u32)> {
-    static ID: LazyLock<Regex> = LazyLock::new(|| Regex::new("D:?([0-9]+):([0-9]+)").expect("a tested pattern"));
+    static ID: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("D:?([0-9]+):([0-9]+)").expect("a tested pattern"));
     ID.captures_iter(text).filter_map(|id| Some((id[1].parse().ok()?, id[2].parse().ok()?)))
 }
 
-fn read(sample: Value, unit: Option<Unit>) -> Result<History> {
+fn read(sample: Value, unit: Option<Unit>) -> Result<Scenario> {
     let sample: Sample = typed(sample)?;
     let mut sessions: BTreeMap<u32, Vec<Turn>> = BTreeMap::new();
     for (name, turns) in sample.conversation.unwrap_or(sample.top_level) {
@@ -61,13 +65,15 @@ fn read(sample: Value, unit: Option<Unit>) -> Result<History> {
         }
     }
 
-    let mut history = History::default();
+    let mut scenario = Scenario::default();
     let mut memory_of = HashMap::new();
     for turns in sessions.values() {
         let per_memory = if unit == Some(Unit::Session) { turns.len().max(1) } else { 1 };
         for turns in turns.chunks(per_memory) {
-            let id = history.plant(turns.iter().map(Turn::line).collect::<Vec<_>>().join("\n"));
-            memory_of.extend(turns.iter().flat_map(|turn| turn_ids(&turn.dia_id)).map(|turn| (turn, id.clone())));
+            let id = scenario.plant(turns.iter().map(Turn::line).collect::<Vec<_>>().join("\n"));
+            memory_of.extend(
+                turns.iter().flat_map(|turn| turn_ids(&turn.dia_id)).map(|turn| (turn, id.clone())),
+            );
         }
     }
 
@@ -80,26 +86,26 @@ fn read(sample: Value, unit: Option<Unit>) -> Result<History> {
             3 => "open-domain",
             4 => "single-hop",
             _ => {
-                history.skipped.push("adversarial");
+                scenario.skipped.push("adversarial");
                 continue;
             }
         };
         let evidence = question.evidence.iter().flat_map(|text| turn_ids(text));
-        let answers = Answers::of(evidence.filter_map(|turn| memory_of.get(&turn).cloned()));
+        let answers = KnownAnswers::of(evidence.filter_map(|turn| memory_of.get(&turn).cloned()));
         if answers.relevant.is_empty() {
-            history.skipped.push("no evidence");
+            scenario.skipped.push("no evidence");
             continue;
         }
-        history.queries.push(Query {
+        scenario.queries.push(Query {
             id: format!("{name}-{position}"),
-            text: question.question,
+            text: QueryText::public(question.question),
             category: Some(category.to_owned()),
             style: Some(Style::Specific),
             answers: Some(answers),
             ..Query::default()
         });
     }
-    Ok(history)
+    Ok(scenario)
 }
 
 #[cfg(test)]
@@ -117,12 +123,12 @@ mod tests {
             "conversation": {"session_10": turn("D10:5"), "session_2": turn("D2:1"), "session_3_date_time": "1 pm"},
             "qa": [ask(json!(["D:2:1; D10:05", "D2:1", "D", "D9:9"]), 1), ask(json!([]), 2), ask(json!(["D2:1"]), 5)],
         });
-        let history = read(sample, Some(Unit::Turn)).unwrap();
+        let scenario = read(sample, Some(Unit::Turn)).unwrap();
         assert_eq!(
-            history.memories.iter().map(|memory| memory.text.expose()).collect::<Vec<_>>(),
+            scenario.memories.iter().map(|memory| memory.text.expose()).collect::<Vec<_>>(),
             ["A: D2:1", "A: D10:5"]
         );
-        assert_eq!(history.queries[0].answers.as_ref().unwrap().relevant.len(), 2);
-        assert_eq!(history.skipped, ["no evidence", "adversarial"]);
+        assert_eq!(scenario.queries[0].answers.as_ref().unwrap().relevant.len(), 2);
+        assert_eq!(scenario.skipped, ["no evidence", "adversarial"]);
     }
 }

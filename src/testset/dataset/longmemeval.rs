@@ -9,11 +9,16 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Format, History, Unit, typed};
-use crate::testset::{Answers, Query, Style};
+use super::{Format, Scenario, Unit, typed};
+use crate::privacy::QueryText;
+use crate::testset::{KnownAnswers, Query, Style};
 
-pub const FORMAT: Format =
-    Format { name: "longmemeval", mark: "haystack_sessions", default_unit: Some(Unit::Session), read };
+pub const FORMAT: Format = Format {
+    name: "longmemeval",
+    mark: "haystack_sessions",
+    default_unit: Some(Unit::Session),
+    read,
+};
 
 #[derive(Deserialize)]
 struct Item {
@@ -31,28 +36,35 @@ struct Turn {
     has_answer: Option<bool>,
 }
 
-fn read(item: Value, unit: Option<Unit>) -> Result<History> {
+fn read(item: Value, unit: Option<Unit>) -> Result<Scenario> {
     let item: Item = typed(item)?;
     ensure!(
         item.haystack_session_ids.len() == item.haystack_sessions.len(),
         "it has not as many session ids as sessions"
     );
-    let skip = |reason| Ok(History { skipped: vec![reason], ..History::default() });
+    let skip = |reason| Ok(Scenario { skipped: vec![reason], ..Scenario::default() });
     if item.question_id.ends_with("_abs") {
         return skip("abstention");
     }
 
-    let mut history = History::default();
+    let mut scenario = Scenario::default();
     let (mut seen, mut gold) = (HashSet::new(), Vec::new());
     for (session, turns) in item.haystack_session_ids.iter().zip(&item.haystack_sessions) {
         if !seen.insert(session) {
             continue;
         }
-        let turns: Vec<&Turn> = turns.iter().filter(|turn| !turn.content.trim().is_empty()).collect();
+        let turns: Vec<&Turn> =
+            turns.iter().filter(|turn| !turn.content.trim().is_empty()).collect();
         let by_turn = unit == Some(Unit::Turn);
         for turns in turns.chunks(if by_turn { 1 } else { turns.len().max(1) }) {
-            let id = history.plant(turns.iter().map(|turn| turn.content.as_str()).collect::<Vec<_>>().join("\n"));
-            if if by_turn { turns[0].has_answer == Some(true) } else { item.answer_session_ids.contains(session) } {
+            let id = scenario.plant(
+                turns.iter().map(|turn| turn.content.as_str()).collect::<Vec<_>>().join("\n"),
+            );
+            if if by_turn {
+                turns[0].has_answer == Some(true)
+            } else {
+                item.answer_session_ids.contains(session)
+            } {
                 gold.push(id);
             }
         }
@@ -60,18 +72,18 @@ fn read(item: Value, unit: Option<Unit>) -> Result<History> {
     if gold.is_empty() {
         return skip("no evidence");
     }
-    if gold.len() == history.memories.len() {
+    if gold.len() == scenario.memories.len() {
         return skip("nothing but evidence to choose from");
     }
-    history.queries.push(Query {
+    scenario.queries.push(Query {
         id: item.question_id,
-        text: item.question,
+        text: QueryText::public(item.question),
         category: Some(item.question_type),
         style: Some(Style::Specific),
-        answers: Some(Answers::of(gold)),
+        answers: Some(KnownAnswers::of(gold)),
         ..Query::default()
     });
-    Ok(history)
+    Ok(scenario)
 }
 
 #[cfg(test)]
@@ -82,19 +94,26 @@ mod tests {
 
     fn item(id: &str) -> Value {
         let gold = json!([{"role": "user", "content": " "}, {"role": "assistant", "content": "b", "has_answer": true}]);
-        let filler =
-            json!([{"role": "user", "content": "a"}, {"role": "assistant", "content": "c", "has_answer": false}]);
+        let filler = json!([{"role": "user", "content": "a"}, {"role": "assistant", "content": "c", "has_answer": false}]);
         json!({"question_id": id, "question_type": "t", "question": "q", "answer": 3, "answer_session_ids": ["answer_1"],
             "haystack_session_ids": ["s", "answer_1", "s"], "haystack_sessions": [filler, gold, filler]})
     }
 
     #[test]
     fn repeats_and_blanks_are_dropped_and_gold_is_hidden() {
-        for (unit, texts, gold) in [(Unit::Session, vec!["a\nc", "b"], 1), (Unit::Turn, vec!["a", "c", "b"], 2)] {
-            let history = read(item("1"), Some(unit)).unwrap();
-            assert_eq!(history.memories.iter().map(|memory| memory.text.expose()).collect::<Vec<_>>(), texts);
-            assert_eq!(history.queries[0].answers, Some(Answers::of([history.memories[gold].id.clone()])));
-            assert!(!history.memories[gold].id.contains("answer"));
+        for (unit, texts, gold) in
+            [(Unit::Session, vec!["a\nc", "b"], 1), (Unit::Turn, vec!["a", "c", "b"], 2)]
+        {
+            let scenario = read(item("1"), Some(unit)).unwrap();
+            assert_eq!(
+                scenario.memories.iter().map(|memory| memory.text.expose()).collect::<Vec<_>>(),
+                texts
+            );
+            assert_eq!(
+                scenario.queries[0].answers,
+                Some(KnownAnswers::of([scenario.memories[gold].id.clone()]))
+            );
+            assert!(!scenario.memories[gold].id.contains("answer"));
         }
     }
 

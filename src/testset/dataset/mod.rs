@@ -3,7 +3,7 @@
 mod beir;
 mod locomo;
 mod longmemeval;
-mod memrok;
+
 mod stream;
 
 use std::collections::BTreeMap;
@@ -24,7 +24,7 @@ pub enum Unit {
 
 /// The memories of one scratch store, and the questions to ask of it.
 #[derive(Default)]
-pub struct History {
+pub struct Scenario {
     pub memories: Vec<Planted>,
     pub queries: Vec<Query>,
     /// Settings in a system's own format.
@@ -33,9 +33,9 @@ pub struct History {
     pub skipped: Vec<&'static str>,
 }
 
-impl History {
+impl Scenario {
     /// Adds a memory and returns its id.
-    fn plant(&mut self, text: impl Into<String>) -> String {
+    pub fn plant(&mut self, text: impl Into<String>) -> String {
         let memory = Planted::new(self.memories.len(), text);
         let id = memory.id.clone();
         self.memories.push(memory);
@@ -44,18 +44,25 @@ impl History {
 }
 
 /// A data set whose files are JSON objects, each one a history.
-struct Format {
-    name: &'static str,
+pub struct Format {
+    pub name: &'static str,
     /// A field that only this format's objects have.
-    mark: &'static str,
-    default_unit: Option<Unit>,
-    read: fn(Value, Option<Unit>) -> Result<History>,
+    pub mark: &'static str,
+    pub default_unit: Option<Unit>,
+    pub read: fn(Value, Option<Unit>) -> Result<Scenario>,
 }
 
-const FORMATS: &[Format] = &[locomo::FORMAT, longmemeval::FORMAT, memrok::FORMAT];
+const FORMATS: &[Format] = &[locomo::FORMAT, longmemeval::FORMAT];
 
 /// Hands each history at `path` to `visit`, and returns the data set's name, such as `locomo-turn`.
-pub fn read(path: &Path, unit: Option<Unit>, visit: &mut dyn FnMut(History) -> Result<()>) -> Result<String> {
+/// `native` are the systems' own formats.
+pub fn read(
+    path: &Path,
+    unit: Option<Unit>,
+    native: &[&Format],
+    visit: &mut dyn FnMut(Scenario) -> Result<()>,
+) -> Result<String> {
+    let formats: Vec<&Format> = FORMATS.iter().chain(native.iter().copied()).collect();
     if beir::recognises(path) {
         visit(beir::read(path).with_context(|| format!("BEIR data set {}", path.display()))?)?;
         return Ok("beir".to_owned());
@@ -75,17 +82,25 @@ pub fn read(path: &Path, unit: Option<Unit>, visit: &mut dyn FnMut(History) -> R
         let mut number = 0;
         stream::objects(file, &mut |object| {
             number += 1;
-            let Some(format) = FORMATS.iter().find(|format| object.get(format.mark).is_some()) else {
+            let Some(format) = formats.iter().find(|format| object.get(format.mark).is_some())
+            else {
                 // A folder may hold other JSON files, such as saved results.
-                return if path.is_dir() && number == 1 { Ok(()) } else { Err(unrecognised(file)) };
+                return if path.is_dir() && number == 1 {
+                    Ok(())
+                } else {
+                    Err(unrecognised(file, &formats))
+                };
             };
             let unit = format.default_unit.map(|default| unit.unwrap_or(default));
             found.insert(format.name, unit);
-            visit((format.read)(object, unit).with_context(|| format!("{}, record {number}", file.display()))?)
+            visit(
+                (format.read)(object, unit)
+                    .with_context(|| format!("{}, record {number}", file.display()))?,
+            )
         })?;
     }
     match found.into_iter().collect::<Vec<_>>()[..] {
-        [] => Err(unrecognised(path)),
+        [] => Err(unrecognised(path, &formats)),
         [(name, None)] => Ok(name.to_owned()),
         [(name, Some(Unit::Turn))] => Ok(format!("{name}-turn")),
         [(name, Some(Unit::Session))] => Ok(format!("{name}-session")),
@@ -93,8 +108,8 @@ pub fn read(path: &Path, unit: Option<Unit>, visit: &mut dyn FnMut(History) -> R
     }
 }
 
-fn unrecognised(path: &Path) -> anyhow::Error {
-    let names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
+fn unrecognised(path: &Path, formats: &[&Format]) -> anyhow::Error {
+    let names: Vec<_> = formats.iter().map(|format| format.name).collect();
     anyhow!(
         "{} is not a data set that can be read ({}, or a BEIR folder with corpus.jsonl, queries.jsonl and qrels/); \
          for queries of your own use --testset",
@@ -104,9 +119,11 @@ fn unrecognised(path: &Path) -> anyhow::Error {
 }
 
 /// Names the field at fault without quoting it.
-fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
+pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| match error.inner().to_string() {
-        missing if missing.starts_with("missing field") => anyhow!("{missing} in `{}`", error.path()),
+        missing if missing.starts_with("missing field") => {
+            anyhow!("{missing} in `{}`", error.path())
+        }
         _ => anyhow!("the field `{}` has the wrong type", error.path()),
     })
 }

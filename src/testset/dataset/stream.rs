@@ -13,8 +13,9 @@ type Visit<'a> = &'a mut dyn FnMut(Value) -> Result<()>;
 
 pub fn objects(path: &Path, visit: Visit<'_>) -> Result<()> {
     let unreadable = || format!("cannot read {}", path.display());
-    let malformed =
-        |error: serde_json::Error| anyhow!("{} is not valid UTF-8 JSON, or is cut short: {error}", path.display());
+    let malformed = |error: serde_json::Error| {
+        anyhow!("{} is not valid UTF-8 JSON, or is cut short: {error}", path.display())
+    };
     let mut reader = BufReader::with_capacity(1 << 20, File::open(path).with_context(unreadable)?);
     if reader.fill_buf().with_context(unreadable)?.starts_with("\u{feff}".as_bytes()) {
         reader.consume(3);
@@ -25,7 +26,8 @@ pub fn objects(path: &Path, visit: Visit<'_>) -> Result<()> {
         return json.into_iter().try_for_each(|object| visit(object.map_err(malformed)?));
     }
     let mut failure = None;
-    let parsed = json.deserialize_seq(Items { visit, failure: &mut failure }).and_then(|()| json.end());
+    let parsed =
+        json.deserialize_seq(Items { visit, failure: &mut failure }).and_then(|()| json.end());
     failure.map_or_else(|| parsed.map_err(malformed), Err)
 }
 

@@ -52,7 +52,8 @@ impl Forge {
         let server = Server::start(move |request| {
             let mut state = shared.lock().unwrap();
             let mut fault = state.fault.take();
-            let faulty = fault.as_mut().and_then(|fault| fault(request, &mut || state.answer(request)));
+            let faulty =
+                fault.as_mut().and_then(|fault| fault(request, &mut || state.answer(request)));
             state.fault = fault;
             faulty.unwrap_or_else(|| state.answer(request))
         });
@@ -94,17 +95,23 @@ fn clone_bare(from: &Path, to: &Path) {
 
 impl State {
     fn answer(&mut self, request: &Request) -> Response {
-        let basic = base64::engine::general_purpose::STANDARD.encode(format!("x-access-token:{TOKEN}"));
+        let basic =
+            base64::engine::general_purpose::STANDARD.encode(format!("x-access-token:{TOKEN}"));
         let authorization = request.header("authorization").unwrap_or_default();
-        if ![format!("Bearer {TOKEN}"), format!("Basic {basic}")].iter().any(|accepted| accepted == authorization) {
+        if ![format!("Bearer {TOKEN}"), format!("Basic {basic}")]
+            .iter()
+            .any(|accepted| accepted == authorization)
+        {
             return reply(401, json!({"message": format!("Bad credentials {authorization}")}));
         }
         let Some(path) = request.path.strip_prefix("/api/") else { return self.serve_git(request) };
         assert!(request.header("user-agent").is_some());
         let origin = format!("http://{}", request.header("host").unwrap());
-        let describe =
-            |name: &str| json!({"full_name": name, "default_branch": "trunk", "clone_url": format!("{origin}/{name}")});
-        match (request.method.as_str(), path.strip_prefix(&format!("repos/{UPSTREAM}")).unwrap_or(path)) {
+        let describe = |name: &str| json!({"full_name": name, "default_branch": "trunk", "clone_url": format!("{origin}/{name}")});
+        match (
+            request.method.as_str(),
+            path.strip_prefix(&format!("repos/{UPSTREAM}")).unwrap_or(path),
+        ) {
             ("GET", "user") => reply(200, json!({"login": self.login, "id": 42})),
             ("GET", "repos/research/old-name") => {
                 reply(301, json!({})).with("Location", format!("/api/repos/{UPSTREAM}"))
@@ -120,19 +127,30 @@ impl State {
                 let list = |name: &str| git(&self.root.join(name), "rev-list trunk");
                 let (upstream, fork) = (list(UPSTREAM), list(&self.fork));
                 let ahead = fork.lines().take_while(|commit| !upstream.contains(commit)).count();
-                reply(200, json!({"total_commits": ahead, "merge_base_commit": {"sha": fork.lines().nth(ahead)}}))
+                reply(
+                    200,
+                    json!({"total_commits": ahead, "merge_base_commit": {"sha": fork.lines().nth(ahead)}}),
+                )
             }
             ("GET", "/pulls") => reply(200, json!(self.pulls)),
             ("POST", "/pulls") => {
                 let mut pull = request.json();
                 let branch = pull["head"].as_str().unwrap().rsplit(':').next().unwrap().to_owned();
                 if self.pulls.iter().any(|other| other["head"]["ref"] == branch) {
-                    return reply(422, json!({"errors": [{"message": "A pull request already exists"}]}));
+                    return reply(
+                        422,
+                        json!({"errors": [{"message": "A pull request already exists"}]}),
+                    );
                 }
-                assert_eq!((&pull["base"], &pull["maintainer_can_modify"]), (&json!("trunk"), &json!(false)));
+                assert_eq!(
+                    (&pull["base"], &pull["maintainer_can_modify"]),
+                    (&json!("trunk"), &json!(false))
+                );
                 pull["head"] = json!({"ref": branch, "label": pull["head"]});
-                (pull["state"], pull["html_url"]) =
-                    (json!("open"), json!(format!("{origin}/{UPSTREAM}/pull/{}", self.pulls.len() + 1)));
+                (pull["state"], pull["html_url"]) = (
+                    json!("open"),
+                    json!(format!("{origin}/{UPSTREAM}/pull/{}", self.pulls.len() + 1)),
+                );
                 self.pulls.push(pull.clone());
                 reply(201, pull)
             }
@@ -163,7 +181,10 @@ impl State {
         let output = backend.wait_with_output().unwrap().stdout;
         let end_of_head = output.windows(4).position(|window| window == b"\r\n\r\n").unwrap();
         let head = String::from_utf8_lossy(&output[..end_of_head]);
-        let status = head.lines().find_map(|line| line.strip_prefix("Status: ")?[..3].parse().ok()).unwrap_or(200);
+        let status = head
+            .lines()
+            .find_map(|line| line.strip_prefix("Status: ")?[..3].parse().ok())
+            .unwrap_or(200);
         Response { status, headers: Vec::new(), body: output[end_of_head + 4..].to_vec() }
     }
 }

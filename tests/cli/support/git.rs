@@ -17,7 +17,10 @@ pub fn git(folder: &Path, line: &str) -> String {
         "-c",
         "gc.auto=0",
     ]);
-    command.args(shell_words::split(line).unwrap()).current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null");
+    command
+        .args(shell_words::split(line).unwrap())
+        .current_dir(folder)
+        .env("GIT_CONFIG_GLOBAL", "/dev/null");
     Output::of(&mut command).succeeds().stdout.trim().to_owned()
 }
 
@@ -37,7 +40,8 @@ pub fn project_with(checkout: &Path, files: usize) {
     for number in 0..files {
         let folder = checkout.join(format!("src/part{}", number % 300));
         std::fs::create_dir_all(&folder).unwrap();
-        let noise: Vec<u8> = (0..8).flat_map(|block| Sha512::digest(format!("{number}/{block}"))).collect();
+        let noise: Vec<u8> =
+            (0..8).flat_map(|block| Sha512::digest(format!("{number}/{block}"))).collect();
         std::fs::write(folder.join(format!("file{number}.bin")), noise).unwrap();
     }
     commit(checkout, "README.md", "one");

@@ -16,7 +16,10 @@ pub struct Request {
 
 impl Request {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|header| header.0.eq_ignore_ascii_case(name)).map(|header| header.1.as_str())
+        self.headers
+            .iter()
+            .find(|header| header.0.eq_ignore_ascii_case(name))
+            .map(|header| header.1.as_str())
     }
 
     pub fn json(&self) -> Value {
@@ -51,8 +54,11 @@ pub struct Server {
 impl Server {
     pub fn start(mut answer: impl FnMut(&Request) -> Response + Send + 'static) -> Self {
         let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let this =
-            Self { url: format!("http://{}", server.server_addr()), server: server.clone(), log: Arc::default() };
+        let this = Self {
+            url: format!("http://{}", server.server_addr()),
+            server: server.clone(),
+            log: Arc::default(),
+        };
         let log = this.log.clone();
         std::thread::spawn(move || {
             for mut incoming in server.incoming_requests() {
@@ -65,14 +71,20 @@ impl Server {
                     .map(|header| (header.field.to_string(), header.value.to_string()))
                     .collect();
                 let (method, arrived) = (incoming.method().to_string(), std::time::Instant::now());
-                let request =
-                    Request { method, path: path.to_owned(), query: query.to_owned(), headers, body, arrived };
+                let request = Request {
+                    method,
+                    path: path.to_owned(),
+                    query: query.to_owned(),
+                    headers,
+                    body,
+                    arrived,
+                };
                 let Response { status, headers, body } = answer(&request);
                 log.lock().unwrap().push((request, body.len()));
                 let mut response = tiny_http::Response::from_data(body).with_status_code(status);
-                headers
-                    .into_iter()
-                    .for_each(|(name, value)| response.add_header(tiny_http::Header::from_bytes(name, value).unwrap()));
+                headers.into_iter().for_each(|(name, value)| {
+                    response.add_header(tiny_http::Header::from_bytes(name, value).unwrap())
+                });
                 let _ = incoming.respond(response);
             }
         });
@@ -84,12 +96,19 @@ impl Server {
     }
 
     pub fn bytes_moved(&self) -> usize {
-        self.log.lock().unwrap().iter().map(|(request, answered)| request.body.len() + answered).sum()
+        self.log
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|(request, answered)| request.body.len() + answered)
+            .sum()
     }
 
     pub fn was_sent(&self, text: &str) -> bool {
         self.requests().iter().any(|request| {
-            super::holds(&request.body, text) || request.path.contains(text) || request.query.contains(text)
+            super::holds(&request.body, text)
+                || request.path.contains(text)
+                || request.query.contains(text)
         })
     }
 }

@@ -41,10 +41,13 @@ impl Sandbox {
     pub fn new() -> Self {
         let mut sandbox = Self { folder: tempfile::tempdir().unwrap(), env: BTreeMap::new() };
         // The models are downloaded once, which may need the machine's certificates and proxy.
-        for name in ["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy", "HF_ENDPOINT"] {
+        for name in
+            ["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy", "HF_ENDPOINT"]
+        {
             sandbox.env.extend(std::env::var(name).map(|value| (name.to_owned(), value)));
         }
-        let models = std::env::var_os("OPENCLAW_BENCH_MODELS").map_or(project("target/models"), PathBuf::from);
+        let models = std::env::var_os("OPENCLAW_BENCH_MODELS")
+            .map_or(project("target/models"), PathBuf::from);
         sandbox.set("OPENCLAW_BENCH_MODELS", models.display());
         sandbox.set("OPENCLAW_BENCH_HOME", sandbox.path("state").display());
         sandbox.set("HOME", sandbox.path("home").display());
@@ -106,7 +109,8 @@ impl Sandbox {
 
     /// Writes a script for the scripted runner, and returns the flag that measures it.
     pub fn scripted(&self, mut script: Value) -> String {
-        (script["log"], script["pids"]) = (json!(self.path("requests.log")), json!(self.path("pids")));
+        (script["log"], script["pids"]) =
+            (json!(self.path("requests.log")), json!(self.path("pids")));
         let script = self.write_json("script.json", &script);
         format!(
             "--runner \"python3 '{}' '{}'\"",
@@ -116,8 +120,13 @@ impl Sandbox {
     }
 
     pub fn scratch_folders(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.path("state")).into_iter().flatten().map(|entry| entry.unwrap().path());
-        entries.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with("scratch-")).collect()
+        let entries = fs::read_dir(self.path("state"))
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path());
+        entries
+            .filter(|path| path.file_name().unwrap().to_string_lossy().starts_with("scratch-"))
+            .collect()
     }
 }
 
@@ -129,9 +138,15 @@ pub struct Output {
 
 impl Output {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+        let output = command
+            .output()
+            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Both streams, with line breaks undone so that wrapping does not matter.
@@ -182,8 +197,11 @@ pub fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 
 #[track_caller]
 pub fn assert_unchanged(before: &BTreeMap<PathBuf, Vec<u8>>, after: &BTreeMap<PathBuf, Vec<u8>>) {
-    let changed: Vec<_> =
-        before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path)).collect();
+    let changed: Vec<_> = before
+        .keys()
+        .chain(after.keys())
+        .filter(|path| before.get(*path) != after.get(*path))
+        .collect();
     assert!(changed.is_empty(), "changed: {changed:?}");
 }
 
@@ -223,8 +241,11 @@ pub fn each(list: &Value, field: &str) -> Vec<String> {
 
 #[track_caller]
 pub fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
-    let found =
-        list.as_array().unwrap().iter().find(|item| ["name", "arm", "code"].iter().any(|field| item[field] == name));
+    let found = list
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|item| ["name", "arm", "code"].iter().any(|field| item[field] == name));
     found.unwrap_or_else(|| panic!("no {name} in {list}"))
 }
 
@@ -235,5 +256,8 @@ pub fn mean(scored: &Value, metric: &str) -> f64 {
 
 #[track_caller]
 pub fn assert_close(actual: f64, expected: f64, tolerance: f64) {
-    assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
+    assert!(
+        (actual - expected).abs() <= tolerance,
+        "{actual} is not within {tolerance} of {expected}"
+    );
 }

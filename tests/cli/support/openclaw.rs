@@ -42,7 +42,8 @@ impl Embeddings {
                 .body_mut()
                 .read_to_vec()
                 .unwrap();
-            Response { status: 200, headers: Vec::new(), body }.with("Content-Type", "application/json")
+            Response { status: 200, headers: Vec::new(), body }
+                .with("Content-Type", "application/json")
         });
         Self { front, model }
     }

@@ -64,7 +64,10 @@ impl Sandbox {
 
     /// The stand-in plugin, and a store of schema 1 whose keys are `user.note.N`.
     pub fn memrok(&self, notes: &[&str]) -> Connection {
-        copy_folder(&project("tests/support/memrok-plugin"), &self.path("home/.openclaw/extensions/memrok"));
+        copy_folder(
+            &project("tests/support/memrok-plugin"),
+            &self.path("home/.openclaw/extensions/memrok"),
+        );
         self.write("home/.memrok/memrok.status.json", "{}");
         let store = Connection::open(self.path("home/.memrok/memrok.db")).unwrap();
         store
@@ -78,7 +81,12 @@ impl Sandbox {
             .unwrap();
         for (number, note) in notes.iter().enumerate() {
             let insert = "INSERT INTO nodes (key, layer, category, value, created_at, updated_at) VALUES (?1, 'user', ?1, ?2, ?3, ?3)";
-            store.execute(insert, (format!("user.note.{number}"), note, jiff::Timestamp::now().to_string())).unwrap();
+            store
+                .execute(
+                    insert,
+                    (format!("user.note.{number}"), note, jiff::Timestamp::now().to_string()),
+                )
+                .unwrap();
         }
         store
     }

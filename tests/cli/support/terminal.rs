@@ -21,8 +21,9 @@ impl Sandbox {
     }
 
     pub fn shell_in_terminal(&self, line: &str) -> Session {
-        let terminal =
-            portable_pty::native_pty_system().openpty(PtySize { rows: 50, cols: 120, ..PtySize::default() }).unwrap();
+        let terminal = portable_pty::native_pty_system()
+            .openpty(PtySize { rows: 50, cols: 120, ..PtySize::default() })
+            .unwrap();
         let mut command = CommandBuilder::new("/bin/sh");
         command.args(["-c", line]);
         command.cwd(self.path(""));
@@ -30,7 +31,8 @@ impl Sandbox {
         self.env.iter().for_each(|(name, value)| command.env(name, value));
         let child = terminal.slave.spawn_command(command).unwrap();
         drop(terminal.slave);
-        let (screen, mut output) = (Arc::new(Mutex::new(Vec::new())), terminal.master.try_clone_reader().unwrap());
+        let (screen, mut output) =
+            (Arc::new(Mutex::new(Vec::new())), terminal.master.try_clone_reader().unwrap());
         let shared = screen.clone();
         let reader = std::thread::spawn(move || {
             let mut chunk = [0; 4096];
@@ -44,7 +46,8 @@ impl Sandbox {
 
 impl Session {
     pub fn screen(&self) -> String {
-        console::strip_ansi_codes(&String::from_utf8_lossy(&self.screen.lock().unwrap())).replace('\r', "")
+        console::strip_ansi_codes(&String::from_utf8_lossy(&self.screen.lock().unwrap()))
+            .replace('\r', "")
     }
 
     #[track_caller]

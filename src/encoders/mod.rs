@@ -1,0 +1,151 @@
+//! The two small models that run in this process: an embedder and a cross-encoder.
+
+#[cfg(feature = "models")]
+mod bert;
+#[cfg(feature = "models")]
+mod download;
+#[cfg(feature = "models")]
+mod heads;
+#[cfg(not(feature = "models"))]
+#[path = "absent.rs"]
+mod heads;
+#[cfg(feature = "models")]
+mod kernels;
+#[cfg(feature = "models")]
+mod tokenizer;
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+pub use heads::dot_products;
+use heads::{CrossEncoder, Embedder};
+
+pub const DIMENSIONS: usize = 384;
+/// These name the pinned weights in cache keys.
+pub const EMBEDDER_ID: &str = "all-MiniLM-L6-v2@1110a243";
+pub const CROSS_ENCODER_ID: &str = "ms-marco-MiniLM-L6-v2@233902d2";
+
+pub struct Source {
+    pub folder: PathBuf,
+    /// Forbids downloads.
+    pub offline: bool,
+    pub progress: std::sync::Arc<dyn crate::ui::Progress>,
+}
+
+/// Loads each model on first use, downloading it if need be.
+pub struct Models {
+    source: Source,
+    embedder: OnceCell<Embedder>,
+    cross_encoder: OnceCell<CrossEncoder>,
+}
+
+impl Models {
+    pub fn new(source: Source) -> Self {
+        Self { source, embedder: OnceCell::new(), cross_encoder: OnceCell::new() }
+    }
+
+    /// A unit vector for each text.
+    pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        once_each(texts, |texts| {
+            loaded(&self.embedder, || Embedder::load(&self.source))?.embed(texts)
+        })
+    }
+
+    /// Loads it now, so that a download does not start under a progress bar.
+    pub fn prepare_cross_encoder(&self) -> Result<()> {
+        self.cross_encoder().map(drop)
+    }
+
+    fn cross_encoder(&self) -> Result<&CrossEncoder> {
+        loaded(&self.cross_encoder, || CrossEncoder::load(&self.source))
+    }
+
+    /// How well each text answers its query, as a logit, for (query, text) pairs.
+    pub fn logits(&self, pairs: &[(&str, &str)]) -> Result<Vec<f32>> {
+        once_each(pairs, |pairs| self.cross_encoder()?.logits(pairs))
+    }
+}
+
+fn loaded<T>(cell: &OnceCell<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(model) => Ok(model),
+        None => load().map(|model| cell.get_or_init(|| model)),
+    }
+}
+
+/// Computes equal inputs once, and nothing at all for no input.
+fn once_each<I: Copy + Eq + Hash, O: Clone>(
+    inputs: &[I],
+    compute: impl FnOnce(&[I]) -> Result<Vec<O>>,
+) -> Result<Vec<O>> {
+    let (mut distinct, mut position_of) = (Vec::new(), HashMap::new());
+    for &input in inputs {
+        position_of.entry(input).or_insert_with(|| {
+            distinct.push(input);
+            distinct.len() - 1
+        });
+    }
+    let outputs = if distinct.is_empty() { Vec::new() } else { compute(&distinct)? };
+    Ok(inputs.iter().map(|input| outputs[position_of[input]].clone()).collect())
+}
+
+pub fn norm(vector: &[f32]) -> f32 {
+    // Separate sums let the compiler use vector instructions.
+    let (blocks, rest) = vector.as_chunks::<16>();
+    let sums = blocks
+        .iter()
+        .fold([0.0f32; 16], |sums, block| std::array::from_fn(|i| sums[i] + block[i] * block[i]));
+    sums.into_iter().chain(rest.iter().map(|value| value * value)).sum::<f32>().sqrt()
+}
+
+pub fn cosine(a: &[f32], b: &[f32]) -> f64 {
+    f64::from(a.iter().zip(b).map(|(x, y)| x * y).sum::<f32>() / (norm(a) * norm(b) + 1e-8))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The same folder as the tests of the binary use, so the models are fetched once.
+    fn models() -> Models {
+        let folder = crate::storage::home::path_from_env("OPENCLAW_BENCH_MODELS");
+        Models::new(Source {
+            folder: folder.unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/target/models").into()),
+            offline: false,
+            progress: std::sync::Arc::new(crate::ui::Silent),
+        })
+    }
+
+    #[test]
+    fn equal_inputs_are_computed_once() {
+        let doubled = once_each(&[1, 2, 1], |distinct| {
+            assert_eq!(distinct, [1, 2]);
+            Ok(distinct.iter().map(|n| n * 2).collect())
+        });
+        assert_eq!(doubled.unwrap(), [2, 4, 2]);
+    }
+
+    #[test]
+    fn logits_match_pytorch() {
+        let query = "how are backups restored";
+        let pairs = [(query, "Backups are restored with restic restore latest."), (query, "")];
+        let logits = models().logits(&pairs).unwrap();
+        assert!(
+            (logits[0] - 6.2992).abs() < 1e-3 && (logits[1] + 10.3523).abs() < 1e-3,
+            "{logits:?}"
+        );
+    }
+
+    #[test]
+    fn a_vector_does_not_depend_on_its_neighbours_in_the_batch() {
+        let (models, long) = (models(), "word ".repeat(100_000));
+        let together = models.embed(&[&long, "the gateway port", "", "[SEP] 東京"]).unwrap();
+        let alone = models.embed(&["the gateway port"]).unwrap();
+        assert!(cosine(&together[1], &alone[0]) > 0.99999);
+        assert!(together.iter().all(|vector| (norm(vector) - 1.0).abs() < 1e-5));
+    }
+}

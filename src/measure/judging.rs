@@ -1,0 +1,133 @@
+//! Turns memories into excerpts and has them rated, by the chosen judge and, as a check, by the embedded one.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::pool::Pool;
+use crate::judge::{self, Judge, Judgment, Pair};
+use crate::privacy::{Excerpt, MemoryText};
+use crate::record::{Agreement, JudgeDetails, RELEVANT};
+use crate::resources::Resources;
+use crate::stats::agreement::{self, Rated};
+use crate::testset::{self, Query, Style};
+use crate::text::echo::Echoes;
+
+/// A memory to rate against a query.
+pub struct Case<'a> {
+    pub query: &'a str,
+    pub hint: Option<&'a str>,
+    pub style: Option<Style>,
+    pub text: &'a MemoryText,
+}
+
+/// The excerpts of some cases. Those that merely repeat the benchmark are not relevant, and no judge sees them.
+pub struct JudgingBatch<'a> {
+    cases: Vec<Case<'a>>,
+    excerpts: Vec<Excerpt>,
+    is_echo: Vec<bool>,
+}
+
+impl<'a> JudgingBatch<'a> {
+    pub fn new(cases: Vec<Case<'a>>, all_queries: &[&str]) -> Self {
+        let distinct: HashMap<&str, &MemoryText> =
+            cases.iter().map(|case| (case.text.expose(), case.text)).collect();
+        let redacted: HashMap<&str, _> =
+            distinct.into_par_iter().map(|(raw, text)| (raw, text.redacted())).collect();
+        let echoes = Echoes::of(all_queries);
+        let prepare = |case: &Case<'_>| {
+            (
+                redacted[case.text.expose()].excerpt(case.query),
+                echoes.repeats(case.query, case.text.expose()),
+            )
+        };
+        let (excerpts, is_echo) = cases.par_iter().map(prepare).unzip();
+        Self { cases, excerpts, is_echo }
+    }
+
+    /// One judgment for each case.
+    pub fn rate(&self, judge: &mut dyn Judge) -> Result<Vec<Judgment>> {
+        let to_judge: Vec<usize> =
+            (0..self.cases.len()).filter(|&index| !self.is_echo[index]).collect();
+        let pair = |&index: &usize| {
+            let Case { query, hint, style, .. } = self.cases[index];
+            Pair { query, hint, style, excerpt: &self.excerpts[index] }
+        };
+        let mut judgments = vec![Judgment { rating: 1, score: f64::MIN }; self.cases.len()];
+        for (&index, judgment) in
+            to_judge.iter().zip(judge.rate(&to_judge.iter().map(pair).collect::<Vec<_>>())?)
+        {
+            judgments[index] = judgment;
+        }
+        Ok(judgments)
+    }
+}
+
+/// Cohen's kappa between two raters, from (cluster, first rating, second rating).
+pub fn agreement_between(ratings: &[(usize, u8, u8)], with: String, seed: u64) -> Agreement {
+    let on_scale = |grade: fn(u8) -> usize| -> Vec<Rated> {
+        ratings
+            .iter()
+            .map(|&(cluster, first, second)| Rated {
+                cluster,
+                first: grade(first),
+                second: grade(second),
+            })
+            .collect()
+    };
+    Agreement {
+        with,
+        pairs: ratings.len(),
+        kappa: agreement::kappa::<2>(&on_scale(|rating| usize::from(rating >= RELEVANT)), seed),
+        weighted_kappa: agreement::kappa::<5>(
+            &on_scale(|rating| usize::from(rating.clamp(1, 5) - 1)),
+            seed,
+        ),
+    }
+}
+
+/// Rates every candidate that has no rating yet.
+pub fn rate_pools(
+    pools: &mut [Pool],
+    queries: &[Query],
+    judge: &mut dyn Judge,
+    resources: &Rc<Resources>,
+    seed: u64,
+) -> Result<JudgeDetails> {
+    let (mut places, mut cases) = (Vec::new(), Vec::new());
+    for (number, (pool, query)) in pools.iter().zip(queries).enumerate() {
+        for (position, candidate) in pool.candidates.iter().enumerate() {
+            if let (None, Some(memory)) = (candidate.rating, &candidate.memory) {
+                places.push((number, position));
+                cases.push(Case {
+                    query: query.text.expose(),
+                    hint: query.hint.as_deref(),
+                    style: query.style,
+                    text: &memory.text,
+                });
+            }
+        }
+    }
+    let batch = JudgingBatch::new(cases, &testset::texts(queries));
+    // The embedded judge goes first: if it cannot run, nothing has been sent or paid for yet.
+    let mut local = judge::local(resources);
+    let check = (judge.id() != local.id()).then(|| batch.rate(&mut *local)).transpose()?;
+    let judgments = batch.rate(judge)?;
+
+    let agreement = check.map(|check| {
+        let judged = (0..places.len()).filter(|&index| !batch.is_echo[index]);
+        let ratings: Vec<_> = judged
+            .map(|index| (places[index].0, judgments[index].rating, check[index].rating))
+            .collect();
+        agreement_between(&ratings, local.id(), seed)
+    });
+    let JudgingBatch { excerpts, .. } = batch;
+    for (((number, position), judgment), excerpt) in places.into_iter().zip(judgments).zip(excerpts)
+    {
+        let candidate = &mut pools[number].candidates[position];
+        (candidate.rating, candidate.excerpt) = (Some(judgment.rating), Some(excerpt));
+    }
+    Ok(JudgeDetails { served_model: judge.served_model(), agreement })
+}

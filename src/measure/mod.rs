@@ -1,0 +1,12 @@
+//! The measuring itself. It prints nothing, and knows no system by name.
+
+pub mod agreement;
+pub mod audit;
+mod caveats;
+pub mod dataset;
+pub mod explain;
+mod judging;
+mod pool;
+pub mod rate;
+mod recording;
+mod scan;

@@ -1,0 +1,111 @@
+//! Reads the whole corpus as a stream: for the two baselines, and for what is worth knowing about the store.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, bail};
+
+use crate::stats;
+use crate::systems::{Memory, Target};
+use crate::testset::{self, Query};
+use crate::text::bm25::Bm25;
+use crate::text::echo::Echoes;
+use crate::text::top_k::TopK;
+use crate::text::words;
+
+/// Past the first few hundred memories, only every so many are checked for their language.
+const LANGUAGE_SAMPLE: (usize, usize) = (500, 50);
+
+pub struct CorpusScan {
+    pub memories: usize,
+    /// Memories that only repeat the queries, or hold a report.
+    pub benchmark_texts: usize,
+    pub share_not_english: f64,
+    /// Known answers that name nothing in the store, each with its query's id.
+    pub absent_answers: Vec<(String, String)>,
+    /// For each query, positions in the corpus with their scores.
+    by_bm25: Vec<Vec<(usize, f64)>>,
+    at_random: Vec<Vec<(usize, f64)>>,
+}
+
+impl CorpusScan {
+    /// None if the target cannot list its corpus.
+    pub fn of(
+        target: &mut dyn Target,
+        queries: &[Query],
+        k: usize,
+        seed: u64,
+    ) -> Result<Option<Self>> {
+        let texts = testset::texts(queries);
+        let (mut index, echoes) = (Bm25::for_queries(&texts), Echoes::of(&texts));
+        let mut lotteries: Vec<_> =
+            texts.iter().map(|text| (stats::lottery_ticket(seed, text), TopK::new(k))).collect();
+        let exact = queries.iter().filter_map(|query| {
+            Some((query, query.answers.as_ref().filter(|answers| !answers.by_substring)?))
+        });
+        let answers: Vec<_> = exact
+            .flat_map(|(query, answers)| {
+                answers.relevant.iter().map(|(name, _)| (&query.id, name.as_str()))
+            })
+            .collect();
+        let mut unseen: HashSet<&str> = answers.iter().map(|answer| answer.1).collect();
+        let (mut memories, mut benchmark_texts, mut languages) = (0, 0, Vec::new());
+
+        let listed = target.corpus(&mut |memory| {
+            let text = memory.text.expose();
+            index.add(text);
+            let ticket = stats::lottery_ticket(seed, &memory.id);
+            for (draw, winners) in &mut lotteries {
+                winners.offer(memories, (stats::mix(ticket ^ *draw) >> 11) as f64);
+            }
+            if !unseen.is_empty() {
+                unseen.remove(memory.id.as_str());
+                unseen.remove(memory.path.as_deref().unwrap_or_default());
+            }
+            benchmark_texts += usize::from(echoes.is_benchmark_text(text));
+            if memories < LANGUAGE_SAMPLE.0 || memories % LANGUAGE_SAMPLE.1 == 0 {
+                let weight = if memories < LANGUAGE_SAMPLE.0 { 1 } else { LANGUAGE_SAMPLE.1 };
+                languages
+                    .extend(std::iter::repeat_n(words::is_english(text) == Some(false), weight));
+            }
+            memories += 1;
+        })?;
+        if listed && memories == 0 {
+            bail!(
+                "the store is empty: it holds no memories, so there is nothing to measure. Try --demo"
+            );
+        }
+        let absent = answers.into_iter().filter(|(_, name)| unseen.contains(name));
+        Ok(listed.then(|| Self {
+            memories,
+            benchmark_texts,
+            share_not_english: stats::mean(languages.into_iter().map(f64::from)),
+            absent_answers: absent.map(|(query, name)| (name.to_owned(), query.clone())).collect(),
+            by_bm25: index.rank(k),
+            at_random: lotteries.into_iter().map(|(_, winners)| winners.into_sorted()).collect(),
+        }))
+    }
+
+    /// For each query, BM25's list and the random one. A second pass fetches them, so no text is held meanwhile.
+    pub fn baselines(&self, target: &mut dyn Target) -> Result<Vec<[Vec<Memory>; 2]>> {
+        let chosen = self.by_bm25.iter().chain(&self.at_random).flatten();
+        let mut fetched: HashMap<usize, Option<Memory>> =
+            chosen.map(|&(position, _)| (position, None)).collect();
+        let mut position = 0;
+        target.corpus(&mut |memory| {
+            fetched.entry(position).and_modify(|slot| *slot = Some(memory.clone()));
+            position += 1;
+        })?;
+        let list = |ranked: &[(usize, f64)], has_scores: bool| -> Vec<Memory> {
+            let memory = |&(position, score): &(usize, f64)| {
+                Some(Memory { score: has_scores.then_some(score), ..fetched[&position].clone()? })
+            };
+            ranked.iter().filter_map(memory).collect()
+        };
+        Ok(self
+            .by_bm25
+            .iter()
+            .zip(&self.at_random)
+            .map(|(bm25, random)| [list(bm25, true), list(random, false)])
+            .collect())
+    }
+}

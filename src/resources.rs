@@ -1,0 +1,36 @@
+//! What targets and judges share during one command.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::encoders::{Models, Source};
+use crate::storage::cache::Cache;
+use crate::storage::home::{self, Home};
+use crate::storage::scratch;
+use crate::ui::Progress;
+
+pub struct Resources {
+    pub home: Home,
+    pub cache: Cache,
+    pub models: Models,
+    pub progress: Arc<dyn Progress>,
+}
+
+impl Resources {
+    pub fn new(home: Home, offline: bool, progress: Arc<dyn Progress>) -> Result<Rc<Self>> {
+        scratch::sweep(&home);
+        let folder = home::folder("OPENCLAW_BENCH_MODELS", dirs::cache_dir())?;
+        let models = Models::new(Source { folder, offline, progress: progress.clone() });
+        Ok(Rc::new(Self { cache: Cache::new(&home), models, home, progress }))
+    }
+
+    /// With a home that lasts as long as the folder.
+    #[cfg(test)]
+    pub fn temporary() -> (Rc<Self>, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path().to_owned());
+        (Self::new(home, true, Arc::new(crate::ui::Silent)).unwrap(), folder)
+    }
+}

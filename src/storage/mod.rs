@@ -1,0 +1,8 @@
+//! Files, folders and databases: our own, and other programs' that must stay as they are.
+
+pub mod cache;
+pub mod cleanup;
+pub mod files;
+pub mod home;
+pub mod scratch;
+pub mod sqlite;

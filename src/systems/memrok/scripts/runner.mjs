@@ -1,0 +1,123 @@
+// Measures Memrok by calling the installed plugin's own selection on a private copy of its store.
+
+import { copyFileSync } from "node:fs";
+import path from "node:path";
+import { RunnerError, serve } from "../../runner/scripts/serve.mjs";
+import { plant } from "./planting.mjs";
+import { Plugin } from "./plugin.mjs";
+
+/** @typedef {import("./plugin.mjs").Graph} Graph */
+/** @typedef {import("../../runner/scripts/serve.mjs").Memory} Memory */
+/** @typedef {{pluginDir: string, snapshot: string | null, pluginConfig: object | null, workDir: string}} Options */
+
+const PAGE_SIZE = 2000;
+
+class MemrokTarget {
+  #plugin;
+  #snapshot;
+  /** @type {Map<string, string | null>} The signal that each arm switches off. */
+  #arms = new Map([["configured", null]]);
+  /** @type {Graph | undefined} */
+  #graph;
+  /** @type {Map<string, string>} The id of each planted memory, by node key. */
+  #plantedIds = new Map();
+  #holdsFixture = false;
+
+  /**
+   * @param {Plugin} plugin
+   * @param {Options} options
+   */
+  constructor(plugin, { snapshot, workDir }) {
+    this.#plugin = plugin;
+    this.#snapshot = snapshot;
+    // Even with no store, opening one shows that the plugin works and which signals it has.
+    this.#graph = plugin.open(snapshot ?? path.join(workDir, "empty.db"));
+    for (const [signal, weight] of Object.entries(this.#graph.injector.getWeights())) {
+      if (weight > 0) this.#arms.set(`no-${signal}`, signal);
+    }
+    if (!snapshot) this.close();
+  }
+
+  hello() {
+    const arms = [...this.#arms.keys()];
+    return { system: "memrok", version: this.#plugin.version, returns_set: true, arms };
+  }
+
+  /** @param {import("../../runner/scripts/serve.mjs").SearchRequest} request */
+  async search({ arm, query }) {
+    const signal = this.#arms.get(arm);
+    if (signal === undefined) throw new Error("unknown arm");
+    const { injector } = this.#openGraph();
+    const weights = { ...injector.getWeights() };
+    if (signal) injector.setWeight(signal, 0);
+    try {
+      const { items } = injector.selectWorkingSet({ recentMessages: this.#asConversation(query) });
+      return [...items]
+        .sort((left, right) => right.score - left.score)
+        .map((item) => ({ ...this.#memory(item), score: item.score }));
+    } finally {
+      if (signal) injector.setWeight(signal, weights[signal]);
+    }
+  }
+
+  /** @param {import("../../runner/scripts/serve.mjs").CorpusRequest} request */
+  corpus({ cursor }) {
+    const nodes = this.#openGraph().store.queryNodes({ active: true });
+    const start = cursor ?? 0;
+    const end = start + PAGE_SIZE;
+    const memories = nodes.slice(start, end).map((node) => this.#memory(node));
+    return { memories, next: end < nodes.length ? end : null };
+  }
+
+  /** @param {import("../../runner/scripts/serve.mjs").FillRequest} request */
+  async fill({ dir, keep, memories, options }) {
+    // Closing also folds the snapshot's write-ahead log into the file that gets copied.
+    this.close();
+    const file = path.join(dir, "memrok.db");
+    if (keep) {
+      if (!this.#snapshot) throw new RunnerError("index-missing");
+      copyFileSync(this.#snapshot, file);
+    }
+    const graph = options ? await this.#plugin.openWith(file, options) : this.#plugin.open(file);
+    try {
+      this.#plantedIds = plant(graph.store, memories);
+    } catch (error) {
+      graph.store.close();
+      throw error;
+    }
+    this.#holdsFixture = memories.some((memory) => memory.native);
+    this.#graph = graph;
+  }
+
+  close() {
+    this.#graph?.store.close();
+    this.#graph = undefined;
+  }
+
+  /** @returns {Graph} */
+  #openGraph() {
+    if (!this.#graph) throw new RunnerError("index-missing");
+    return this.#graph;
+  }
+
+  /**
+   * The plugin prefixes each message with its role. A fixture's query is the whole context already.
+   * @param {string} query
+   * @returns {string}
+   */
+  #asConversation(query) {
+    return this.#holdsFixture || !query ? query : `user: ${query}`;
+  }
+
+  /**
+   * @param {import("./plugin.mjs").GraphNode} node
+   * @returns {Memory}
+   */
+  #memory({ key, value }) {
+    return { id: this.#plantedIds.get(key) ?? key, text: value };
+  }
+}
+
+await serve(async (/** @type {Options} */ options) => {
+  return new MemrokTarget(await Plugin.load(options), options);
+});

@@ -1,0 +1,32 @@
+//! The memory systems that can be measured. Nothing outside this module knows which one it is.
+
+mod bm25;
+mod discover;
+#[cfg(test)]
+pub mod fake;
+pub mod host;
+mod interface;
+mod loom;
+mod memory;
+mod memrok;
+mod openclaw;
+mod registry;
+mod runner;
+mod statistics;
+mod tinkerclaw;
+
+pub use discover::{dataset_formats, flags, leftovers, locate, names};
+pub use interface::*;
+pub use memory::*;
+pub use registry::Options;
+use registry::{Flag, System};
+
+/// In the order in which their usual places are searched.
+const SYSTEMS: &[System] = &[
+    tinkerclaw::SYSTEM,
+    openclaw::SYSTEM,
+    memrok::SYSTEM,
+    loom::SYSTEM,
+    runner::SYSTEM,
+    bm25::SYSTEM,
+];

@@ -1,0 +1,119 @@
+// Reads openclaw.json without side effects, and derives variants of it in memory.
+
+import { existsSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { RunnerError } from "../../runner/scripts/serve.mjs";
+import { configPath, stateDir, withEnvironment } from "./environment.mjs";
+
+/** @typedef {Record<string, any>} Config Any part of openclaw.json, whose schema is OpenClaw's. */
+
+/**
+ * @param {import("./install.mjs").Install} install
+ * @param {string} workDir
+ * @returns {Promise<Config>}
+ */
+export async function readConfig(install, workDir) {
+  const health = await install.functions("/plugin-sdk/health", ["readConfigFileSnapshot"]);
+  if (!health) return loadThroughMainModule(install, workDir);
+  // An observed read records the file's health in the user's state database.
+  const snapshot = await health.readConfigFileSnapshot({ observe: false });
+  if (!snapshot.valid) throw new RunnerError("bad-config", snapshot.issues);
+  return snapshot.config;
+}
+
+/**
+ * @param {import("./install.mjs").Install} install
+ * @param {string} workDir
+ * @returns {Promise<Config>}
+ */
+async function loadThroughMainModule(install, workDir) {
+  const file = configPath();
+  const dotenv = path.join(stateDir(), ".env");
+  if (existsSync(dotenv)) process.loadEnvFile(dotenv);
+  // Whatever this loader records about the file must not land in the user's state.
+  const elsewhere = { OPENCLAW_STATE_DIR: path.join(workDir, "loader"), OPENCLAW_CONFIG_PATH: file };
+  const config = await withEnvironment(elsewhere, async () => {
+    const main = await install.functions("", ["loadConfig"]);
+    if (!main) throw new RunnerError("unsupported-version");
+    try {
+      return await main.loadConfig();
+    } catch (error) {
+      throw new RunnerError("bad-config", error);
+    }
+  });
+  // It answers an invalid file with an empty configuration.
+  const hasContent = existsSync(file) && readFileSync(file, "utf8").includes(":");
+  if (hasContent && Object.keys(config).length === 0) throw new RunnerError("bad-config");
+  return config;
+}
+
+/**
+ * @param {Config} config
+ * @param {string | null} requested
+ * @returns {{id: string, entry: Config, isDefault: boolean}}
+ */
+export function chooseAgent(config, requested) {
+  const { entries, list } = config.agents ?? {};
+  /** @type {[string, Config][]} */
+  const named = entries
+    ? Object.entries(entries)
+    : (list ?? []).map((/** @type {Config} */ entry) => [entry.id, entry]);
+  const agents = named.map(([id, entry]) => ({ id: id.trim().toLowerCase(), entry }));
+  if (agents.length === 0) agents.push({ id: "main", entry: {} });
+
+  // Among keyed agents none comes first, so several need a choice.
+  const implied = entries && agents.length > 1 ? undefined : agents[0];
+  const byDefault = agents.find(({ entry }) => entry.default) ?? implied;
+  const wanted = requested?.trim().toLowerCase();
+  const agent = wanted ? agents.find(({ id }) => id === wanted) : byDefault;
+  if (!agent) throw new RunnerError("unknown-agent");
+  return { ...agent, isDefault: agent === byDefault };
+}
+
+/**
+ * @param {Config} config
+ * @returns {boolean} Whether the built-in memory plugin is the one in use.
+ */
+export function usesBuiltInMemory(config) {
+  const { enabled, slots, entries, deny } = config.plugins ?? {};
+  return (
+    enabled !== false &&
+    (slots?.memory ?? "memory-core") === "memory-core" &&
+    entries?.["memory-core"]?.enabled !== false &&
+    !deny?.includes("memory-core")
+  );
+}
+
+/**
+ * @param {Config} config
+ * @param {string} agentId
+ * @param {Config} changes Merged into the agent's entry, whose settings outrank the global ones.
+ * @returns {Config}
+ */
+export function withAgent(config, agentId, changes) {
+  const keys = Object.keys(config.agents?.entries ?? {});
+  const key = keys.find((id) => id.toLowerCase() === agentId) ?? agentId;
+  return merge(config, { agents: { entries: { [key]: changes } } });
+}
+
+/**
+ * Merges objects at every depth, leaving both as they were. Other values are replaced.
+ * @param {Config | undefined} base
+ * @param {Config | undefined} changes
+ * @returns {Config}
+ */
+export function merge(base, changes) {
+  const merged = { ...base };
+  for (const [key, value] of Object.entries(changes ?? {})) {
+    merged[key] = isRecord(value) && isRecord(merged[key]) ? merge(merged[key], value) : value;
+  }
+  return merged;
+}
+
+/**
+ * @param {unknown} value
+ * @returns {value is Config}
+ */
+export function isRecord(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,367 @@
+//! Any memory system behind the runner protocol. OpenClaw, Memrok and TinkerClaw's library use it too.
+
+mod process;
+pub mod protocol;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{ArmSearch, Flag};
+use super::{
+    Changes, IndexHealth, Memory, Options, Period, SearchResults, Store, StoreLocation, StoreStats,
+    System, SystemInfo, Target,
+};
+use crate::exit;
+use crate::resources::Resources;
+use crate::storage::files;
+use crate::storage::scratch::Scratch;
+use process::Process;
+use protocol::{Condition, Hello, Page, Refusal, Results};
+
+pub const SYSTEM: System = System {
+    flags: &[Flag::new(
+        "runner",
+        "COMMAND",
+        "Any other system: a program that speaks the runner protocol",
+    )],
+    ..System::new("runner", locate)
+};
+
+/// The request loop that the bundled Node runners share.
+pub const SERVE_SCRIPT: (&str, &str) =
+    ("runner/scripts/serve.mjs", include_str!("scripts/serve.mjs"));
+const MOST_MEMORIES: usize = 5_000_000;
+const MOST_IN_A_SET: usize = 1_000;
+
+/// A system's own remedy for an error code or a finding's code.
+pub type Remedies = Rc<dyn Fn(&str) -> Option<String>>;
+
+/// The process, which a runner shares with its forks. It addresses one store at a time.
+struct Channel {
+    // Fields drop in order: the process must be gone before its folders are removed.
+    process: Process,
+    command: Command,
+    /// The scratch store that it addresses, if it has left the user's.
+    store: Option<Scratch>,
+    scripts: Option<Scratch>,
+}
+
+impl Channel {
+    /// A bundled runner's command holds only the names of scratch folders, which differ every time.
+    fn identity(&self) -> Option<String> {
+        self.scripts.is_none().then(|| format!("{:?}", self.command))
+    }
+}
+
+pub struct Runner {
+    channel: Rc<RefCell<Channel>>,
+    /// In a fork, the folder of its scratch store.
+    scratch: Option<PathBuf>,
+    pub hello: Hello,
+    pub remedies: Remedies,
+    resources: Rc<Resources>,
+    condition: Condition,
+    /// Listed once, so that both passes of the baselines see the same memories.
+    corpus: Option<Vec<Memory>>,
+}
+
+fn locate(
+    options: &Options,
+    db: Option<&Path>,
+    resources: &Rc<Resources>,
+) -> Result<Box<dyn Store>> {
+    let line = options
+        .flag("runner")
+        .ok_or_else(|| exit::usage("--target runner needs --runner COMMAND"))?;
+    if db.is_some() {
+        return Err(exit::usage("--db does not apply to a runner; pass the path inside --runner"));
+    }
+    let words = shell_words::split(line)
+        .map_err(|_| exit::usage("the --runner command has a quote that is never closed"))?;
+    let (program, arguments) =
+        words.split_first().ok_or_else(|| exit::usage("the --runner command is empty"))?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    let mut runner = Runner::start(command, None, Rc::new(|_| None), resources)?;
+    runner.hello.store.get_or_insert(format!("{line} (in {})", std::env::current_dir()?.display()));
+    Ok(Box::new(runner))
+}
+
+fn timeout(operation: &str) -> Result<Duration> {
+    const SETTING: &str = "OPENCLAW_BENCH_RUNNER_TIMEOUT";
+    let seconds = match std::env::var(SETTING) {
+        Ok(seconds) => seconds
+            .parse()
+            .map_err(|_| exit::usage(format!("{SETTING} must be a whole number of seconds")))?,
+        Err(_) if operation == "fill" => 3600,
+        Err(_) => 120,
+    };
+    Ok(Duration::from_secs(seconds))
+}
+
+fn ask<T: DeserializeOwned>(
+    process: &mut Process,
+    remedies: &Remedies,
+    request: &Value,
+) -> Result<T> {
+    let operation = request["op"].as_str().unwrap_or_default();
+    let reply = process
+        .exchange(request.to_string(), timeout(operation)?)
+        .and_then(|line| protocol::parse(&line));
+    reply.map_err(|error| {
+        match error
+            .downcast_ref::<Refusal>()
+            .and_then(|refusal| Some((refusal.cause, remedies(refusal.code)?)))
+        {
+            Some((cause, remedy)) => anyhow!("{cause}; {remedy}"),
+            None => error.context(format!("the runner failed on `{operation}`")),
+        }
+    })
+}
+
+fn greet(process: &mut Process, remedies: &Remedies) -> Result<Hello> {
+    let hello: Hello =
+        ask(process, remedies, &json!({"op": "hello", "protocol": protocol::VERSION}))?;
+    hello.check().context("the runner failed on `hello`")?;
+    Ok(hello)
+}
+
+impl Runner {
+    /// `scripts` holds a bundled runner's files, and lives as long as it does.
+    pub fn start(
+        mut command: Command,
+        scripts: Option<Scratch>,
+        remedies: Remedies,
+        resources: &Rc<Resources>,
+    ) -> Result<Self> {
+        let mut process = Process::start(&mut command)?;
+        let hello = greet(&mut process, &remedies)?;
+        let channel = Rc::new(RefCell::new(Channel { process, command, store: None, scripts }));
+        let (resources, condition) = (resources.clone(), Condition::default());
+        Ok(Self { channel, scratch: None, hello, remedies, resources, condition, corpus: None })
+    }
+
+    /// Unpacks `scripts` into `folder`, and returns the command that runs the first with `options`.
+    pub fn bundled(
+        interpreter: &Path,
+        folder: &Scratch,
+        scripts: &[(&str, &str)],
+        options: &Value,
+    ) -> Result<Command> {
+        files::unpack(folder.path(), scripts)?;
+        let mut command = Command::new(interpreter);
+        command.arg(folder.path().join(scripts[0].0)).arg(options.to_string());
+        Ok(command)
+    }
+
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T> {
+        let channel = &mut *self.channel.borrow_mut();
+        if channel.store.as_ref().map(Scratch::path) != self.scratch.as_deref() {
+            ensure!(
+                self.scratch.is_none(),
+                "a scratch store was used after the next one was built"
+            );
+            // The protocol has no way back to the user's store but to start again.
+            channel.process = Process::start(&mut channel.command)?;
+            channel.store = None;
+            greet(&mut channel.process, &self.remedies)?;
+        }
+        ask(&mut channel.process, &self.remedies, request)
+    }
+
+    pub fn can(&self, operation: &str) -> bool {
+        self.hello.capabilities.iter().any(|capability| capability == operation)
+    }
+
+    fn search_one(&mut self, query: &str, search: &ArmSearch<'_>) -> Result<Vec<Memory>> {
+        let mut request = json!({"op": "search", "arm": self.hello.arms[search.arm], "query": query, "k": search.k});
+        if !search.without.is_empty() {
+            request["without"] = search.without.into();
+        }
+        let Results { results } = self.ask(&request)?;
+        if self.hello.returns_set && results.len() > MOST_IN_A_SET {
+            bail!(
+                "the runner selected {} memories for one query, and the limit is {MOST_IN_A_SET}",
+                results.len()
+            );
+        }
+        Ok(results.into_iter().take(MOST_IN_A_SET).map(Memory::from).collect())
+    }
+
+    fn search_each<T>(
+        &mut self,
+        queries: &[&str],
+        mut search: impl FnMut(&mut Self, &str) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let bar = self.resources.progress.task("Searching", queries.len());
+        let results = bar
+            .wrap_iter(queries.iter())
+            .map(|query| search(self, query))
+            .collect::<Result<_>>()?;
+        let silence = self.channel.borrow_mut().process.expect_silence(Duration::from_millis(10));
+        silence.context("the runner failed on `search`").map(|()| results)
+    }
+
+    fn list(&mut self) -> Result<Vec<Memory>> {
+        let (mut memories, mut cursor) = (Vec::new(), Value::Null);
+        let (mut cursors, mut ids) = (HashSet::new(), HashSet::new());
+        loop {
+            let page: Page = self.ask(&json!({"op": "corpus", "cursor": cursor}))?;
+            memories.extend(page.memories.into_iter().map(Memory::from));
+            cursor = page.next;
+            if cursor.is_null() {
+                // The chunks of one planted memory share its id, and count as the whole.
+                memories.dedup_by(|next, first| {
+                    let is_same = next.id == first.id;
+                    if is_same {
+                        first.text = crate::privacy::MemoryText::new(
+                            [first.text.expose(), next.text.expose()].join("\n"),
+                        );
+                    }
+                    is_same
+                });
+                memories.retain(|memory| ids.insert(memory.id.clone()));
+                return Ok(memories);
+            }
+            if !cursors.insert(cursor.to_string())
+                || memories.len().max(cursors.len()) > MOST_MEMORIES
+            {
+                bail!(
+                    "the runner's corpus never ends, or passes {MOST_MEMORIES} memories; give a null `next` on the last page"
+                );
+            }
+        }
+    }
+}
+
+impl Store for Runner {
+    fn location(&self) -> StoreLocation {
+        StoreLocation::new(&self.hello.system, self.hello.store.clone().unwrap_or_default())
+    }
+
+    fn statistics(&mut self, _: &Period, _: bool) -> Result<StoreStats> {
+        let mut memory_stats = Value::Null;
+        if self.can("statistics") {
+            memory_stats = self.ask::<Value>(&json!({"op": "statistics"}))?["statistics"].take();
+        } else if self.can("corpus") {
+            memory_stats = json!({"memories": {"total_active": self.list()?.len()}});
+        }
+        Ok(StoreStats {
+            version: Some(self.hello.version.clone()),
+            memory_stats,
+            ..StoreStats::default()
+        })
+    }
+
+    fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
+        Ok(self)
+    }
+}
+
+impl Target for Runner {
+    fn info(&self) -> SystemInfo {
+        SystemInfo {
+            version: Some(self.hello.version.clone()),
+            settings: self.hello.settings.clone(),
+            default_k: self.hello.default_k,
+            identity: format!("{:?}", (self.channel.borrow().identity(), &self.hello.capabilities)),
+            returns_set: self.hello.returns_set,
+            can_fork: self.can("fill"),
+            remote_embeddings: self
+                .hello
+                .remote_embeddings
+                .as_deref()
+                .map(|host| crate::text::format::shorten(host, 100)),
+            ..SystemInfo::live(self.hello.arms.clone())
+        }
+    }
+
+    fn check(&mut self) -> Result<()> {
+        if self.can("check") {
+            self.condition = self.ask(&json!({"op": "check"}))?;
+        }
+        if self.condition.stale {
+            let remedy =
+                (self.remedies)("index-stale").unwrap_or_else(|| "bring it up to date".to_owned());
+            self.resources.progress.warn(&format!(
+                "the index is stale: notes have changed since it was built, and are measured as it has them; {remedy}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<SearchResults>> {
+        let mut all = self.search_each(queries, |runner, query| {
+            let mut results = SearchResults { lists: Vec::new(), latency_ms: None };
+            for arm in 0..runner.hello.arms.len() {
+                let started = Instant::now();
+                results.lists.push(runner.search_one(query, &ArmSearch { arm, k, without: &[] })?);
+                results.latency_ms.get_or_insert(started.elapsed().as_secs_f64() * 1000.0);
+            }
+            Ok(results)
+        })?;
+        // The first search pays for loading the system, which an agent pays once.
+        all.iter_mut().take(1).for_each(|first| first.latency_ms = None);
+        Ok(all)
+    }
+
+    fn search_arm(&mut self, queries: &[&str], search: &ArmSearch<'_>) -> Result<Vec<Vec<Memory>>> {
+        self.search_each(queries, |runner, query| runner.search_one(query, search))
+    }
+
+    fn corpus(&mut self, visit: &mut dyn FnMut(&Memory)) -> Result<bool> {
+        if self.corpus.is_none() && self.can("corpus") {
+            self.corpus = Some(self.list()?);
+        }
+        self.corpus.iter().flatten().for_each(visit);
+        Ok(self.corpus.is_some())
+    }
+
+    fn fork(&mut self, changes: &Changes<'_>) -> Result<Box<dyn Target>> {
+        let store = Scratch::new(&self.resources.home)?;
+        let without_nulls = |mut value: Value| {
+            value
+                .as_object_mut()
+                .into_iter()
+                .for_each(|fields| fields.retain(|_, field| !field.is_null()));
+            value
+        };
+        let memories = changes.memories.iter().map(|planted| {
+            without_nulls(json!({"id": planted.id, "text": planted.text.expose(), "age_days": planted.age_days, "native": planted.native}))
+        });
+        let request = json!({
+            "op": "fill", "dir": store.path().to_string_lossy(), "keep": changes.keep,
+            "memories": memories.collect::<Vec<_>>(), "options": changes.options,
+        });
+        let mut fork = Self {
+            channel: self.channel.clone(),
+            scratch: Some(store.path().to_owned()),
+            hello: self.hello.clone(),
+            remedies: self.remedies.clone(),
+            resources: self.resources.clone(),
+            condition: Condition::default(),
+            corpus: None,
+        };
+        // The old store stays until the runner has let go of it, and the new one even if the runner fails.
+        let _old = self.channel.borrow_mut().store.replace(store);
+        fork.ask::<Value>(&without_nulls(request))?;
+        Ok(Box::new(fork))
+    }
+
+    fn health(&mut self, _: usize) -> Result<IndexHealth> {
+        let Condition { stale, unembedded, unindexed } = self.condition;
+        Ok(IndexHealth { stale, unembedded, unindexed, ..IndexHealth::default() })
+    }
+
+    fn remedy(&self, code: &str) -> Option<String> {
+        (self.remedies)(code)
+    }
+}

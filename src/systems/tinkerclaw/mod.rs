@@ -1,0 +1,166 @@
+//! TinkerClaw's cognitive memory: one SQLite file, searched by its own library or by our replica of its ranking.
+
+mod activation;
+mod build;
+mod database;
+mod demo;
+mod embeddings;
+mod log;
+mod python_log;
+mod replica;
+mod session;
+mod statistics;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::Flag;
+use super::{Leftover, Options, Period, Store, StoreLocation, StoreStats, System, Target, host};
+use crate::exit;
+use crate::resources::Resources;
+use crate::storage::files;
+use crate::storage::sqlite::{self, Reader};
+use crate::text::format;
+use session::Session;
+use workspace::Workspace;
+
+pub const SYSTEM: System = System {
+    flags: &[Flag {
+        choices: &["live", "replica"],
+        ..Flag::new(
+            "engine",
+            "ENGINE",
+            "TinkerClaw: its own library, or our replica of its ranking",
+        )
+    }],
+    has_demo: true,
+    usual_places: |_| {
+        ["memory.db", "cognitive_memory.db", "jarvis.db"]
+            .map(|name| host::workspace().join("db").join(name))
+            .into()
+    },
+    recognises: |connection| {
+        sqlite::has_columns(connection, "memories", &["id", "content", "is_deleted"])
+    },
+    layout: Some("TinkerClaw's `memories` table"),
+    leftovers: Some(leftovers),
+    ..System::new("tinkerclaw", locate)
+};
+
+const ARMS: [&str; 4] = ["with-activation", "without-activation", "vector-only", "keyword-only"];
+const INSTANCE_FILE: &str = ".memory-bench-instance-id";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Engine {
+    Live,
+    Replica,
+    /// The library if it works, else the replica.
+    Either,
+}
+
+#[derive(Clone)]
+struct Located {
+    /// None for a data set, which needs no store.
+    path: Option<PathBuf>,
+    workspace: Workspace,
+    engine: Engine,
+    demo: bool,
+    resources: Rc<Resources>,
+}
+
+fn locate(
+    options: &Options,
+    found: Option<&Path>,
+    resources: &Rc<Resources>,
+) -> Result<Box<dyn Store>> {
+    let engine = match options.flag("engine") {
+        Some("live") if options.demo => {
+            return Err(exit::usage("the demo store has no library; leave out --engine live"));
+        }
+        Some("live") => Engine::Live,
+        // The library would load its model again for every history of a data set.
+        None if !options.demo && !options.scratch_only => Engine::Either,
+        _ => Engine::Replica,
+    };
+    let path = match found {
+        _ if options.scratch_only => None,
+        Some(path) => Some(std::path::absolute(path)?),
+        None => Some(demo::store(resources)?),
+    };
+    let workspace = Workspace::of(path.as_deref());
+    Ok(Box::new(Located {
+        path,
+        workspace,
+        engine,
+        demo: options.demo,
+        resources: resources.clone(),
+    }))
+}
+
+impl Store for Located {
+    fn location(&self) -> StoreLocation {
+        match &self.path {
+            Some(path) if !self.demo => StoreLocation::of_file(SYSTEM.name, path),
+            _ => StoreLocation {
+                demo: self.demo,
+                ..StoreLocation::new(SYSTEM.name, "the fictional demo store")
+            },
+        }
+    }
+
+    fn statistics(&mut self, period: &Period, with_tokens: bool) -> Result<StoreStats> {
+        let reader =
+            Reader::snapshot(self.path.as_deref().unwrap_or(Path::new("")), &self.resources.home)?;
+        let is_real = !self.demo;
+        Ok(StoreStats {
+            version: self.workspace.library_version().filter(|_| is_real),
+            memory_stats: statistics::memory_stats(&reader, period)?,
+            token_stats: if with_tokens && is_real {
+                self.workspace.token_stats()
+            } else {
+                Default::default()
+            },
+            python_tool: python_log::summarise(&reader, period)?,
+        })
+    }
+
+    fn instance_file(&self) -> Option<PathBuf> {
+        self.path.as_ref().filter(|_| !self.demo).map(|path| path.with_file_name(INSTANCE_FILE))
+    }
+
+    fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
+        Ok(Box::new(Session::open(*self)?))
+    }
+}
+
+fn leftovers(path: &Path) -> Result<Vec<Leftover>> {
+    let mut found = Vec::new();
+    let reader = Reader::open(path)?;
+    if sqlite::has_columns(&reader, "retrieval_log", &["query"]) {
+        let rows: i64 = sqlite::value(&reader, "SELECT count(*) FROM retrieval_log")?;
+        let path = path.to_owned();
+        found.push(Leftover {
+            description: format!(
+                "the table retrieval_log in {} ({}, the Python tool's included)",
+                path.display(),
+                format::count(rows as usize, "row")
+            ),
+            remove: Box::new(move || {
+                sqlite::write_briefly(&path, |store| {
+                    Ok(store.execute_batch(
+                        "PRAGMA secure_delete = ON; DROP TABLE IF EXISTS retrieval_log",
+                    )?)
+                })
+            }),
+        });
+    }
+    let instance = path.with_file_name(INSTANCE_FILE);
+    if instance.exists() {
+        let description = format!("{} (the instance id)", instance.display());
+        found.push(Leftover { description, remove: Box::new(move || files::remove(&instance)) });
+    }
+    Ok(found)
+}

@@ -1,0 +1,8 @@
+//! Plain text: its words, searching it, matching it and showing it.
+
+pub mod bm25;
+pub mod echo;
+pub mod fold;
+pub mod format;
+pub mod top_k;
+pub mod words;

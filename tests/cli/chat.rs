@@ -1,0 +1,1 @@
+//! Chat servers as they really behave.

@@ -1,0 +1,1 @@
+//! TinkerClaw's ENGRAM store.

@@ -1,0 +1,1 @@
+//! Test sets, data sets and run files as people save them.

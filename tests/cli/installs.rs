@@ -1,0 +1,1 @@
+//! Finding and starting the OpenClaw that people have.

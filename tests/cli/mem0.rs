@@ -1,0 +1,1 @@
+//! The real Mem0 library, and a mock of its server.
