@@ -103,7 +103,10 @@ fn check_change(
             return Ok(Err(too_large()));
         }
         () => {
-            return Ok(ValidReport::parse(repository.find_blob(file.id())?.content().to_vec(), now));
+            return Ok(ValidReport::parse(
+                repository.find_blob(file.id())?.content().to_vec(),
+                now,
+            ));
         }
     };
     Ok(Err(vec![problem("$", fault)]))

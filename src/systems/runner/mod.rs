@@ -1,5 +1,6 @@
 //! Any memory system behind the runner protocol. OpenClaw, Memrok and TinkerClaw's library use it too.
 
+mod command_line;
 mod process;
 pub mod protocol;
 
@@ -16,8 +17,8 @@ use serde_json::{Value, json};
 
 use super::{ArmSearch, Flag};
 use super::{
-    Changes, IndexHealth, Memory, Options, Period, SearchResults, Store, StoreLocation, StoreStats,
-    System, SystemInfo, Target,
+    Changes, IndexHealth, Memory, Period, SearchResults, Store, StoreLocation, StoreStats, System,
+    SystemInfo, Target,
 };
 use crate::exit;
 use crate::resources::Resources;
@@ -32,7 +33,7 @@ pub const SYSTEM: System = System {
         "COMMAND",
         "Any other system: a program that speaks the runner protocol",
     )],
-    ..System::new("runner", locate)
+    ..System::new("runner", command_line::locate)
 };
 
 /// The request loop that the bundled Node runners share.
@@ -71,28 +72,6 @@ pub struct Runner {
     condition: Condition,
     /// Listed once, so that both passes of the baselines see the same memories.
     corpus: Option<Vec<Memory>>,
-}
-
-fn locate(
-    options: &Options,
-    db: Option<&Path>,
-    resources: &Rc<Resources>,
-) -> Result<Box<dyn Store>> {
-    let line = options
-        .flag("runner")
-        .ok_or_else(|| exit::usage("--target runner needs --runner COMMAND"))?;
-    if db.is_some() {
-        return Err(exit::usage("--db does not apply to a runner; pass the path inside --runner"));
-    }
-    let words = shell_words::split(line)
-        .map_err(|_| exit::usage("the --runner command has a quote that is never closed"))?;
-    let (program, arguments) =
-        words.split_first().ok_or_else(|| exit::usage("the --runner command is empty"))?;
-    let mut command = Command::new(program);
-    command.args(arguments);
-    let mut runner = Runner::start(command, None, Rc::new(|_| None), resources)?;
-    runner.hello.store.get_or_insert(format!("{line} (in {})", std::env::current_dir()?.display()));
-    Ok(Box::new(runner))
 }
 
 fn timeout(operation: &str) -> Result<Duration> {
