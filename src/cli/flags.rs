@@ -11,8 +11,8 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use crate::judge::{self, Judge};
 use crate::measure::rate::Bench;
 use crate::resources::Resources;
+use crate::systems;
 use crate::testset::TestSet;
-use crate::{systems, ui};
 
 #[derive(Args)]
 #[command(next_help_heading = "Which store (by default, the first found in the usual places)")]
@@ -144,12 +144,5 @@ impl MeasureFlags {
 
 /// The user's test set, or the standard one.
 pub fn load_testset(path: Option<&Path>) -> Result<TestSet> {
-    let testset = path.map_or_else(|| Ok(TestSet::standard()), TestSet::read)?;
-    if !testset.ignored_fields.is_empty() {
-        ui::warn(format!(
-            "the test set has fields that are not used; check their spelling: {}",
-            testset.ignored_fields.join(", ")
-        ));
-    }
-    Ok(testset)
+    path.map_or_else(|| Ok(TestSet::standard()), TestSet::read)
 }

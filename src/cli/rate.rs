@@ -8,6 +8,7 @@ use super::flags::{self, JudgeFlags, MeasureFlags, TargetFlags};
 use super::show::Exports;
 use crate::history::History;
 use crate::measure::dataset::{self, Source};
+
 use crate::metrics::Metric;
 use crate::record::Kind;
 use crate::record::summary::Summary;
@@ -81,6 +82,17 @@ impl Rate {
         let resources = global.resources()?;
         let mut history = History::open(&resources)?;
         let mut testset = flags::load_testset(self.testset.as_deref())?;
+        let mut judge = self.judge.create(&resources)?;
+        let options = systems::Options {
+            scratch_only: self.dataset.is_some(),
+            ..self.target.options(Some(&testset))
+        };
+        let mut bench = self.measure.bench(&options, self.ablation, &resources)?;
+
+        if self.testset.is_some() {
+            bench.adopt_answers(&mut testset)?;
+            ui::status(testset.reading());
+        }
         let most = self.queries.map(|most| most as usize);
         if let Some(most) = most.filter(|_| self.dataset.is_none()) {
             if most > testset.queries.len() {
@@ -91,12 +103,6 @@ impl Rate {
             }
             testset.queries.truncate(most);
         }
-        let mut judge = self.judge.create(&resources)?;
-        let options = systems::Options {
-            scratch_only: self.dataset.is_some(),
-            ..self.target.options(Some(&testset))
-        };
-        let mut bench = self.measure.bench(&options, self.ablation, &resources)?;
 
         let outcome = match &self.dataset {
             Some(path) => {

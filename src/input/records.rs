@@ -12,9 +12,16 @@ pub struct Record {
     /// Where to look in the file: `line 3` or `entry 3`.
     pub place: String,
     pub fields: Map<String, Value>,
+    /// Our name and the file's, for each field that goes by one of its other names.
+    pub headings: Vec<(String, String)>,
 }
 
 impl Record {
+    /// What the file calls this field.
+    pub fn heading<'a>(&'a self, name: &'a str) -> &'a str {
+        self.headings.iter().find(|heading| heading.0 == name).map_or(name, |heading| &heading.1)
+    }
+
     /// A field as text; numbers count as text, and an empty cell as absent.
     pub fn text(&self, name: &str) -> Result<Option<String>> {
         match self.fields.get(name) {
@@ -88,11 +95,17 @@ pub fn parse(text: &str, fields: &Fields) -> Result<Option<Vec<Record>>> {
                 );
             }
         }
+        let mut headings = Vec::new();
         for (name, value) in other {
-            let known = canonical(&name, fields);
-            named.insert(if named.contains_key(&known) { name } else { known }, value);
+            let (known, own) = (canonical(&name, fields), canonical(&name, &[]));
+            if named.contains_key(&known) {
+                named.insert(own, value);
+            } else {
+                named.insert(known.clone(), value);
+                headings.push((known, own));
+            }
         }
-        Ok(Record { place, fields: named })
+        Ok(Record { place, fields: named, headings })
     };
     entries.into_iter().map(record).collect::<Result<_>>().map(Some)
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::pool::Pool;
-use super::scan::CorpusScan;
+use super::scan::{self, CorpusScan};
 use super::{caveats, judging, recording};
 use crate::exit;
 use crate::judge::Judge;
@@ -45,6 +45,11 @@ pub(super) struct Retrieved {
 }
 
 impl Bench {
+    /// Finds the column that holds the test set's answers, if it goes by another name than ours.
+    pub fn adopt_answers(&mut self, testset: &mut TestSet) -> Result<()> {
+        scan::adopt_answers(testset, &mut *self.target)
+    }
+
     pub fn rate_queries(&mut self, testset: &TestSet, judge: &mut dyn Judge) -> Result<Outcome> {
         let queries = &testset.queries;
         let (mut retrieved, details) = self.retrieve_and_judge(queries, judge)?;

@@ -2,13 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use aho_corasick::AhoCorasick;
 use anyhow::{Result, bail};
 
 use crate::stats;
 use crate::systems::{Memory, Target};
-use crate::testset::{self, Query};
+use crate::testset::{self, Query, TestSet, plain_name};
 use crate::text::bm25::Bm25;
 use crate::text::echo::Echoes;
+use crate::text::fold::fold;
 use crate::text::top_k::TopK;
 use crate::text::words;
 
@@ -37,6 +39,9 @@ impl CorpusScan {
     ) -> Result<Option<Self>> {
         let texts = testset::texts(queries);
         let (mut index, echoes) = (Bm25::for_queries(&texts), Echoes::of(&texts));
+        // A query with a known answer may be that answer, word for word.
+        let judged = queries.iter().filter(|query| query.needs_judge());
+        let judged = Echoes::of(&judged.map(|query| query.text.expose()).collect::<Vec<_>>());
         let mut lotteries: Vec<_> =
             texts.iter().map(|text| (stats::lottery_ticket(seed, text), TopK::new(k))).collect();
         let exact = queries.iter().filter_map(|query| {
@@ -47,7 +52,8 @@ impl CorpusScan {
                 answers.relevant.iter().map(|(name, _)| (&query.id, name.as_str()))
             })
             .collect();
-        let mut unseen: HashSet<&str> = answers.iter().map(|answer| answer.1).collect();
+        let mut unseen: HashSet<String> =
+            answers.iter().map(|answer| plain_name(answer.1).into_owned()).collect();
         let (mut memories, mut benchmark_texts, mut languages) = (0, 0, Vec::new());
 
         let listed = target.corpus(&mut |memory| {
@@ -58,10 +64,12 @@ impl CorpusScan {
                 winners.offer(memories, (stats::mix(ticket ^ *draw) >> 11) as f64);
             }
             if !unseen.is_empty() {
-                unseen.remove(memory.id.as_str());
-                unseen.remove(memory.path.as_deref().unwrap_or_default());
+                for name in [&memory.id].into_iter().chain(&memory.path) {
+                    unseen.remove(&*plain_name(name));
+                }
             }
-            benchmark_texts += usize::from(echoes.is_benchmark_text(text));
+            benchmark_texts +=
+                usize::from(echoes.is_benchmark_text(text) || judged.only_asks(text));
             if memories < LANGUAGE_SAMPLE.0 || memories % LANGUAGE_SAMPLE.1 == 0 {
                 let weight = if memories < LANGUAGE_SAMPLE.0 { 1 } else { LANGUAGE_SAMPLE.1 };
                 languages
@@ -74,7 +82,7 @@ impl CorpusScan {
                 "the store is empty: it holds no memories, so there is nothing to measure. Try --demo"
             );
         }
-        let absent = answers.into_iter().filter(|(_, name)| unseen.contains(name));
+        let absent = answers.into_iter().filter(|(_, name)| unseen.contains(&*plain_name(name)));
         Ok(listed.then(|| Self {
             memories,
             benchmark_texts,
@@ -108,4 +116,35 @@ impl CorpusScan {
             .map(|(bm25, random)| [list(bm25, true), list(random, false)])
             .collect())
     }
+}
+
+/// Looks in the store for the values of the columns that might hold the test set's answers.
+pub fn adopt_answers(testset: &mut TestSet, target: &mut dyn Target) -> Result<()> {
+    let values = testset.answer_candidates();
+    // A set that has all its answers keeps them, and so the id that it has in histories.
+    if values.is_empty() || !testset.queries.iter().any(Query::needs_judge) {
+        return Ok(());
+    }
+    let names: HashSet<_> = values.iter().map(|value| plain_name(value)).collect();
+    let mut folded: Vec<String> = values.iter().map(|value| fold(value)).collect();
+    folded.retain(|text| !text.is_empty());
+    let (texts, echoes) =
+        (AhoCorasick::new(&folded)?, Echoes::of(&testset::texts(&testset.queries)));
+    let (mut named, mut standing) = (HashSet::new(), HashSet::new());
+    let is_listed = target.corpus(&mut |memory| {
+        let own = [&memory.id].into_iter().chain(&memory.path).map(|name| plain_name(name));
+        named.extend(own.filter(|name| names.contains(name)).map(|name| name.into_owned()));
+        if !echoes.is_benchmark_text(memory.text.expose()) {
+            let text = fold(memory.text.expose());
+            let found = texts.find_overlapping_iter(&text);
+            standing.extend(found.map(|found| &folded[found.pattern()]));
+        }
+    })?;
+    if !is_listed {
+        return Ok(());
+    }
+    testset.adopt_answer_column(
+        |name| named.contains(&*plain_name(name)),
+        |text| standing.contains(&fold(text)),
+    )
 }

@@ -1,5 +1,6 @@
 //! Replaces secrets and personal details with placeholders. Dates, versions and ordinary numbers survive.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -206,39 +207,77 @@ fn stands_apart(before: &str, after: &str) -> bool {
 
 /// Redacts, drops control characters, and folds white space into single spaces.
 pub fn redact(text: &str) -> String {
-    let hidden = |c: char| format::is_invisible(c) && !c.is_whitespace();
-    let mut text = text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{2010}', '\u{2011}'], "-");
-    if text.contains(hidden) {
+    scrub(text, &[]).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A memory's id or path, fit to print and still fit for a test set's `relevant`: ids are often
+/// long, random or numeric, so only what is a secret by its prefix or its label goes.
+pub fn redact_id(id: &str) -> String {
+    format::printable(&scrub(&without_home(id), &["[HEX]", "[PHONE]"]))
+}
+
+/// Whether redaction would change `line`, white space aside.
+pub fn is_sensitive(line: &str) -> bool {
+    let line = plain(line);
+    line.contains(is_hidden) || apply_rules(line.clone(), &[]) != line
+}
+
+/// `path` with `~` for the home folder that it starts in, which holds its owner's name.
+pub fn without_home(path: &str) -> Cow<'_, str> {
+    static HOME: LazyLock<Regex> = LazyLock::new(|| {
+        let home =
+            r"^(?:/root|(?:/[a-z]+){0,2}/(?:home|Users)/[^/]+|[A-Za-z]:[\\/]Users[\\/][^\\/]+)";
+        Regex::new(&format!(r"{home}([\\/])")).expect("a tested pattern")
+    });
+    HOME.replace(path, "~$1")
+}
+
+fn is_hidden(c: char) -> bool {
+    format::is_invisible(c) && !c.is_whitespace()
+}
+
+fn plain(text: &str) -> String {
+    text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{2010}', '\u{2011}'], "-")
+}
+
+fn scrub(text: &str, kept: &[&str]) -> String {
+    let mut text = plain(text);
+    if text.contains(is_hidden) {
         // Dropping a character can join a secret's halves, or glue it to a word: look both ways.
-        let joined = apply_rules(text.replace(hidden, ""));
-        let apart = apply_rules(text.replace(hidden, " "));
+        let joined = apply_rules(text.replace(is_hidden, ""), kept);
+        let apart = apply_rules(text.replace(is_hidden, " "), kept);
         text =
             if apart.matches('[').count() > joined.matches('[').count() { apart } else { joined };
     }
-    apply_rules(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    apply_rules(text, kept)
 }
 
-fn apply_rules(text: String) -> String {
+fn apply_rules(text: String, kept: &[&str]) -> String {
     static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         RULES.iter().map(|rule| Regex::new(rule.pattern).expect("a tested pattern")).collect()
     });
-    RULES.iter().zip(PATTERNS.iter()).fold(text, |text, (rule, pattern)| {
-        let mut redacted = String::new();
-        let (mut copied, mut from) = (0, 0);
-        while let Some(found) = pattern.captures_at(&text, from) {
-            let secret = found.name("secret").unwrap_or_else(|| found.get_match());
-            from = found.get_match().end();
-            if (rule.applies)(&text[..secret.start()], secret.as_str(), &text[secret.end()..]) {
-                redacted.extend([&text[copied..secret.start()], rule.placeholder]);
-                copied = secret.end();
-            } else if secret.start() > found.get_match().start() && secret.len() <= LONGEST_KEYWORD
-            {
-                // What was taken for a value may introduce the real one, as in `secret access key: …`.
-                from = secret.start();
+    let rules = RULES.iter().zip(PATTERNS.iter());
+    rules.filter(|(rule, _)| !kept.contains(&rule.placeholder)).fold(
+        text,
+        |text, (rule, pattern)| {
+            let mut redacted = String::new();
+            let (mut copied, mut from) = (0, 0);
+            while let Some(found) = pattern.captures_at(&text, from) {
+                let secret = found.name("secret").unwrap_or_else(|| found.get_match());
+                from = found.get_match().end();
+                if (rule.applies)(&text[..secret.start()], secret.as_str(), &text[secret.end()..]) {
+                    redacted.extend([&text[copied..secret.start()], rule.placeholder]);
+                    copied = secret.end();
+                } else if secret.start() > found.get_match().start()
+                    && secret.len() <= LONGEST_KEYWORD
+                {
+                    // What was taken for a value may introduce the real one, as in `secret access key: …`.
+                    from = secret.start();
+                }
             }
-        }
-        if copied == 0 { text } else { redacted + &text[copied..] }
-    })
+            if copied == 0 { text } else { redacted + &text[copied..] }
+        },
+    )
 }
 
 #[cfg(test)]

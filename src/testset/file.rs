@@ -1,12 +1,13 @@
 //! Parses a test set: JSON, JSON Lines, CSV, TSV, one query a line, or a JSON object around a list.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use anyhow::{Result, bail};
-use serde_json::Value;
+
 use unicode_normalization::UnicodeNormalization;
 
-use super::{KnownAnswers, Query, Style, TestSet};
+use super::columns::Columns;
+use super::{KnownAnswers, Query, Style, TestSet, cells};
 use crate::input::json;
 use crate::input::records::{self, Fields, Record};
 use crate::privacy::{MemoryText, QueryText};
@@ -19,7 +20,6 @@ const FIELDS: &Fields = &[
     &["id", "query_id", "qid"],
     &["category"],
     &["difficulty"],
-    &["notes", "note"],
     &["style"],
     &["hint"],
     &["relevant", "relevant_ids"],
@@ -28,7 +28,8 @@ const FIELDS: &Fields = &[
     &["stale"],
 ];
 
-pub fn parse(text: &str, is_table: bool) -> Result<TestSet> {
+pub fn parse(text: &str, extension: &str) -> Result<TestSet> {
+    let is_table = ["csv", "tsv"].contains(&extension);
     let text = records::unfenced(text);
     let records = match records::parse(text, FIELDS)? {
         Some(records) => records,
@@ -54,15 +55,13 @@ pub fn parse(text: &str, is_table: bool) -> Result<TestSet> {
             );
         }
     }
-    let names = records.iter().flat_map(|record| record.fields.keys());
-    let ignored: BTreeSet<_> =
-        names.filter(|name| FIELDS.iter().all(|field| field[0] != *name)).cloned().collect();
+    let known: Vec<&str> = FIELDS.iter().map(|names| names[0]).collect();
     let wrapper = json::parse(text).unwrap_or_default();
     let texts = wrapper.as_object().into_iter().flatten();
     let header = texts
         .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())))
         .collect();
-    Ok(TestSet { queries, ignored_fields: ignored.into_iter().collect(), header })
+    Ok(TestSet { queries, columns: Columns::of(&records, &known), header })
 }
 
 fn one_a_line(text: &str, is_table: bool) -> Result<Vec<Record>> {
@@ -84,6 +83,7 @@ fn one_a_line(text: &str, is_table: bool) -> Result<Vec<Record>> {
         let query = quoted.map_or_else(|| line.to_owned(), |inner| inner.replace("\"\"", "\""));
         Record {
             place: format!("line {number}"),
+            headings: Vec::new(),
             fields: [("query".to_owned(), query.into())].into_iter().collect(),
         }
     };
@@ -106,11 +106,11 @@ fn query(number: usize, record: &Record) -> Result<Query> {
     let lower = |name: &str| {
         Ok::<_, anyhow::Error>(record.text(name)?.map(|value| plain(&value).to_lowercase()))
     };
-    let answers = match names(record, "gold_keys")? {
+    let answers = match cells::names(record, "gold_keys")? {
         Some(keys) => Some(KnownAnswers { by_substring: true, ..KnownAnswers::of(keys) }),
-        None => names(record, "relevant")?.map(KnownAnswers::of),
+        None => cells::names(record, "relevant")?.map(KnownAnswers::of),
     };
-    Ok(Query {
+    let mut query = Query {
         id: record.text("id")?.unwrap_or_else(|| format!("Q{number}")),
         text: QueryText::public(text),
         category: lower("category")?,
@@ -121,19 +121,13 @@ fn query(number: usize, record: &Record) -> Result<Query> {
         answers,
         expect: texts(record, "expect")?,
         stale: texts(record, "stale")?,
-    })
+    };
+    query.mark_if_unanswerable();
+    Ok(query)
 }
 
-/// One text, or a JSON list of them.
 fn texts(record: &Record, field: &str) -> Result<Vec<MemoryText>> {
-    let texts: Vec<String> = match record.fields.get(field) {
-        Some(Value::Array(items)) => match items.iter().map(records::scalar).collect() {
-            Some(texts) => texts,
-            None => bail!("{}: `{field}` must be a text, or a list of texts", record.place),
-        },
-        _ => record.text(field)?.into_iter().collect(),
-    };
-    Ok(texts.into_iter().filter(|text| !text.is_empty()).map(MemoryText::new).collect())
+    Ok(cells::texts(record, field)?.into_iter().map(MemoryText::new).collect())
 }
 
 pub fn style(record: &Record) -> Result<Option<Style>> {
@@ -150,29 +144,6 @@ pub fn style(record: &Record) -> Result<Option<Style>> {
     }
 }
 
-/// A JSON list, or a cell of names separated by commas, semicolons, bars or line breaks.
-fn names(record: &Record, field: &str) -> Result<Option<Vec<String>>> {
-    let names: Vec<String> = match record.fields.get(field) {
-        Some(Value::Array(items)) => match items.iter().map(records::scalar).collect() {
-            Some(names) => names,
-            None => bail!("{}: `{field}` must be a list of ids or paths", record.place),
-        },
-        _ => {
-            let Some(cell) = record.text(field)? else { return Ok(None) };
-            let numbers_only = cell.chars().all(|c| c.is_ascii_digit() || c == ' ');
-            let list =
-                cell.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&cell);
-            let parts = list.split(|c| ",;|\n".contains(c) || numbers_only && c == ' ');
-            parts.map(|part| part.trim().trim_matches(['"', '\'']).to_owned()).collect()
-        }
-    };
-    let tidy = |name: String| match name.strip_suffix(".0") {
-        Some(whole) if whole.parse::<u64>().is_ok() => whole.to_owned(),
-        _ => name.trim_start_matches("./").to_owned(),
-    };
-    Ok(Some(names.into_iter().filter(|name| !name.is_empty()).map(tidy).collect()))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -184,7 +155,7 @@ mod tests {
 
     #[test]
     fn every_format_gives_the_same_queries() {
-        let expected = parse(CLEAN, false).unwrap().queries;
+        let expected = parse(CLEAN, "txt").unwrap().queries;
         for text in [
             "{\"ID\": 1, \"Query\": \"Ports, hosts; the 5\\\" disk\", \"category\": \"Semantic\", \"relevant\": [9, 7.0]}\n\n{\"id\": 2.0, \"query\": \"café\", \"category\": null}",
             &format!("{{\"name\": \"mine\", \"queries\": {CLEAN}}}"),
@@ -193,14 +164,14 @@ mod tests {
             "sep=;\nQueries;;;\n;;;\nID; QUERY ;Category;Relevant;\n1;\"Ports, hosts; the 5\"\" disk\";semantic;[7, 9];\n;;;;\n2;café;;;\n",
             "Question\tid\tcategory\trelevant\nPorts, hosts; the 5\" disk\t1\tsemantic\t7,9\n\ncafé\t2\n",
         ] {
-            assert_eq!(parse(text, true).unwrap().queries, expected, "{text}");
+            assert_eq!(parse(text, "csv").unwrap().queries, expected, "{text}");
         }
     }
 
     #[test]
     fn plain_lines_are_queries_whatever_they_hold() {
         for text in ["[urgent] a, b\n\n# a comment\nc; d\n", "Query\n[urgent] a, b\nc; d"] {
-            let queries = parse(text, false).unwrap().queries;
+            let queries = parse(text, "txt").unwrap().queries;
             assert_eq!(super::super::texts(&queries), ["[urgent] a, b", "c; d"]);
             assert_eq!(queries[1].id, "Q2");
         }
@@ -209,7 +180,7 @@ mod tests {
     #[test]
     fn loom_gold_keys_match_by_substring() {
         let set =
-            parse(r#"{"org": "o", "namespace": "n", "questions": [{"query": "q", "gold_keys": ["port"]}]}"#, false)
+            parse(r#"{"org": "o", "namespace": "n", "questions": [{"query": "q", "gold_keys": ["port"]}]}"#, "txt")
                 .unwrap();
         assert_eq!(set.queries[0].answers.as_ref().unwrap().grade("gateway/port/1"), Some(1));
         assert_eq!([&set.header["org"], &set.header["namespace"]], ["o", "n"]);
@@ -229,7 +200,7 @@ mod tests {
             (&"q\n".repeat(10_001), "limit is 10000"),
             (&"q".repeat(4_001), "limit of 4000"),
         ] {
-            let error = parse(text, true).err().unwrap().to_string();
+            let error = parse(text, "csv").err().unwrap().to_string();
             assert!(error.contains(cause), "{error}");
         }
     }
@@ -242,7 +213,7 @@ mod tests {
             "in\u{a0}Zu\u{308}rich",
         ] {
             assert_eq!(
-                crate::testset::texts(&parse(text, false).unwrap().queries),
+                crate::testset::texts(&parse(text, "txt").unwrap().queries),
                 ["in Zürich"],
                 "{text}"
             );
@@ -256,7 +227,7 @@ mod tests {
             let mut writer = csv::WriterBuilder::new().delimiter(if semicolons { b';' } else { b',' }).from_writer(vec![]);
             writer.write_record(["query", "notes"]).unwrap();
             texts.iter().for_each(|text| writer.write_record([text.as_str(), "n"]).unwrap());
-            let set = parse(&String::from_utf8(writer.into_inner().unwrap()).unwrap(), true).unwrap();
+            let set = parse(&String::from_utf8(writer.into_inner().unwrap()).unwrap(), "csv").unwrap();
             prop_assert_eq!(super::super::texts(&set.queries), texts);
         }
     }

@@ -1,21 +1,27 @@
 //! What is asked: the standard queries, users' own test sets, probes, data sets and labelled pairs.
 
+mod cells;
+pub mod columns;
 pub mod dataset;
 mod file;
 pub mod pairs;
 pub mod probes;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::input;
-use crate::privacy::{Key, MemoryText, QueryText};
+use crate::privacy::{self, Key, MemoryText, QueryText};
 
 pub const STANDARD_ID: &str = "standard-v1";
+/// The ability of a query that should get no results.
+pub const NO_ANSWER: &str = "no-answer";
 const STANDARD: &str = include_str!("../../testsets/standard-v1.json");
 const MOST_BYTES: u64 = 64 * input::MIB;
 
@@ -50,6 +56,27 @@ impl Query {
     pub fn needs_judge(&self) -> bool {
         self.answers.is_none() && self.expect.is_empty() && self.stale.is_empty()
     }
+
+    /// Whether it says, with `relevant: []`, that nothing answers it.
+    pub fn has_no_answer(&self) -> bool {
+        self.answers.as_ref().is_some_and(|answers| answers.relevant.is_empty())
+    }
+
+    fn mark_if_unanswerable(&mut self) {
+        if self.has_no_answer() && self.expect.is_empty() && self.stale.is_empty() {
+            self.ability = Some(NO_ANSWER.to_owned());
+        }
+    }
+}
+
+/// An id or a path in the form in which two are compared: one kind of slash, one spelling of
+/// accents, and `~` for a home folder, as `explain` prints it.
+pub fn plain_name(name: &str) -> Cow<'_, str> {
+    if name.is_ascii() && !name.contains(['\\', ':']) && !name.starts_with(['/', '.']) {
+        return name.into();
+    }
+    let name = name.nfc().collect::<String>().replace('\\', "/");
+    privacy::without_home(name.trim_start_matches("./")).into_owned().into()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -72,7 +99,11 @@ impl KnownAnswers {
 
     /// Whether `answer` means the memory with this id or path.
     pub fn names(&self, answer: &str, memory: &str) -> bool {
-        if self.by_substring { memory.contains(answer) } else { memory == answer }
+        if self.by_substring {
+            memory.contains(answer)
+        } else {
+            plain_name(memory) == plain_name(answer)
+        }
     }
 
     /// Whether the memory with this id, in this file, is an answer.
@@ -108,10 +139,10 @@ impl Planted {
     }
 }
 
+#[derive(Default)]
 pub struct TestSet {
     pub queries: Vec<Query>,
-    /// Fields of the file that mean nothing to us, and may be misspelt.
-    pub ignored_fields: Vec<String>,
+    pub columns: columns::Columns,
     /// The texts at the top of a JSON file, from which a system may take defaults for its flags.
     pub header: BTreeMap<String, String>,
 }
@@ -119,14 +150,12 @@ pub struct TestSet {
 impl TestSet {
     /// Its categories rotate, so the first N queries are balanced for any N.
     pub fn standard() -> Self {
-        file::parse(STANDARD, false).expect("the standard set is tested")
+        file::parse(STANDARD, "json").expect("the standard set is tested")
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let is_table = path
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("csv") || end.eq_ignore_ascii_case("tsv"));
-        file::parse(&input::read_text(path, MOST_BYTES)?, is_table)
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        file::parse(&input::read_text(path, MOST_BYTES)?, &extension)
             .with_context(|| format!("test set {}", path.display()))
     }
 
