@@ -1,256 +1,321 @@
-//! The only way by which excerpts reach a server. Off this machine, that takes a [`Consent`] which owns the requests.
+//! Asks a chat model. The client owns consent, the cache, the cost, progress and retries, so a
+//! caller only writes prompts and reads replies.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Mutex, PoisonError, mpsc};
-use std::thread;
-use std::time::{Duration, Instant};
+mod prompt;
+mod reply;
+mod sealing;
+mod server;
+mod settings;
 
-use anyhow::{Context, Result, bail};
-use serde_json::Value;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
 use url::Url;
 
-use crate::http::{self, Client, Oversized, Reply, Secret};
+use crate::http;
+use crate::resources::Resources;
 use crate::text::format;
-use crate::ui::Progress;
-use crate::ui::consent::{Consent, Proposal, Terminal};
+pub use prompt::{Prompt, Purpose};
+use reply::{Said, Useless};
+pub use reply::{Usage, json_in};
+use sealing::Sealed;
+use server::Sender;
+pub use server::{Batch, Destination, Relay, Route, Server};
+pub use settings::Settings;
 
-const AT_ONCE: usize = 4;
-const MOST_RETRIES: u32 = 3;
-const MOST_RATE_LIMITED: u32 = 8;
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// A model on a small machine may need minutes to load and to read a prompt.
+const TIMEOUT: Duration = Duration::from_secs(180);
 /// A server that keeps giving useless replies should not be paid for the rest.
-const MOST_UNRATED: usize = 10;
+const MOST_USELESS: usize = 10;
 
-pub struct Server {
-    url: Url,
-    key: Option<Secret>,
-    /// Present if the server is off this machine, with whether the user agreed by a flag.
-    remote: Option<(Terminal, bool)>,
+pub struct Model {
+    pub name: String,
+    pub at: Destination,
+    /// US dollars for a million tokens, in and out.
+    pub prices: Option<(f64, f64)>,
 }
 
-struct PendingRequests {
-    url: Url,
-    bodies: Vec<String>,
-    cost: String,
-}
-
-impl Proposal for PendingRequests {
-    const WORD: &'static str = "send";
-    const DECLINED: &'static str = "nothing was sent";
-
-    fn preview(&self) -> String {
-        format!(
-            "\nYour queries and redacted excerpts of your memories are about to leave this machine.\n\
-             Redaction removes common secrets. It does not remove names, or what a note says.\n\n\
-             Endpoint:  {}\nRequests:  {}, and one again if it fails\nCost:      {}\n\n\
-             The exact body of the first request. The others differ only in the query and the excerpt:\n\n{}\n",
-            self.url,
-            self.bodies.len(),
-            self.cost,
-            self.bodies[0]
-        )
-    }
-}
-
-enum Cleared {
-    Loopback(PendingRequests),
-    Consented(Consent<PendingRequests>),
-}
-
-impl Server {
-    /// A remote server is refused at once if there is no terminal, before any work is done.
-    pub fn new(url: Url, key: Option<Secret>, forwards: bool, yes_send: bool) -> Result<Self> {
-        let is_remote = forwards || !http::is_loopback(&url);
-        let terminal = is_remote
-            .then(|| Terminal::require("sending excerpts to a remote judge"))
-            .transpose()?;
-        Ok(Self { url, key, remote: terminal.map(|terminal| (terminal, yes_send)) })
-    }
-
-    pub fn is_remote(&self) -> bool {
-        self.remote.is_some()
-    }
-
-    pub fn url(&self) -> &Url {
-        &self.url
-    }
-
-    /// Sends each body. `read` makes sense of a reply or gives `None`, and `keep` gets each result as it arrives.
-    pub fn send<T: Send>(
-        &self,
-        bodies: Vec<String>,
-        cost: String,
-        progress: &dyn Progress,
-        read: impl Fn(usize, &Value) -> Option<T> + Sync,
-        mut keep: impl FnMut(usize, T) -> Result<()>,
-    ) -> Result<()> {
-        if bodies.is_empty() {
-            return Ok(());
-        }
-        let pending = PendingRequests { url: self.url.clone(), bodies, cost };
-        let cleared = match &self.remote {
-            Some((terminal, yes)) => Cleared::Consented(terminal.ask(pending, *yes)?),
-            None => Cleared::Loopback(pending),
-        };
-        let sender = Sender::new(&cleared, self.key.as_ref());
-        let total = sender.pending.bodies.len();
-        let progress = progress.task("Judging", total);
-        let (mut unrated, mut failure) = (0, None);
-        // The first goes alone: it is the one previewed, and a wrong key or model then costs one request.
-        for (requests, workers) in [(0..1, 1), (1..total, AT_ONCE)] {
-            let next = AtomicUsize::new(requests.start);
-            let (results, arrivals) = mpsc::channel();
-            thread::scope(|scope| {
-                for results in vec![results; workers] {
-                    let (sender, next, read, end) = (&sender, &next, &read, requests.end);
-                    scope.spawn(move || {
-                        let indices = std::iter::repeat_with(|| next.fetch_add(1, SeqCst));
-                        for index in
-                            indices.take_while(|&index| index < end && !sender.stopped.load(SeqCst))
-                        {
-                            let result = sender.deliver(index, |reply| read(index, reply));
-                            sender.stopped.fetch_or(result.is_err(), SeqCst);
-                            let _ = results.send((index, result));
-                        }
-                    });
-                }
-                for (index, result) in arrivals {
-                    unrated += usize::from(matches!(result, Ok(None)));
-                    let kept =
-                        result.and_then(|value| value.map_or(Ok(()), |value| keep(index, value)));
-                    failure = failure.take().or(kept.err());
-                    sender.stopped.fetch_or(failure.is_some() || unrated >= MOST_UNRATED, SeqCst);
-                    progress.inc(1);
-                }
-            });
-        }
-        let origin = http::origin(&self.url);
-        match failure {
-            Some(failure) => Err(failure).context("the judge failed, so there is no score"),
-            None if unrated > 0 => bail!(
-                "{} stayed unrated: {origin} refused or gave a malformed reply, so there is no score. Run again, or try another model",
-                format::count(unrated, "request")
-            ),
-            None => Ok(()),
-        }
-    }
-}
-
-struct Sender<'a> {
-    pending: &'a PendingRequests,
-    key: Option<&'a Secret>,
-    client: Client,
-    stopped: AtomicBool,
-    /// A rate limit holds back every worker, not only the one that met it.
-    not_before: Mutex<Instant>,
-}
-
-impl<'a> Sender<'a> {
-    fn new(cleared: &'a Cleared, key: Option<&'a Secret>) -> Self {
-        let pending = match cleared {
-            Cleared::Loopback(pending) => pending,
-            Cleared::Consented(consent) => consent.proposal(),
-        };
-        let client = Client::new(Duration::from_secs(180));
-        Self {
-            pending,
-            key,
-            client,
-            stopped: AtomicBool::new(false),
-            not_before: Mutex::new(Instant::now()),
-        }
-    }
-
-    fn pause(&self, wait: Duration) -> Instant {
-        let mut not_before = self.not_before.lock().unwrap_or_else(PoisonError::into_inner);
-        *not_before = (*not_before).max(Instant::now() + wait);
-        *not_before
-    }
-
-    /// `None` if the reply is useless twice over. The body is the same on every try.
-    fn deliver<T>(&self, index: usize, read: impl Fn(&Value) -> Option<T>) -> Result<Option<T>> {
-        let (mut retries, mut limited, mut useless) = (0, 0, false);
-        loop {
-            thread::sleep(self.pause(Duration::ZERO).saturating_duration_since(Instant::now()));
-            if self.stopped.load(SeqCst) {
-                return Ok(None);
-            }
-            let wait = match self.client.post_json(
-                &self.pending.url,
-                self.key,
-                self.pending.bodies[index].as_bytes(),
-            ) {
-                Ok(reply) if reply.is_success() => match read(&reply.json()) {
-                    None if !std::mem::replace(&mut useless, true) => continue,
-                    result => return Ok(result),
-                },
-                Ok(reply)
-                    if reply.status == 429
-                        && !is_out_of_quota(&reply)
-                        && limited < MOST_RATE_LIMITED =>
-                {
-                    limited += 1;
-                    reply.retry_after().unwrap_or(http::backoff(limited - 1))
-                }
-                Ok(reply) if reply.status >= 500 && retries < MOST_RETRIES => {
-                    retries += 1;
-                    reply.retry_after().unwrap_or(http::backoff(retries - 1))
-                }
-                Ok(reply) => {
-                    bail!(
-                        "{} answered HTTP {}: {}",
-                        http::origin(&self.pending.url),
-                        reply.status,
-                        advice(&reply)
-                    )
-                }
-                Err(error) if retries >= MOST_RETRIES - 1 || error.is::<Oversized>() => {
-                    bail!("{error}; check that the server is running, and --judge-url")
-                }
-                Err(_) => {
-                    retries += 1;
-                    http::backoff(retries - 1)
-                }
-            };
-            if wait > LONGEST_WAIT {
-                bail!(
-                    "{} asks to wait {} s; run again then",
-                    http::origin(&self.pending.url),
-                    wait.as_secs()
-                );
-            }
-            self.pause(wait);
-        }
-    }
-}
-
-fn is_out_of_quota(reply: &Reply) -> bool {
-    let error = &reply.json()["error"];
-    [&error["type"], &error["code"]].iter().filter_map(|field| field.as_str()).any(|name| {
-        [
-            "insufficient_quota",
-            "credit_balance_exhausted",
-            "spend_limit_exceeded",
-            "usage_limit_exceeded",
-        ]
-        .iter()
-        .any(|end| name.ends_with(end))
+/// Takes a server's address, its API's base, or the endpoint itself, as given with `flag`.
+pub fn endpoint(address: &str, flag: &str) -> Result<Url> {
+    let url = http::parse_url(address, flag)?;
+    Ok(match url.path().trim_end_matches('/') {
+        "" => http::extend(&url, "v1/chat/completions"),
+        path if path.ends_with("/chat/completions") => url,
+        _ => http::extend(&url, "chat/completions"),
     })
 }
 
-/// The body is never shown: servers repeat the request, and the key, in their errors.
-fn advice(reply: &Reply) -> &'static str {
-    match reply.status {
-        _ if is_out_of_quota(reply) => {
-            "the account's quota is exhausted; add credit, then run again to go on from here"
+/// What a reply was parsed to.
+pub struct Completion<T> {
+    pub value: T,
+    /// The model that the server said it used.
+    pub served_model: Option<String>,
+    /// Also of a reply from the cache, as it was counted then.
+    pub usage: Option<Usage>,
+    /// False if the model refused a temperature of 0, so that it may answer otherwise next time.
+    pub has_temperature: bool,
+}
+
+pub struct Client {
+    model: String,
+    prices: Option<(f64, f64)>,
+    server: Server,
+    settings: Mutex<Settings>,
+    resources: Rc<Resources>,
+}
+
+impl Client {
+    /// With `yes_send`, the user agreed on the command line. A terminal is still needed.
+    pub fn new(model: Model, yes_send: bool, resources: &Rc<Resources>) -> Result<Self> {
+        let Model { name, mut at, prices } = model;
+        // Ollama passes these on to its own servers.
+        at.forwards |=
+            name.to_lowercase().split([':', '-']).skip(1).any(|part| part.trim() == "cloud");
+        let server = Server::new(at, TIMEOUT, yes_send, &resources.progress)?;
+        let mut settings = Settings::new(&name);
+        if !server.is_remote() {
+            settings.switch_thinking_off();
         }
-        300..400 => "a redirect, which is not followed; give the final address as --judge-url",
-        401 | 403 => "the key was refused; check it",
-        404 => "no such model or path; check --judge-model and --judge-url",
-        429 => "it keeps limiting the rate; run again later to go on from here",
-        400..500 => {
-            "it does not accept the request; check --judge-model, which must support structured output"
+        let (settings, resources) = (Mutex::new(settings), resources.clone());
+        Ok(Self { model: name, prices, server, settings, resources })
+    }
+
+    /// Starts from the fields that OpenAI documents, and asks it not to keep the requests.
+    pub fn for_openai(self) -> Self {
+        Self { settings: Mutex::new(Settings::new(&self.model).for_openai()), ..self }
+    }
+
+    pub fn model(&self) -> &str {
+        &self.model
+    }
+
+    /// Whether prompts leave this machine.
+    pub fn is_remote(&self) -> bool {
+        self.server.is_remote()
+    }
+
+    /// One completion for each prompt. `parse` gets a prompt's position and the reply's text, and
+    /// gives `None` if that is useless. Such a prompt is asked once more; what then is the
+    /// purpose's choice.
+    pub fn complete<T>(
+        &self,
+        purpose: &'static Purpose,
+        prompts: &[Prompt],
+        parse: impl Fn(usize, &str) -> Option<T> + Sync,
+    ) -> Result<Vec<Option<Completion<T>>>> {
+        let mut completions: Vec<_> = prompts.iter().map(|_| None).collect();
+        self.complete_each(purpose, prompts, parse, |index, completion| {
+            completions[index] = Some(completion);
+            Ok(())
+        })?;
+        Ok(completions)
+    }
+
+    /// Like [`Client::complete`], but gives `receive` each useful reply as it arrives, in any order.
+    pub fn complete_each<T>(
+        &self,
+        purpose: &'static Purpose,
+        prompts: &[Prompt],
+        parse: impl Fn(usize, &str) -> Option<T> + Sync,
+        mut receive: impl FnMut(usize, Completion<T>) -> Result<()>,
+    ) -> Result<()> {
+        let mut deliver = |askers: &[usize], said: &Said| {
+            askers.iter().try_for_each(|&index| {
+                let Some(value) = parse(index, &said.text) else { return Ok(()) };
+                let Said { usage, has_temperature, .. } = *said;
+                let served_model = said.model.clone();
+                receive(index, Completion { value, served_model, usage, has_temperature })
+            })
+        };
+        let (mut missing, mut useful) = (Vec::new(), 0);
+        for (name, askers) in self.distinct(prompts) {
+            match self.recall(purpose, &name)?.filter(|said| parse(askers[0], &said.text).is_some())
+            {
+                Some(said) => deliver(&askers, &said).map(|()| useful += 1)?,
+                None => missing.push((name, askers)),
+            }
         }
-        _ => "it keeps failing; run again later to go on from here",
+        if missing.is_empty() {
+            return Ok(());
+        }
+
+        let payloads: Vec<_> = missing.iter().map(|asked| prompts[asked.1[0]].payload()).collect();
+        let cost = self.cost(purpose, &payloads);
+        let settings = lock(&self.settings).clone();
+        let sender = self.server.clear(Batch { purpose, payloads, settings, cost })?;
+        let (settings, origin) = (&self.settings, http::origin(self.server.url()));
+        let mut useless = Vec::new();
+        let give_up = |useless: &[Useless]| {
+            let requests = format::count(useless.len(), "request");
+            anyhow!("{requests} got no usable reply: the model at {origin} {}", useless[0].cause())
+        };
+        sender.for_each(
+            |at| ask(&sender, at, settings, |text| parse(missing[at].1[0], text).is_some()),
+            |at, outcome| match outcome {
+                Ok(said) => {
+                    useful += 1;
+                    self.remember(purpose, &missing[at].0, &said)?;
+                    deliver(&missing[at].1, &said)
+                }
+                Err(why) => {
+                    useless.push(why);
+                    let is_hopeless = purpose.needs_every_reply || useful == 0;
+                    match is_hopeless && useless.len() >= MOST_USELESS {
+                        true => Err(give_up(&useless)),
+                        false => Ok(()),
+                    }
+                }
+            },
+        )?;
+        match purpose.needs_every_reply && !useless.is_empty() {
+            true => Err(give_up(&useless).context(purpose.failure)),
+            false => Ok(()),
+        }
+    }
+
+    /// Each distinct prompt's name in the cache, with the positions at which it stands.
+    fn distinct(&self, prompts: &[Prompt]) -> Vec<(String, Vec<usize>)> {
+        let mut positions: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, prompt) in prompts.iter().enumerate() {
+            // llama.cpp answers to any model name, so the address is part of what was asked.
+            let name = format!("{} {:?} {}", self.server.url(), self.model, prompt.payload());
+            positions.entry(name).or_default().push(index);
+        }
+        let mut distinct: Vec<_> = positions.into_iter().collect();
+        distinct.sort_by_key(|(_, positions)| positions[0]);
+        distinct
+    }
+
+    fn recall(&self, purpose: &Purpose, name: &str) -> Result<Option<Said>> {
+        let Some(sealed) = self.resources.cache.get::<Sealed>(purpose.name, &[name])? else {
+            return Ok(None);
+        };
+        let text = sealed.open(&self.resources.home.key()?, name);
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
+    }
+
+    fn remember(&self, purpose: &Purpose, name: &str, said: &Said) -> Result<()> {
+        let sealed = Sealed::new(&self.resources.home.key()?, name, &serde_json::to_string(said)?);
+        self.resources.cache.put_later(purpose.name, &[name], &sealed)?;
+        self.resources.cache.save()
+    }
+
+    fn cost(&self, purpose: &Purpose, payloads: &[serde_json::Value]) -> String {
+        const BYTES_PER_TOKEN: usize = 4;
+        let bytes: usize = payloads.iter().map(|payload| payload.to_string().len()).sum();
+        let (input, output) = (bytes / BYTES_PER_TOKEN, payloads.len() * purpose.reply_tokens);
+        let tokens = format!("about {}", format::count(input + output, "token"));
+        match self.prices {
+            _ if !self.is_remote() => tokens,
+            Some(prices) => {
+                let dollars = (input as f64 * prices.0 + output as f64 * prices.1) / 1e6;
+                format!("{tokens}, an estimated ${dollars:.4}, and more if the model thinks first")
+            }
+            None => format!("{tokens}, and more if the model thinks first; its price is unknown"),
+        }
+    }
+}
+
+fn lock(settings: &Mutex<Settings>) -> std::sync::MutexGuard<'_, Settings> {
+    settings.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Sends one request until its reply is of use, changing the settings as the model demands.
+fn ask(
+    sender: &Sender<'_>,
+    index: usize,
+    shared: &Mutex<Settings>,
+    is_useful: impl Fn(&str) -> bool,
+) -> Result<Result<Said, Useless>> {
+    let mut has_failed_once = false;
+    loop {
+        let settings = lock(shared).clone();
+        // Whether another try would differ. Another request may have made the change meanwhile.
+        let changed = |change: &dyn Fn(&mut Settings)| {
+            let mut current = lock(shared);
+            if *current == settings {
+                change(&mut current);
+            }
+            *current != settings
+        };
+        let reply = sender.post(index, &settings)?;
+        if !reply.is_success() {
+            let is_about_a_field =
+                [400, 422].contains(&reply.status) && !reply::is_out_of_credit(&reply);
+            if is_about_a_field && changed(&|settings| settings.heed(&reply)) {
+                continue;
+            }
+            return Err(sender.refusal(&reply));
+        }
+        match reply::read(&reply.json(), settings.has_temperature()) {
+            Ok(said) if is_useful(&said.text) => return Ok(Ok(said)),
+            Err(Useless::CutShort) if changed(&Settings::make_room) => {}
+            Err(Useless::CutShort) => return Ok(Err(Useless::CutShort)),
+            _ if has_failed_once => return Ok(Err(Useless::Malformed)),
+            _ => has_failed_once = true,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::privacy::MemoryText;
+
+    #[test]
+    fn any_form_of_the_address_reaches_the_endpoint() {
+        for path in ["", "/v1/", "/v1/chat/completions"] {
+            let url = endpoint(&format!("http://localhost:1{path}"), "--url").unwrap();
+            assert_eq!(url.as_str(), "http://localhost:1/v1/chat/completions");
+        }
+    }
+
+    /// Replies with the user's message, and counts the requests.
+    struct Parrot(std::sync::Arc<Mutex<usize>>);
+
+    impl Relay for Parrot {
+        fn post(&self, body: &str, _: Duration) -> Result<http::Reply> {
+            *self.0.lock().unwrap() += 1;
+            let message = &serde_json::from_str::<Value>(body)?["messages"][1];
+            let usage = json!({"prompt_tokens": 7, "completion_tokens": 3});
+            let reply = json!({"choices": [{"message": message}], "usage": usage});
+            Ok(http::Reply::new(200, reply.to_string().into_bytes()))
+        }
+    }
+
+    #[test]
+    fn a_reply_is_paid_for_once_and_never_lies_on_disk_in_the_clear() {
+        let ((resources, folder), requests) = (Resources::temporary(), std::sync::Arc::default());
+        let at = Destination {
+            url: Url::parse("http://localhost").unwrap(),
+            route: Route::Relayed(Box::new(Parrot(std::sync::Arc::clone(&requests)))),
+            forwards: false,
+            chosen_by: "",
+        };
+        let model = Model { name: "m".to_owned(), at, prices: None };
+        let client = Client::new(model, false, &resources).unwrap();
+        let prompts = ["heron", "useless", "heron"]
+            .map(|note| Prompt::new("Repeat.").with("note", MemoryText::new(note).redacted()));
+        let parse = |_, text: &str| json_in(text).filter(|reply| reply["note"] != "useless");
+
+        // The useless prompt is asked twice on each round, and the other once in all.
+        for expected in [3, 5] {
+            let replies = client.complete(&Purpose::WRITING_QUESTIONS, &prompts, parse).unwrap();
+            let replies: Vec<_> =
+                replies.into_iter().map(|reply| reply.map(|it| (it.value, it.usage))).collect();
+            let heron = Some((json!({"note": "heron"}), Some(Usage { input: 7, output: 3 })));
+            assert_eq!(replies, [heron.clone(), None, heron]);
+            assert_eq!(*requests.lock().unwrap(), expected);
+        }
+        assert!(client.complete(&Purpose::GRADING, &prompts, parse).is_err());
+        for file in folder.path().read_dir().unwrap() {
+            let bytes = std::fs::read(file.unwrap().path()).unwrap();
+            assert!(!String::from_utf8_lossy(&bytes).contains("heron"));
+        }
     }
 }

@@ -33,7 +33,7 @@ pub struct Agreement {
 impl Agreement {
     pub fn run(self, global: &Global) -> Result<()> {
         let pairs = pairs::read(&self.pairs)?;
-        let mut judge = self.judge.create(&global.resources()?)?;
+        let mut judge = self.judge.create(&Default::default(), &global.resources()?)?;
         let style = self
             .style
             .map(|style| if style == "specific" { Style::Specific } else { Style::Topical });

@@ -42,9 +42,9 @@ impl Explain {
         let query = known
             .cloned()
             .unwrap_or_else(|| Query { text: QueryText::public(text), ..Query::default() });
-        let mut judge = self.judge.create(&resources)?;
-        let mut bench =
-            self.measure.bench(&self.target.options(Some(&testset)), true, &resources)?;
+        let options = self.target.options(Some(&testset));
+        let mut judge = self.judge.create(&options, &resources)?;
+        let mut bench = self.measure.bench(&options, true, &resources)?;
         crate::ui::status(format!("Searching {}: {}", bench.place.system, bench.place.location));
         let explanation = explain::explain(&mut bench, query, &mut *judge)?;
         global.print(&explanation, |width| render::terminal::explanation(&explanation, width))

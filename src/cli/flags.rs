@@ -98,7 +98,11 @@ pub struct JudgeFlags {
 }
 
 impl JudgeFlags {
-    pub fn create(self, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
+    pub fn create(
+        self,
+        target: &systems::Options,
+        resources: &Rc<Resources>,
+    ) -> Result<Box<dyn Judge>> {
         let Self {
             judge: name,
             judge_url: url,
@@ -106,7 +110,11 @@ impl JudgeFlags {
             api_key,
             yes_send_to_openai: yes_send,
         } = self;
-        judge::create(&judge::Options { name, url, model, api_key, yes_send }, resources)
+        let agent_model = &|| systems::agent_model(target, resources);
+        judge::create(
+            &judge::Options { name, url, model, api_key, yes_send, agent_model },
+            resources,
+        )
     }
 }
 

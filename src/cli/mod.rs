@@ -11,6 +11,7 @@ mod flags;
 mod forget;
 mod history;
 mod install_plugin;
+mod model_flags;
 mod rate;
 mod score;
 mod show;

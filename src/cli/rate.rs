@@ -82,11 +82,11 @@ impl Rate {
         let resources = global.resources()?;
         let mut history = History::open(&resources)?;
         let mut testset = flags::load_testset(self.testset.as_deref())?;
-        let mut judge = self.judge.create(&resources)?;
         let options = systems::Options {
             scratch_only: self.dataset.is_some(),
             ..self.target.options(Some(&testset))
         };
+        let mut judge = self.judge.create(&options, &resources)?;
         let mut bench = self.measure.bench(&options, self.ablation, &resources)?;
 
         if self.testset.is_some() {

@@ -1,7 +1,6 @@
 //! Fetches model files once, pinned by revision and SHA-256. The hash is checked on every load, too.
 
 use std::fs::{self, File};
-use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::Source;
-use crate::http;
+use crate::http::{self, Secret, Verdict};
 use crate::storage::files;
 
 const MOST_REDIRECTS: usize = 5;
@@ -64,15 +63,17 @@ pub fn read(pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
     }
     remove_leftovers(&folder);
     progress.status(&format!(
-        "Downloading {}/{} ({:.1} MB, Apache-2.0) from {} to {}. This happens once, and sends nothing of yours.",
+        "Downloading {}/{} ({:.1} MB, Apache-2.0) from {} to {}. This happens once, and sends \
+         nothing of your memory.",
         pinned.repository,
         pinned.file,
         pinned.bytes as f64 / 1e6,
         http::origin(&url),
         models.display()
     ));
-    let bytes = fetch(&url, pinned, source)
-        .with_context(|| format!("cannot download {url}; check the connection and run again"))?;
+    let bytes = fetch(&url, pinned, source).with_context(|| {
+        format!("cannot download {url} (run again, or save it as {})", path.display())
+    })?;
     files::write(&path, &bytes)?;
     Ok(bytes)
 }
@@ -86,32 +87,28 @@ fn remove_leftovers(folder: &Path) {
     }
 }
 
-fn fetch(url: &Url, pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
-    let client = http::Client::new(Duration::from_secs(3600));
-    let mut url = url.clone();
+/// Follows redirects, which lead from the hub to its file servers. The token is for the hub alone.
+fn fetch(at_hub: &Url, pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
+    let client = http::Client::new(Duration::from_secs(60), source.progress.clone());
+    let mut token = Secret::from_env("HF_TOKEN")?;
+    let mut url = at_hub.clone();
     for _ in 0..=MOST_REDIRECTS {
-        let response = client.start(&url, &[], None)?;
-        if let Some(next) =
-            response.headers().get("location").filter(|_| response.status().is_redirection())
-        {
-            url = url.join(next.to_str()?)?;
-            continue;
+        let is_private = url.scheme() == "https" || http::is_loopback(&url);
+        let sent = token.iter().filter(|_| is_private && url.origin() == at_hub.origin());
+        let headers: Vec<_> = sent.map(|token| ("Authorization", token.bearer())).collect();
+        let download = || client.download(&url, &headers, (pinned.file, pinned.bytes));
+        let reply = http::retry(&client, &url, |reply, _| Verdict::by_status(reply), download)?;
+        match (reply.location(), reply.status) {
+            (Some(next), _) => url = url.join(next)?,
+            // The files are public, so a token that has expired need not stand in the way.
+            (None, 401) if !headers.is_empty() => token = None,
+            (None, 200) if pinned.matches(&reply.body) => return Ok(reply.body),
+            (None, 200) => {
+                bail!("what arrived does not have the pinned SHA-256, and was discarded")
+            }
+            (None, 429) => bail!("the server's rate limit does not lift; run again later"),
+            (None, status) => bail!("the server answered HTTP {status}"),
         }
-        if !response.status().is_success() {
-            bail!("the server answered HTTP {}", response.status().as_u16());
-        }
-        let mut bytes = Vec::with_capacity(pinned.bytes as usize + 1);
-        let body = response.into_body().into_reader().take(pinned.bytes + 1);
-        source
-            .progress
-            .task(pinned.file, pinned.bytes as usize)
-            .wrap_read(body)
-            .read_to_end(&mut bytes)
-            .context("the download broke off")?;
-        if !pinned.matches(&bytes) {
-            bail!("what arrived does not have the pinned SHA-256, and was discarded");
-        }
-        return Ok(bytes);
     }
     bail!("too many redirects")
 }

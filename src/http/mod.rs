@@ -1,20 +1,33 @@
-//! HTTP. No client follows a redirect by itself, and loopback never goes through a proxy.
+//! HTTP. No client follows a redirect by itself, loopback never goes through a proxy, and a slow
+//! server is never waited for in silence.
 
-use std::time::Duration;
+mod reply;
+mod retry;
 
-use anyhow::{Result, anyhow};
-use jiff::Timestamp;
-use jiff::fmt::rfc2822;
-use serde_json::Value;
-use ureq::http::{HeaderMap, Request, Response};
+use std::io::Read;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use ureq::http::{Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::{Agent, Body, Proxy};
 use url::{Host, Url};
 
 use crate::exit;
 use crate::input::MIB;
+use crate::ui::Progress;
+pub use reply::{Failure, Reply};
+pub use retry::{Verdict, backoff, retry};
 
 const MOST_REPLY_BYTES: u64 = 64 * MIB;
+/// How long a server may take before the user is told what the wait is for.
+const PATIENCE: Duration = Duration::from_secs(4);
+/// In the order in which the first that is set is used.
+const PROXY_VARIABLES: [&str; 6] =
+    ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
 /// Parses an address that the user gave with `flag`.
 pub fn parse_url(text: &str, flag: &str) -> Result<Url> {
@@ -80,12 +93,10 @@ impl Secret {
 pub struct Client {
     direct: Agent,
     proxied: Agent,
-}
-
-pub struct Reply {
-    pub status: u16,
-    headers: HeaderMap,
-    pub body: Vec<u8>,
+    /// For a whole exchange; for a download, until the reply begins.
+    timeout: Duration,
+    progress: Arc<dyn Progress>,
+    not_before: Mutex<Instant>,
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
@@ -98,7 +109,7 @@ fn tls() -> TlsConfig {
 }
 
 impl Client {
-    pub fn new(timeout: Duration) -> Self {
+    pub fn new(timeout: Duration, progress: Arc<dyn Progress>) -> Self {
         let config = || {
             Agent::config_builder()
                 .user_agent(concat!("openclaw-bench/", env!("CARGO_PKG_VERSION")))
@@ -106,46 +117,30 @@ impl Client {
                 .max_redirects(0)
                 .http_status_as_error(false)
                 .timeout_connect(Some(Duration::from_secs(20)))
-                .timeout_global(Some(timeout))
+                .timeout_recv_response(Some(timeout))
         };
-        Self { direct: config().proxy(None).build().into(), proxied: config().build().into() }
+        let (direct, proxied) = (config().proxy(None).build().into(), config().build().into());
+        Self { direct, proxied, timeout, progress, not_before: Mutex::new(Instant::now()) }
     }
 
-    /// A GET, or a POST if there is a body. The response is left unread, for streaming.
-    pub fn start(
-        &self,
-        url: &Url,
-        headers: &[(&str, String)],
-        body: Option<&[u8]>,
-    ) -> Result<Response<Body>> {
-        let agent = if is_loopback(url) { &self.direct } else { &self.proxied };
-        let request =
-            headers.iter().fold(Request::builder().uri(url.as_str()), |request, (name, value)| {
-                request.header(*name, value)
-            });
-        let response = match body {
-            Some(body) => agent.run(request.method("POST").body(body)?),
-            None => agent.run(request.body(())?),
-        };
-        response.map_err(|error| failure(url, &error))
-    }
-
+    /// A GET, or a POST if there is a body.
     pub fn send(
         &self,
         url: &Url,
         headers: &[(&str, String)],
         body: Option<&[u8]>,
     ) -> Result<Reply> {
-        let (parts, body) = self.start(url, headers, body)?.into_parts();
-        // The limit is on the unpacked bytes, so that a small compressed reply cannot fill the memory.
-        let mut bytes = Vec::new();
-        let mut reader = std::io::Read::take(body.into_reader(), MOST_REPLY_BYTES + 1);
-        std::io::Read::read_to_end(&mut reader, &mut bytes)
-            .map_err(|error| failure(url, &error.into()))?;
-        if bytes.len() as u64 > MOST_REPLY_BYTES {
-            return Err(Oversized(origin(url)).into());
+        let reply = self.wait_for(url, || {
+            let response = self.start(url, headers, body, self.timeout)?;
+            self.read(url, response, MOST_REPLY_BYTES + 1, &ProgressBar::hidden())
+        })?;
+        if reply.body.len() as u64 > MOST_REPLY_BYTES {
+            let (origin, limit) = (origin(url), MOST_REPLY_BYTES / MIB);
+            let message =
+                format!("the reply from {origin} is larger than the limit of {limit} MiB");
+            return Err(Failure::Lasting(message).into());
         }
-        Ok(Reply { status: parts.status.as_u16(), headers: parts.headers, body: bytes })
+        Ok(reply)
     }
 
     pub fn post_json(&self, url: &Url, key: Option<&Secret>, body: &[u8]) -> Result<Reply> {
@@ -153,69 +148,112 @@ impl Client {
         headers.extend(key.map(|key| ("Authorization", key.bearer())));
         self.send(url, &headers, Some(body))
     }
-}
 
-/// A reply past the limit. Unlike a broken connection, it is not worth another try.
-#[derive(Debug)]
-pub struct Oversized(String);
+    /// A file of a known size, under a progress bar. Of a longer one, one byte more is read.
+    #[cfg(feature = "models")]
+    pub fn download(
+        &self,
+        url: &Url,
+        headers: &[(&str, String)],
+        (name, bytes): (&str, u64),
+    ) -> Result<Reply> {
+        const SLOW_LINE: Duration = Duration::from_secs(3600);
+        let response = self.wait_for(url, || self.start(url, headers, None, SLOW_LINE))?;
+        self.read(url, response, bytes + 1, &self.progress.task(name, bytes as usize))
+    }
 
-impl std::fmt::Display for Oversized {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "the reply from {} is larger than the limit of {} MiB",
-            self.0,
-            MOST_REPLY_BYTES / MIB
-        )
+    /// Runs `work`, and says whom it waits for if it takes long.
+    pub fn wait_for<T>(&self, url: &Url, work: impl FnOnce() -> T) -> T {
+        let (working, ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                    self.progress.status(&format!(
+                        "Waiting for {}, which is slow to answer. It has {} s; Ctrl-C stops.",
+                        origin(url),
+                        self.timeout.as_secs()
+                    ));
+                }
+            });
+            let _working = working;
+            work()
+        })
+    }
+
+    fn start(
+        &self,
+        url: &Url,
+        headers: &[(&str, String)],
+        body: Option<&[u8]>,
+        in_all: Duration,
+    ) -> Result<Response<Body>> {
+        let agent = if is_loopback(url) { &self.direct } else { self.through_proxy()? };
+        let request = Request::builder().uri(url.as_str());
+        let request =
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
+        let response = match body {
+            Some(body) => {
+                let request = agent.configure_request(request.method("POST").body(body)?);
+                agent.run(request.timeout_global(Some(in_all)).build())
+            }
+            None => {
+                let request = agent.configure_request(request.body(())?);
+                agent.run(request.timeout_global(Some(in_all)).build())
+            }
+        };
+        Ok(response.map_err(|error| self.failure(url, &error))?)
+    }
+
+    /// The library would pass over a proxy that it cannot use, and connect directly.
+    fn through_proxy(&self) -> Result<&Agent> {
+        let set = |name| Some((name, std::env::var_os(name).filter(|value| !value.is_empty())?));
+        match PROXY_VARIABLES.into_iter().find_map(set) {
+            Some((name, value)) if value.to_str().is_none_or(|text| Proxy::new(text).is_err()) => {
+                Err(Failure::Lasting(format!(
+                    "{name} is set, but not to a proxy that can be used, so no connection was \
+                     made; give an http://, https://, socks4:// or socks5:// address, or unset it"
+                ))
+                .into())
+            }
+            _ => Ok(&self.proxied),
+        }
+    }
+
+    /// The limit is on the unpacked bytes, so that a small compressed reply cannot fill the memory.
+    fn read(
+        &self,
+        url: &Url,
+        response: Response<Body>,
+        most_bytes: u64,
+        bar: &ProgressBar,
+    ) -> Result<Reply> {
+        let ((parts, body), mut bytes) = (response.into_parts(), Vec::new());
+        let read = bar.wrap_read(body.into_reader().take(most_bytes)).read_to_end(&mut bytes);
+        read.map_err(|error| self.failure(url, &error.into()))?;
+        Ok(Reply { status: parts.status.as_u16(), headers: parts.headers, body: bytes })
+    }
+
+    fn failure(&self, url: &Url, error: &ureq::Error) -> Failure {
+        let proxy = self.proxied.config().proxy().filter(|proxy| {
+            !is_loopback(url) && url.as_str().parse().is_ok_and(|uri| !proxy.is_no_proxy(&uri))
+        });
+        let server = match proxy {
+            Some(proxy) => format!("{} through the proxy {}", origin(url), proxy.host()),
+            None => origin(url),
+        };
+        match error {
+            // These quote what the server sent.
+            ureq::Error::Protocol(_) => {
+                Failure::Lasting(format!("{server} does not answer in HTTP"))
+            }
+            ureq::Error::Timeout(_) => Failure::Lasting(format!("{server} did not answer in time")),
+            _ => Failure::Broken(format!("cannot reach {server} ({error})")),
+        }
     }
 }
-
-impl std::error::Error for Oversized {}
 
 pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
-}
-
-fn failure(url: &Url, error: &ureq::Error) -> anyhow::Error {
-    match error {
-        // These quote what the server sent.
-        ureq::Error::Protocol(_) => anyhow!("{} does not answer in HTTP", origin(url)),
-        _ => anyhow!("cannot reach {} ({error})", origin(url)),
-    }
-}
-
-impl Reply {
-    pub fn is_success(&self) -> bool {
-        (200..300).contains(&self.status)
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
-    /// Null, if the body is not JSON.
-    pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.body).unwrap_or_default()
-    }
-
-    pub fn retry_after(&self) -> Option<Duration> {
-        let value = self.header("retry-after")?.trim();
-        let until = || {
-            Some(
-                rfc2822::parse(value)
-                    .ok()?
-                    .timestamp()
-                    .duration_since(Timestamp::now())
-                    .as_secs_f64(),
-            )
-        };
-        Duration::try_from_secs_f64(value.parse().ok().or_else(until)?).ok()
-    }
-}
-
-/// Half a second, doubling with each attempt.
-pub fn backoff(attempt: u32) -> Duration {
-    Duration::from_millis(500 << attempt.min(6))
 }
 
 #[cfg(test)]

@@ -14,7 +14,8 @@ const SPECIFIC_CUTS: [f64; 4] = [-3.0, 0.0, 1.0, 2.0];
 const TOPICAL_CUTS: [f64; 4] = [-3.0, 0.0, 3.0, 7.0];
 /// A question whose best logit is above this has met a direct answer, so it asks for one fact.
 const DIRECT_ANSWER: f64 = 2.5;
-const QUESTION_WORDS: &str = "what which who whom whose when where why how is are was were do does did can could has have had will would should";
+const QUESTION_WORDS: &str = "what which who whom whose when where why how is are was \
+    were do does did can could has have had will would should";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Raw {
@@ -26,11 +27,13 @@ pub struct Raw {
 pub fn judgments(pairs: &[Pair<'_>], raw: &[Raw]) -> Vec<(Judgment, Style)> {
     let mut best: HashMap<&str, f64> = HashMap::new();
     for (pair, raw) in pairs.iter().zip(raw) {
-        best.entry(pair.query).and_modify(|best| *best = best.max(raw.logit)).or_insert(raw.logit);
+        best.entry(pair.query.as_str())
+            .and_modify(|best| *best = best.max(raw.logit))
+            .or_insert(raw.logit);
     }
     let judge = |(pair, &Raw { logit, cosine }): (&Pair<'_>, &Raw)| {
-        let best = best[pair.query];
-        let style = pair.style.unwrap_or_else(|| infer_style(pair.query, best));
+        let best = best[pair.query.as_str()];
+        let style = pair.style.unwrap_or_else(|| infer_style(pair.query.as_str(), best));
         let judgment = match style {
             // Where one memory answers clearly, those far behind it are only near the subject.
             Style::Specific => super::rating(logit - 0.5 * best - 1.5, SPECIFIC_CUTS),
@@ -69,10 +72,11 @@ mod tests {
     use crate::privacy::MemoryText;
 
     fn ratings(style: Style, scores: &[(f64, f64)]) -> Vec<u8> {
-        let excerpt = MemoryText::new("").redacted().excerpt("");
+        let query = MemoryText::new("q").redacted();
+        let excerpt = query.excerpt("");
         let pairs: Vec<_> = scores
             .iter()
-            .map(|_| Pair { query: "q", hint: None, style: Some(style), excerpt: &excerpt })
+            .map(|_| Pair { query: &query, hint: None, style: Some(style), excerpt: &excerpt })
             .collect();
         let raw: Vec<_> = scores.iter().map(|&(logit, cosine)| Raw { logit, cosine }).collect();
         judgments(&pairs, &raw).iter().map(|(judgment, _)| judgment.rating).collect()

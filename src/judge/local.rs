@@ -71,7 +71,8 @@ impl Judge for Local {
 
     fn rate(&mut self, pairs: &[Pair<'_>]) -> Result<Vec<Judgment>> {
         let with_hint = |pair: &Pair<'_>| {
-            pair.hint.map_or_else(|| pair.query.to_owned(), |hint| format!("{} {hint}", pair.query))
+            let query = pair.query.as_str();
+            pair.hint.map_or_else(|| query.to_owned(), |hint| format!("{query} {hint}"))
         };
         let queries: Vec<String> = pairs.iter().map(with_hint).collect();
         let texts: Vec<_> = queries
@@ -86,7 +87,8 @@ impl Judge for Local {
     }
 
     fn caution(&self) -> Option<Caveat> {
-        let message = "A small model's ratings of topical queries are rough, and lean towards vector search. --probes needs no judge.";
+        let message = "A small model's ratings of topical queries are rough, and lean towards \
+                       vector search. --probes needs no judge.";
         self.has_rated_topics.then(|| Caveat::new("rough-judge", message))
     }
 }

@@ -10,14 +10,14 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::exit;
-use crate::privacy::Excerpt;
+use crate::privacy::{Excerpt, Redacted};
 use crate::record::Caveat;
 use crate::resources::Resources;
 use crate::testset::Style;
 
 pub const LOCAL: &str = "local";
 
-type Create = fn(&Options, &Rc<Resources>) -> Result<Box<dyn Judge>>;
+type Create = fn(&Options<'_>, &Rc<Resources>) -> Result<Box<dyn Judge>>;
 
 /// Each judge's name, the flags it takes, and how it is made.
 const JUDGES: &[(&str, &[&str], Create)] = &[
@@ -25,23 +25,27 @@ const JUDGES: &[(&str, &[&str], Create)] = &[
     ("embed", &["--judge-url"], embed::create),
     ("llm", &["--judge-url", "--judge-model", "--api-key"], chat::create_llm),
     ("openai", &["--judge-url", "--judge-model", "--api-key"], chat::create_openai),
+    ("agent", &[], chat::create_agent),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     JUDGES.iter().map(|judge| judge.0)
 }
 
-pub struct Options {
+pub struct Options<'a> {
     pub name: String,
     pub url: Option<String>,
     pub model: Option<String>,
     pub api_key: Option<String>,
     /// The user agreed to sending on the command line. A terminal is still needed.
     pub yes_send: bool,
+    /// Finds the agent's own model, which takes seconds.
+    pub agent_model: &'a dyn Fn() -> Result<crate::chat::Model>,
 }
 
 pub struct Pair<'a> {
-    pub query: &'a str,
+    pub query: &'a Redacted,
+    /// One of our own, for a standard query.
     pub hint: Option<&'a str>,
     pub style: Option<Style>,
     pub excerpt: &'a Excerpt,
@@ -77,7 +81,7 @@ pub trait Judge {
     }
 }
 
-pub fn create(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
+pub fn create(options: &Options<'_>, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
     let (name, takes, create) = JUDGES
         .iter()
         .find(|judge| judge.0 == options.name)

@@ -1,6 +1,6 @@
 //! Turns memories into excerpts and has them rated, by the chosen judge and, as a check, by the embedded one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -51,9 +51,12 @@ impl<'a> JudgingBatch<'a> {
     pub fn rate(&self, judge: &mut dyn Judge) -> Result<Vec<Judgment>> {
         let to_judge: Vec<usize> =
             (0..self.cases.len()).filter(|&index| !self.is_echo[index]).collect();
+        let queries: HashSet<&str> = self.cases.iter().map(|case| case.query).collect();
+        let redacted: HashMap<&str, _> =
+            queries.into_iter().map(|query| (query, MemoryText::new(query).redacted())).collect();
         let pair = |&index: &usize| {
             let Case { query, hint, style, .. } = self.cases[index];
-            Pair { query, hint, style, excerpt: &self.excerpts[index] }
+            Pair { query: &redacted[query], hint, style, excerpt: &self.excerpts[index] }
         };
         let mut judgments = vec![Judgment { rating: 1, score: f64::MIN }; self.cases.len()];
         for (&index, judgment) in

@@ -1,5 +1,6 @@
 //! GitHub's REST API, and Gitea's where it differs. The token goes only to the forge's own hosts.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -11,12 +12,10 @@ use url::Url;
 
 use super::plan::Plan;
 use super::transport::Remote;
-use crate::http::{self, Client, Reply, Secret};
-use crate::text::format;
+use crate::http::{self, Client, Reply, Secret, Verdict};
 use crate::ui;
 
-const MOST_TRIES: u32 = 6;
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const MOST_REDIRECTS: usize = 5;
 const PAGE_SIZE: usize = 50;
 const MOST_PAGES: usize = 20;
 
@@ -72,7 +71,8 @@ pub struct Forge {
 
 impl Forge {
     pub fn new(api: Url, token: Secret) -> Self {
-        Self { api, token, client: Client::new(Duration::from_secs(300)) }
+        let progress = Arc::new(ui::OnStderr::new(false));
+        Self { api, token, client: Client::new(Duration::from_secs(120), progress) }
     }
 
     fn url(&self, path: &str, query: &[(&str, &str)]) -> Url {
@@ -90,32 +90,27 @@ impl Forge {
         headers: &[(&str, String)],
         body: Option<&[u8]>,
     ) -> Result<Reply> {
-        for attempt in 0..MOST_TRIES {
-            let reply = self.client.send(&url, headers, body)?;
-            if let Some(location) =
-                reply.header("location").filter(|_| (300..400).contains(&reply.status))
-            {
+        for _ in 0..=MOST_REDIRECTS {
+            let send = || self.client.send(&url, headers, body);
+            let reply = http::retry(&self.client, &url, classify, send)?;
+            if let Some(location) = reply.location() {
                 let next = url.join(location).ok().filter(|next| next.origin() == url.origin());
-                url =
-                    next.context("the forge redirects to another host, where the token is not sent; check --api-url")?;
-            } else if let Some(wait) = rate_limit_wait(&reply, attempt) {
-                if wait > LONGEST_WAIT {
-                    bail!(
-                        "the forge's rate limit is used up; try again in {}",
-                        format::count(wait.as_secs().div_ceil(60) as usize, "minute")
-                    );
-                }
-                ui::status(format!("Rate limited; waiting {} s.", wait.as_secs()));
-                std::thread::sleep(wait);
+                url = next.context(
+                    "the forge redirects to another host, where the token is not sent; check \
+                     --api-url",
+                )?;
+            } else if !matches!(classify(&reply, 0), Verdict::Final) {
+                bail!("the forge's rate limit does not lift; try again later");
             } else if reply.status == 401 {
                 bail!(
-                    "the forge refused the token (HTTP 401); run `gh auth login`, or set GH_TOKEN to a valid classic token"
+                    "the forge refused the token (HTTP 401); run `gh auth login`, or set GH_TOKEN \
+                     to a valid classic token"
                 );
             } else {
                 return Ok(reply);
             }
         }
-        bail!("the forge keeps redirecting, or its rate limit does not lift; try again later")
+        bail!("the forge keeps redirecting; check --api-url")
     }
 
     fn call(&self, url: Url, body: Option<Value>) -> Result<Reply> {
@@ -317,9 +312,10 @@ fn expect(reply: Reply, action: &str) -> Result<Value> {
     Err(anyhow!("the forge would not {action} (HTTP {}); {remedy}", reply.status))
 }
 
-fn rate_limit_wait(reply: &Reply, attempt: u32) -> Option<Duration> {
+/// Only a rate limit is waited out: a request that failed otherwise may have taken effect.
+fn classify(reply: &Reply, attempt: u32) -> Verdict {
     if ![403, 429].contains(&reply.status) {
-        return None;
+        return Verdict::Final;
     }
     let until_reset = || {
         let reset: i64 = reply
@@ -337,4 +333,5 @@ fn rate_limit_wait(reply: &Reply, attempt: u32) -> Option<Duration> {
         .retry_after()
         .or_else(until_reset)
         .or(is_limit.then(|| Duration::from_secs(60 << attempt)))
+        .map_or(Verdict::Final, |wait| Verdict::RateLimited(Some(wait)))
 }

@@ -18,6 +18,7 @@ mod tinkerclaw;
 pub use discover::{dataset_formats, flags, leftovers, locate, names};
 pub use interface::*;
 pub use memory::*;
+pub use openclaw::agent_model::agent_model;
 pub use registry::Options;
 use registry::{Flag, System};
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::http::{self, Client, Reply, Secret};
+use crate::resources::Resources;
 
 /// The memory bucket of a namespace, less a tenth for the agent that shares it.
 const BURST: f64 = 90.0;
@@ -28,8 +29,8 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(base: Url, key: Option<Secret>) -> Self {
-        let client = Client::new(Duration::from_secs(120));
+    pub fn new(base: Url, key: Option<Secret>, resources: &Resources) -> Self {
+        let client = Client::new(Duration::from_secs(120), resources.progress.clone());
         Self {
             base,
             key,

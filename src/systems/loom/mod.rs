@@ -91,7 +91,7 @@ fn locate(
         SYSTEM.name,
         format!("{} {org}/{namespace}", base.as_str().trim_end_matches('/')),
     );
-    let api = Api::new(base, Secret::from_env("LOOM_API_KEY")?);
+    let api = Api::new(base, Secret::from_env("LOOM_API_KEY")?, resources);
     let (health, scope) = (api.health()?, json!({"org": org, "namespace": namespace}));
     let arms = [CONFIGURED].into_iter().chain(SEARCH_MODES).map(str::to_owned).collect();
     Ok(Box::new(Loom {

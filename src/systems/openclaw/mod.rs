@@ -1,5 +1,6 @@
 //! Stock OpenClaw: its own search, called through a bundled Node runner, and its index, read for statistics.
 
+pub mod agent_model;
 mod statistics;
 
 mod remedies;

@@ -1,7 +1,7 @@
 //! Any memory system behind the runner protocol. OpenClaw, Memrok and TinkerClaw's library use it too.
 
 mod command_line;
-mod process;
+pub mod process;
 pub mod protocol;
 
 use std::cell::RefCell;
