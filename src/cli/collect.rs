@@ -46,7 +46,7 @@ impl Collect {
             contributor: self.contributor,
             include_token_stats: self.include_token_stats,
         };
-        let report = collect::collect(&mut *store, &history, &resources.home, &request)?;
+        let report = collect::collect(&mut *store, &history, &resources, &request)?;
 
         let description = render::terminal::collected(&report, ui::width());
         match self

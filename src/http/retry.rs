@@ -54,7 +54,7 @@ pub fn retry(
         let (tries, advised, why) = match attempt() {
             Ok(reply) => match classify(&reply, limited + passing) {
                 Verdict::RateLimited(wait) if limited < MOST_RATE_LIMITED => {
-                    (&mut limited, wait, "has a rate limit")
+                    (&mut limited, wait, "is limiting the rate")
                 }
                 Verdict::Passing(wait) if passing < MOST_PASSING => {
                     (&mut passing, wait, "is busy or failing")
@@ -73,8 +73,8 @@ pub fn retry(
         if wait > LONGEST_WAIT {
             let minutes = format::count(wait.as_secs().div_ceil(60) as usize, "minute");
             bail!("{} {why}; try again in {minutes}", origin(url));
-        } else if wait >= WORTH_SAYING {
-            let message = format!("{} {why}; waiting {} s.", origin(url), wait.as_secs());
+        } else if advised.is_some() || wait >= WORTH_SAYING {
+            let message = format!("{} {why}; waiting {} s.", origin(url), wait.as_secs().max(1));
             client.progress.status(&message);
         }
         hold_back(client, wait);

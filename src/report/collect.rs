@@ -12,7 +12,7 @@ use crate::exit;
 use crate::history::History;
 use crate::record::summary::Summary;
 use crate::record::{Kind, Run};
-use crate::storage::home::Home;
+use crate::resources::Resources;
 use crate::systems::{Period, Store, StoreStats};
 use crate::testset::STANDARD_ID;
 
@@ -39,7 +39,7 @@ pub fn check_contributor(name: &str) -> Result<()> {
 pub fn collect(
     store: &mut dyn Store,
     history: &History,
-    home: &Home,
+    resources: &Resources,
     request: &Request,
 ) -> Result<ValidReport> {
     let runtime = Runtime::ask();
@@ -50,7 +50,7 @@ pub fn collect(
         now,
     };
     let place = store.location();
-    let store_id = place.id(&home.key()?);
+    let store_id = place.id(&resources.home.key()?);
     let mut runs = history.of_store(&store_id)?;
     runs.retain(|run| (period.since..=now).contains(&run.time));
     // Each run's intervals are drawn again, which takes about as long as counting a large store.
@@ -62,7 +62,7 @@ pub fn collect(
             store.statistics(&period, request.include_token_stats)
         })?;
 
-    let instance = instance::id(store.instance_file().as_deref(), &store_id, home)?;
+    let instance = instance::id(store.instance_file().as_deref(), &store_id, resources)?;
     let mut earlier = history.report_times(&instance)?;
     earlier.retain(|&time| time <= now);
     let is_longitudinal =

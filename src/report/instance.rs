@@ -6,13 +6,15 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::schema;
+use crate::input;
 use crate::privacy::Pseudonym;
+use crate::resources::Resources;
 use crate::storage::files;
-use crate::storage::home::{self, Home};
-use crate::{input, ui};
+use crate::storage::home;
 
 /// Keeps the id in `beside_store` if the system has such a place and it can be written, and otherwise in our home.
-pub fn id(beside_store: Option<&Path>, store: &Pseudonym, home: &Home) -> Result<String> {
+pub fn id(beside_store: Option<&Path>, store: &Pseudonym, resources: &Resources) -> Result<String> {
+    let Resources { home, progress, .. } = resources;
     let in_home = home.prepare(home::INSTANCES)?.join(store.as_str());
     if let Some(id) = beside_store.and_then(read).or_else(|| read(&in_home)) {
         return Ok(id);
@@ -22,14 +24,14 @@ pub fn id(beside_store: Option<&Path>, store: &Pseudonym, home: &Home) -> Result
     let id = format!("{}-{}", &digits[..8], &digits[8..11]);
     if let Some(path) = beside_store {
         if path.exists() {
-            ui::warn(format!(
+            progress.warn(&format!(
                 "{} does not hold a well-formed instance id, so a new instance starts",
                 path.display()
             ));
         }
         match files::write(path, &id) {
             Ok(()) => return Ok(id),
-            Err(error) => ui::warn(format!(
+            Err(error) => progress.warn(&format!(
                 "{error:#}; the instance id is kept in {} instead",
                 in_home.display()
             )),

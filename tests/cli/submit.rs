@@ -201,7 +201,10 @@ fn a_slow_fork_and_a_short_rate_limit_are_waited_for_and_a_long_one_is_explained
         "POST" if request.path.ends_with("/pulls") => limited.take(),
         _ => None,
     });
-    publish(&sandbox, &forge).succeeds().says("Waiting for visitor/reports").says("Rate limited");
+    publish(&sandbox, &forge)
+        .succeeds()
+        .says("Waiting for visitor/reports")
+        .says("is limiting the rate; waiting 1 s");
     assert_published(&sandbox, &forge, "visitor/reports");
 }
 
