@@ -46,6 +46,7 @@ fn in_home(home: &Home) -> Vec<Leftover> {
         (history::FILE, "every run and audit"),
         (cache::FILE, "cached ratings"),
         (home::INSTANCES, "instance ids"),
+        (systems::host::install::FILE, "where the agent's program was last found"),
         (home::DEMO, "the demo store"),
         (home::KEY, "the key"),
     ];

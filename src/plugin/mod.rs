@@ -1,16 +1,21 @@
 //! The small OpenClaw plugin that makes `openclaw bench` run this binary.
 
 use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::storage::files;
+use crate::privacy;
 use crate::storage::home::Home;
+use crate::storage::{child, files};
 use crate::systems::host;
+use crate::text::format;
 
 const ID: &str = "openclaw-bench";
+const PATIENCE: Duration = Duration::from_secs(600);
 const FILES: &[(&str, &str)] = &[
     ("package.json", include_str!("package/package.json")),
     ("openclaw.plugin.json", include_str!("package/openclaw.plugin.json")),
@@ -25,16 +30,26 @@ fn folder(home: &Home) -> PathBuf {
 }
 
 fn openclaw(arguments: &[&str]) -> Result<()> {
-    let output =
-        host::install::command()?.args(arguments).output().context("cannot run `openclaw`")?;
+    let output = child::output(host::install::command()?.args(arguments), PATIENCE)
+        .context("cannot run `openclaw`")?;
     if !output.status.success() {
-        bail!(
-            "`openclaw {}` failed ({}); run it yourself to see why",
-            shell_words::join(arguments),
-            output.status
-        );
+        let words: Vec<_> = arguments.iter().map(|word| host::quote(word)).collect();
+        bail!("`openclaw {}` failed ({}){}", words.join(" "), output.status, reason(&output));
     }
     Ok(())
+}
+
+/// The end of what OpenClaw printed. These commands read no memory, but may quote a setting.
+fn reason(output: &Output) -> String {
+    let said = if output.stderr.trim_ascii().is_empty() { &output.stdout } else { &output.stderr };
+    let said = privacy::redact(&console::strip_ansi_codes(&String::from_utf8_lossy(said)));
+    let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    if lines.is_empty() {
+        return ", and gave no reason".to_owned();
+    }
+    let indented = |line: &&str| format!("\n  {}", format::printable(&format::shorten(line, 400)));
+    let last: String = lines[lines.len().saturating_sub(8)..].iter().map(indented).collect();
+    format!(". OpenClaw said:{last}")
 }
 
 fn text_of(path: &Path) -> Result<&str> {
@@ -57,7 +72,14 @@ pub fn install(home: &Home) -> Result<PathBuf> {
     let link = ["plugins", "install", "--link", text_of(&folder)?];
     // Current versions need both flags when there is no terminal, and old ones reject them.
     openclaw(&[&link[..], &["--force", "--accept-capabilities"]].concat())
-        .or_else(|error| openclaw(&link).map_err(|_| error))?;
+        .or_else(|error| {
+            if error.to_string().contains("unknown option") {
+                openclaw(&link)
+            } else {
+                openclaw(&link).map_err(|_| error)
+            }
+        })
+        .context("OpenClaw did not take the plugin; `openclaw-bench` works without it")?;
     // An earlier uninstall leaves the plugin switched off.
     openclaw(&["plugins", "enable", ID])?;
     Ok(folder)

@@ -1,56 +1,115 @@
-//! What must not outlive a run: scratch folders and child processes. Ctrl-C removes them too.
+//! What must not outlive a run: scratch folders and child processes. Ctrl-C removes them too, and
+//! so does a watchdog after a kill that cannot be caught.
 
+use std::io::Write;
+use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::child::{self, Running};
 use crate::exit;
 
 pub struct Pending {
     pub folders: Vec<PathBuf>,
-    pub process_groups: Vec<u32>,
+    pub(super) children: Vec<Arc<Running>>,
+    /// A shell that reads orders from us. However we end, its input closes and it obeys the last.
+    watchdog: Option<Child>,
+    order: String,
 }
 
-static PENDING: Mutex<Pending> =
-    Mutex::new(Pending { folders: Vec::new(), process_groups: Vec::new() });
+static PENDING: Mutex<Pending> = Mutex::new(Pending {
+    folders: Vec::new(),
+    children: Vec::new(),
+    watchdog: None,
+    order: String::new(),
+});
 
-/// An interrupt waits while this is held. After an interrupt, this blocks until the process has exited.
-pub fn hold() -> MutexGuard<'static, Pending> {
-    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
+/// The watchdog learns of any change when this is dropped.
+pub struct Held(MutexGuard<'static, Pending>);
+
+/// An interrupt waits while this is held. After one, this blocks until the process has exited.
+pub fn hold() -> Held {
+    Held(PENDING.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// Handles Ctrl-C, SIGTERM and SIGHUP. OpenClaw relays one Ctrl-C three times, so a repeat means nothing more.
+impl Deref for Held {
+    type Target = Pending;
+
+    fn deref(&self) -> &Pending {
+        &self.0
+    }
+}
+
+impl DerefMut for Held {
+    fn deref_mut(&mut self) -> &mut Pending {
+        &mut self.0
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        let order = self.last_order();
+        if cfg!(unix) && order != self.order {
+            // With no watchdog, the next run still sweeps up the folders.
+            let _ = self.tell_watchdog(&order);
+            self.order = order;
+        }
+    }
+}
+
+impl Pending {
+    fn last_order(&self) -> String {
+        let mut order = String::new();
+        if !self.children.is_empty() {
+            let ids: Vec<_> = self.children.iter().map(|child| child.id.to_string()).collect();
+            // Their input has just closed, so an idle one needs only a moment to leave by itself.
+            order += &format!("stop 0.3 {}; ", ids.join(" "));
+        }
+        for folder in self.folders.iter().filter_map(|folder| folder.to_str()) {
+            order += &format!("command -p rm -rf -- {}; ", shell_words::quote(folder));
+        }
+        order
+    }
+
+    fn tell_watchdog(&mut self, order: &str) -> Option<()> {
+        let mut lines = format!("trap {} EXIT\n", shell_words::quote(order));
+        if self.watchdog.is_none() {
+            self.watchdog = child::shell().stdin(Stdio::piped()).spawn().ok();
+            lines.insert_str(0, child::STOP);
+        }
+        self.watchdog.as_mut()?.stdin.as_mut()?.write_all(lines.as_bytes()).ok()
+    }
+}
+
+/// Handles Ctrl-C, SIGTERM and SIGHUP. OpenClaw relays one Ctrl-C three times, so a repeat means
+/// nothing more.
 pub fn on_interrupt() {
-    // Without a handler the signal still ends the run, and the next one sweeps up.
-    let _ = ctrlc::set_handler(|| {
-        let pending = hold();
-        pending.process_groups.iter().copied().for_each(kill_group);
-        pending.folders.iter().for_each(|folder| remove_folder(folder));
+    let handler = || {
+        let mut pending = hold();
+        pending.children.drain(..).for_each(|child| child.stop());
+        pending.folders.drain(..).for_each(|folder| remove_folder(&folder));
+        pending.tell_watchdog("");
         std::process::exit(exit::INTERRUPTED.into());
-    });
+    };
+    // `ctrlc` takes all three signals or none, so under `nohup` the watchdog alone cleans up.
+    if ctrlc::try_set_handler(handler).is_err() && !ignores_hangups() {
+        let _ = ctrlc::set_handler(handler);
+    }
+}
+
+/// A child inherits an ignored signal, and so survives sending it to itself.
+fn ignores_hangups() -> bool {
+    child::shell().args(["-c", "kill -s HUP $$"]).status().is_ok_and(|status| status.success())
 }
 
 pub fn remove_folder(folder: &Path) {
-    // A dying child, or our own main thread, may still add a file while the folder is being emptied.
+    // A dying child, or our own main thread, may still add a file while the folder is emptied.
     for _ in 0..20 {
         if std::fs::remove_dir_all(folder).is_ok() || !folder.exists() {
             return;
         }
         std::thread::sleep(Duration::from_millis(25));
     }
-}
-
-#[cfg(unix)]
-pub fn kill_group(leader: u32) {
-    use rustix::process::{Pid, Signal, kill_process_group};
-    if let Some(group) = i32::try_from(leader).ok().and_then(Pid::from_raw) {
-        let _ = kill_process_group(group, Signal::KILL);
-    }
-}
-
-#[cfg(not(unix))]
-pub fn kill_group(leader: u32) {
-    let _ = std::process::Command::new("taskkill")
-        .args(["/F", "/T", "/PID", &leader.to_string()])
-        .output();
 }

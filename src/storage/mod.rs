@@ -1,6 +1,7 @@
 //! Files, folders and databases: our own, and other programs' that must stay as they are.
 
 pub mod cache;
+pub mod child;
 pub mod cleanup;
 pub mod files;
 pub mod home;

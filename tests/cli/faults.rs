@@ -224,3 +224,68 @@ fn a_damaged_download_or_file_is_never_used() {
     assert!(hub.was_sent("/resolve/1110a243"));
     sandbox.run("rate --probes --offline").succeeds().never_says("Downloading");
 }
+
+/// A runner that never answers, and starts a server in a session of its own. Returns its flag.
+fn busy_runner(sandbox: &Sandbox, then: &str) -> String {
+    let start = "import os, subprocess, sys, time\n\
+        server = subprocess.Popen(['sleep', '60'], start_new_session=True)\n\
+        open('ids', 'w').write(f'{os.getpid()} {server.pid}')\n\
+        os.rename('ids', 'pids')\n";
+    sandbox.write("busy.py", format!("{start}{then}"));
+    "--runner 'python3 busy.py'".to_owned()
+}
+
+#[test]
+fn no_process_outlives_a_run_however_it_is_stopped() {
+    for (wrapper, name) in [("env", "KILL"), ("env", "INT"), ("nohup", "TERM")] {
+        let sandbox = Sandbox::new();
+        let line = format!("'{BINARY}' rate {}", busy_runner(&sandbox, "time.sleep(60)"));
+        let mut run = sandbox.program(wrapper, &line).stdout(Stdio::null()).spawn().unwrap();
+        wait_until("the runner", || sandbox.path("pids").exists());
+        signal(run.id(), name);
+        run.wait().unwrap();
+        crate::runner::assert_no_process_is_left(&sandbox);
+    }
+}
+
+#[test]
+fn an_interrupted_or_failed_runner_gets_to_exit_by_itself() {
+    for (answer, code) in [("", 130), ("print('nonsense', flush=True)\n", 3)] {
+        let sandbox = Sandbox::new();
+        let tidy = format!("{answer}sys.stdin.read()\nserver.kill()\nopen('tidied', 'w')");
+        let line = format!("rate {}", busy_runner(&sandbox, &tidy));
+        let mut run = sandbox.command(&line).stderr(Stdio::null()).spawn().unwrap();
+        wait_until("the runner", || sandbox.path("pids").exists());
+        if code == 130 {
+            signal(run.id(), "INT");
+        }
+        assert_eq!(run.wait().unwrap().code(), Some(code));
+        assert!(sandbox.path("tidied").exists());
+    }
+}
+
+#[test]
+fn a_kill_leaves_no_copy_of_the_memory() {
+    let sandbox = Sandbox::new();
+    let runner = sandbox.scripted(serde_json::json!({"memories": {"a": "b"}, "delay": 60}));
+    let mut run = sandbox.command(&format!("rate --probes {runner}")).spawn().unwrap();
+    wait_until("the copy", || {
+        sandbox.scratch_folders().iter().any(|folder| folder.join("files/copy").exists())
+    });
+    signal(run.id(), "KILL");
+    run.wait().unwrap();
+    wait_until("the copy to go", || sandbox.scratch_folders().is_empty());
+}
+
+#[test]
+fn under_nohup_a_hangup_is_ignored_and_a_slow_runner_is_announced() {
+    let sandbox = Sandbox::new();
+    let runner = sandbox.scripted(serde_json::json!({"memories": {"a": "gateway"}, "delay": 6}));
+    sandbox.write("set.csv", "query,relevant\ngateway,a");
+    let mut rate = sandbox.program("nohup", &format!("'{BINARY}' rate {runner} --testset set.csv"));
+    let run = rate.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until("the runner", || sandbox.path("requests.log").exists());
+    signal(run.id(), "HUP");
+    let output = run.wait_with_output().unwrap();
+    assert!(output.status.success() && holds(&output.stderr, "Waiting for the memory system"));
+}

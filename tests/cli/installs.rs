@@ -1,1 +1,82 @@
 //! Finding and starting the OpenClaw that people have.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// What a run says once it has started OpenClaw's own code on a home with no index.
+const STARTED: &str = "Starting OpenClaw's memory search";
+const RATE: &str = "rate --target openclaw";
+
+pub fn write_program(sandbox: &Sandbox, name: &str, content: &str) -> PathBuf {
+    let path = sandbox.write(name, content);
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+    path
+}
+
+fn on_path(program: &str) -> PathBuf {
+    which::which(program).unwrap().canonicalize().unwrap()
+}
+
+/// A package whose launcher runs `code`.
+fn package(sandbox: &Sandbox, needs: &str, code: &str) -> PathBuf {
+    let manifest = json!({"name": "openclaw", "engines": {"node": needs}});
+    sandbox.write_json("package/package.json", &manifest);
+    write_program(sandbox, "package/openclaw.mjs", &format!("#!/usr/bin/env node\n{code}"))
+}
+
+fn wrapper(sandbox: &Sandbox, name: &str, script: &Path) {
+    let line = format!("exec '{}' '{}' \"$@\"", on_path("node").display(), script.display());
+    write_program(sandbox, name, &format!("#!/bin/sh\n{line}"));
+}
+
+#[test]
+#[ignore = "needs Node 24"]
+fn the_mac_apps_command_is_found_and_remembered_for_a_bare_path_until_forgotten() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("PATH", sandbox.path("nothing").display());
+    sandbox.run(RATE).exits(3).says("not on the PATH").says("Docker");
+    wrapper(&sandbox, "home/.openclaw/bin/openclaw", &package(&sandbox, ">=22.19.0", ""));
+    sandbox.run(RATE).says(STARTED);
+    std::fs::remove_file(sandbox.path("home/.openclaw/bin/openclaw")).unwrap();
+    sandbox.run(RATE).says(STARTED);
+    // A launcher on the PATH, with no Node there.
+    write_program(&sandbox, "nothing/openclaw", "#!/usr/bin/env node\n");
+    sandbox.run(RATE).says(STARTED);
+    sandbox.run("forget --yes").succeeds().says("install.json");
+    sandbox.run(RATE).exits(3).never_says(STARTED);
+}
+
+#[test]
+#[ignore = "needs Node 24"]
+fn a_node_that_does_not_suit_is_named() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("OPENCLAW_BENCH_OPENCLAW", package(&sandbox, ">=8 <9 || >=99.1.0", "").display());
+    sandbox.run(RATE).exits(3).says("needs Node >=8 <9 || >=99.1.0").says("on Node 24.");
+}
+
+#[test]
+#[ignore = "needs OpenClaw, and Node 20 in .ci/tools"]
+fn with_an_older_node_first_on_the_path_we_move_on_as_openclaw_does() {
+    let mut sandbox = Sandbox::new();
+    let older = project(".ci/tools/old-node/bin");
+    assert!(older.join("node").exists(), "run .ci/install");
+    sandbox.set("PATH", format!("{}:{}", older.display(), sandbox.env["PATH"]));
+    sandbox.run(RATE).says(STARTED).never_says("failed on `hello`");
+    assert_eq!(read_json(sandbox.path("state/install.json"))["node"], json!(on_path("node")));
+}
+
+#[test]
+fn a_blocked_plugin_shows_the_hosts_reason_and_not_its_complaint_about_new_flags() {
+    let mut sandbox = Sandbox::new();
+    let script = "#!/bin/sh\ncase \"$*\" in\n\
+        *--force*) echo \"error: unknown option '--force'\" >&2;;\n\
+        *) printf 'token=a1b2c3d4e5f6MARKER\\n\\033[31mBlocked: uses child_process\\n' >&2;;\n\
+        esac\nexit 1";
+    sandbox.set("OPENCLAW_BENCH_OPENCLAW", write_program(&sandbox, "host", script).display());
+    let blocked = sandbox.run("install-plugin").exits(3).says("Blocked: uses child_process");
+    blocked.never_says("unknown option").never_says("MARKER").never_says("[31m");
+}

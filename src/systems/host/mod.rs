@@ -1,10 +1,12 @@
 //! The OpenClaw on this machine, in and beside whose folders the other systems live too.
 
 pub mod install;
+mod shell;
 
 use std::path::PathBuf;
 
 use crate::storage::home::path_from_env;
+pub use shell::{quote, split};
 
 pub fn user_home() -> PathBuf {
     path_from_env("HOME")

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Runner;
 use crate::exit;
 use crate::resources::Resources;
-use crate::systems::{Options, Store};
+use crate::systems::{Options, Store, host};
 
 pub fn locate(
     options: &Options,
@@ -22,13 +22,21 @@ pub fn locate(
     if db.is_some() {
         return Err(exit::usage("--db does not apply to a runner; pass the path inside --runner"));
     }
-    let words = shell_words::split(line)
-        .map_err(|_| exit::usage("the --runner command has a quote that is never closed"))?;
+    let words = host::split(line)
+        .ok_or_else(|| exit::usage("the --runner command has a quote that is never closed"))?;
     let (program, arguments) =
         words.split_first().ok_or_else(|| exit::usage("the --runner command is empty"))?;
-    let mut command = Command::new(program);
+    // Windows finds `npx.cmd` and its like only by their whole names.
+    let script = cfg!(windows).then(|| which::which(program).ok()).flatten();
+    let mut command = Command::new(script.unwrap_or_else(|| program.into()));
     command.args(arguments);
     let mut runner = Runner::start(command, None, Rc::new(|_| None), resources)?;
     runner.hello.store.get_or_insert(format!("{line} (in {})", std::env::current_dir()?.display()));
     Ok(Box::new(runner))
+}
+
+/// All that may be shown of a command: its arguments, or a variable set before it, may be a key.
+pub fn program_of(command: &Command) -> String {
+    let program = command.get_program().to_string_lossy();
+    program.split_once('=').map_or_else(|| program.to_string(), |(name, _)| format!("{name}=…"))
 }

@@ -121,7 +121,7 @@ impl Runner {
         remedies: Remedies,
         resources: &Rc<Resources>,
     ) -> Result<Self> {
-        let mut process = Process::start(&mut command)?;
+        let mut process = Process::start(&mut command, &resources.progress)?;
         let hello = greet(&mut process, &remedies)?;
         let channel = Rc::new(RefCell::new(Channel { process, command, store: None, scripts }));
         let (resources, condition) = (resources.clone(), Condition::default());
@@ -149,7 +149,7 @@ impl Runner {
                 "a scratch store was used after the next one was built"
             );
             // The protocol has no way back to the user's store but to start again.
-            channel.process = Process::start(&mut channel.command)?;
+            channel.process = Process::start(&mut channel.command, &self.resources.progress)?;
             channel.store = None;
             greet(&mut channel.process, &self.remedies)?;
         }

@@ -1,7 +1,9 @@
-//! A child process that answers each line with a line. Whatever it does, we get an answer or an error in time.
+//! A child process that answers each line with a line. Whatever it does, we get an answer or an
+//! error in time.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -9,39 +11,41 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 
 use crate::input::MIB;
-use crate::storage::cleanup;
+use crate::storage::child::Supervised;
+use crate::ui::Progress;
 
 const MOST_LINE_BYTES: u64 = 64 * MIB;
-const GRACE: Duration = Duration::from_secs(2);
+/// How long a last line may take to arrive from a child that has exited.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 pub struct Process {
-    child: Child,
-    requests: Option<Sender<String>>,
+    child: Supervised,
+    /// None closes the child's input.
+    requests: Sender<Option<String>>,
     replies: Receiver<Vec<u8>>,
-    /// Whether it is between requests, and so deserves time to close its files.
+    progress: Arc<dyn Progress>,
     is_idle: bool,
 }
 
 impl Process {
-    pub fn start(command: &mut Command) -> Result<Self> {
+    pub fn start(command: &mut Command, progress: &Arc<dyn Progress>) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(command, 0);
-        let mut pending = cleanup::hold();
-        let mut child = command.spawn().with_context(|| {
+        let (requests, to_write) = mpsc::channel::<Option<String>>();
+        let closer = requests.clone();
+        let dismiss = Box::new(move || drop(closer.send(None)));
+        let child = Supervised::start(command, Some(dismiss)).with_context(|| {
             format!(
                 "cannot start `{}`; check that it is installed and executable",
-                command.get_program().display()
+                super::command_line::program_of(command)
             )
         })?;
-        pending.process_groups.push(child.id());
-        let (mut stdin, stdout) =
-            child.stdin.take().zip(child.stdout.take()).context("the runner has no pipes")?;
+        let (mut stdin, stdout) = child.pipes().context("the runner has no pipes")?;
 
-        // Both pipes get a thread, since a child that stops reading would block a write as surely as a read.
-        let (requests, to_write) = mpsc::channel::<String>();
+        // Both pipes get a thread, since a child that stops reading would block a write too.
         thread::spawn(move || {
-            to_write.into_iter().try_for_each(|line| stdin.write_all(line.as_bytes()))
+            let mut lines = to_write.into_iter().map_while(|line| line);
+            lines.try_for_each(|line| stdin.write_all(line.as_bytes()))
         });
         let (lines, replies) = mpsc::sync_channel(0);
         thread::spawn(move || {
@@ -54,7 +58,7 @@ impl Process {
                 }
             }
         });
-        Ok(Self { child, requests: Some(requests), replies, is_idle: false })
+        Ok(Self { child, requests, replies, progress: progress.clone(), is_idle: false })
     }
 
     pub fn exchange(&mut self, request: String, timeout: Duration) -> Result<Vec<u8>> {
@@ -63,14 +67,15 @@ impl Process {
         }
         self.is_idle = false;
         // If this fails the child has gone, which the wait below reports.
-        let _ = self.requests.as_ref().map(|requests| requests.send(request + "\n"));
+        let _ = self.requests.send(Some(request + "\n"));
         let started = Instant::now();
-        let mut exited_at = None;
+        let (mut exited_at, mut spinner) = (None, None);
         loop {
             match self.replies.recv_timeout(Duration::from_millis(100)) {
                 Ok(line) if line.len() as u64 > MOST_LINE_BYTES => {
                     bail!(
-                        "it wrote a line longer than the limit of {} MiB; return fewer memories at a time",
+                        "it wrote a line longer than the limit of {} MiB; \
+                         return fewer memories at a time",
                         MOST_LINE_BYTES / MIB
                     )
                 }
@@ -81,15 +86,25 @@ impl Process {
                 Err(RecvTimeoutError::Disconnected) => return Err(self.death()),
                 Err(RecvTimeoutError::Timeout) if started.elapsed() > timeout => {
                     bail!(
-                        "it timed out: no answer in {} s. If it is only slow, raise OPENCLAW_BENCH_RUNNER_TIMEOUT",
+                        "it timed out: no answer in {} s. \
+                         If it is only slow, raise OPENCLAW_BENCH_RUNNER_TIMEOUT",
                         timeout.as_secs()
                     )
                 }
                 // A child of its own can keep the pipe open after it has died.
-                Err(RecvTimeoutError::Timeout) if matches!(self.child.try_wait(), Ok(Some(_))) => {
-                    if exited_at.get_or_insert_with(Instant::now).elapsed() > GRACE / 4 {
+                Err(RecvTimeoutError::Timeout) if self.child.has_exited() => {
+                    if exited_at.get_or_insert_with(Instant::now).elapsed() > LAST_WORDS {
                         return Err(self.death());
                     }
+                }
+                Err(RecvTimeoutError::Timeout) if started.elapsed() > LONGEST_SILENCE => {
+                    spinner.get_or_insert_with(|| {
+                        self.progress.status(&format!(
+                            "Waiting for the memory system to answer, for up to {} s.",
+                            timeout.as_secs()
+                        ));
+                        self.progress.task("Waiting", 0)
+                    });
                 }
                 Err(RecvTimeoutError::Timeout) => {}
             }
@@ -101,40 +116,21 @@ impl Process {
         if self.replies.recv_timeout(wait).is_ok() {
             self.is_idle = false;
             bail!(
-                "it wrote a line that nobody asked for; answer each request with exactly one line, and log to stderr"
+                "it wrote a line that nobody asked for; \
+                 answer each request with exactly one line, and log to stderr"
             );
         }
         Ok(())
     }
 
-    fn wait_briefly(&mut self) -> Option<std::process::ExitStatus> {
-        let started = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && started.elapsed() < GRACE {
-            thread::sleep(Duration::from_millis(5));
-        }
-        self.child.try_wait().ok().flatten()
-    }
-
     fn death(&mut self) -> anyhow::Error {
         let how = self
+            .child
             .wait_briefly()
             .map_or("closed its output".to_owned(), |status| format!("exited ({status})"));
         anyhow!(
-            "it {how} before it answered; start it by hand to see why, since its output is never shown here"
+            "it {how} before it answered; \
+             start it by hand to see why, since its output is never shown here"
         )
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.requests = None;
-        if self.is_idle {
-            self.wait_briefly();
-        }
-        let mut pending = cleanup::hold();
-        cleanup::kill_group(self.child.id());
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-        pending.process_groups.retain(|&group| group != self.child.id());
     }
 }
