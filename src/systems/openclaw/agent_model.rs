@@ -58,7 +58,10 @@ pub fn agent_model(options: &Options, resources: &Rc<Resources>) -> Result<Model
     let files = [&[SCRIPT], scripts::ALL].concat();
     let mut command = Runner::bundled(&install.node, &folder, &files, &settings)?;
     point_at(&mut command, state.as_deref());
-    let script = Script { process: Mutex::new(Process::start(&mut command)?), _folder: folder };
+    let script = Script {
+        process: Mutex::new(Process::start(&mut command, &resources.progress)?),
+        _folder: folder,
+    };
 
     let described = Described::deserialize(script.ask(&json!({"op": "describe"}))?);
     let Described { provider, id, address, proxied, prices } =
