@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::redact;
+use super::{is_sensitive, redact, redact_id};
 
 /// Keys are put together here so that no secret scanner takes this file for a leak.
 fn key(prefix: &str, length: usize) -> String {
@@ -102,6 +102,113 @@ fn secrets_that_only_their_context_gives_away_are_replaced() {
     }
 }
 
+/// `§` stands for the secret, and nothing else may change.
+fn assert_only_the_value_goes(value: &str, texts: &[&str]) {
+    let failures: Vec<String> = texts
+        .iter()
+        .filter_map(|text| {
+            let redacted = redact(&text.replace('§', value));
+            let words = |text: &str| crate::text::words::list(text);
+            let mut rest = words(&redacted);
+            rest.retain(|word| !["secret", "key", "creds", "phone"].contains(&word.as_str()));
+            let mut kept = words(&text.replace('§', " "));
+            kept.retain(|word| !["secret", "key", "creds", "phone"].contains(&word.as_str()));
+            (rest != kept).then_some(redacted)
+        })
+        .collect();
+    assert!(failures.is_empty(), "{failures:#?}");
+}
+
+#[test]
+fn a_label_gives_away_a_plain_word_in_any_markup_or_language() {
+    assert_only_the_value_goes(
+        "marzipan",
+        &[
+            "MAILPASS=§",
+            "smtp_pw: § # mine",
+            "export PGPASSWORD='§' && psql",
+            "API_TOKEN_STAGING=§",
+            "ENV ROOT_PASS §",
+            "spring.datasource.password=§",
+            "Server=db;Pwd=§",
+            "machine nas login kim password §",
+            "requirepass §",
+            "define('DB_PASSWORD', '§');",
+            "client.setPassword(\"§\")",
+            "<add key=\"MailPassword\" value=\"§\"/>",
+            "<dbPassword>§</dbPassword>",
+            r#"{"name": "ADMIN_PW", "value": "§"}"#,
+            r#"{\"apiKey\":\"§\"}"#,
+            "* **Wi-Fi password**: **§**",
+            "__Password:__ §",
+            "Password for the guest network: §",
+            "The door password is §.",
+            "user: kim pass: §",
+            "## Password\n\n§\n\nMore text",
+            "token: >-\n  §\n  §\nnext: 1",
+            "| Host | Root password | Port |\n|--|--|--|\n| nas | `§` | 22 |\n| pi | § | 23 |",
+            "host,user,password\nnas,kim,§",
+            "| **Passphrase** | § |",
+            "Wachtwoord: §",
+            "Hasło: §",
+            "WLAN-Kennwort: §",
+            "Senha do roteador: §",
+            "パスワード：§",
+            "비밀번호: §",
+            "密码是§，请保密",
+        ],
+    );
+    assert_only_the_value_goes("plum otter canal", &["Passphrase: §", "password = \"§\" today"]);
+    assert_only_the_value_goes("4821", &["Alarm PIN: §", "The passcode is § for now"]);
+}
+
+#[test]
+fn a_password_on_a_command_line_or_in_an_address_goes() {
+    assert_only_the_value_goes(
+        "marzipan",
+        &[
+            "mysqldump -h db \\\n  -p§ shop",
+            "sshpass -p§ ssh -p 22 nas",
+            "podman login \\\n  -u ci \\\n  -p § registry",
+            "mongosh -u app -p '§'",
+            "ldapsearch -D cn=admin -w § uid=kim",
+            "unzip -P § a.zip",
+            "tool --db-password § --verbose",
+            "tool --api-key=§",
+            "echo § | sudo -S reboot",
+            "CREATE USER kim IDENTIFIED BY '§';",
+            "https://cam.example/a?pwd=§&size=2",
+            "kim:§@tcp(db)/shop",
+        ],
+    );
+    assert_only_the_value_goes(
+        "kim:marzipan",
+        &["curl -s \\\n -su§ host", "[\"http://a:81/x\",\"amqp://§@b\"]", "http://a:81,ftp://§@b"],
+    );
+}
+
+#[test]
+fn a_random_token_or_a_phone_number_needs_no_label() {
+    let random = "f8Kq2ZxW7pLm4TbR9vYc3HdN";
+    assert_only_the_value_goes(&format!("shop_prod_{random}"), &["It takes § now"]);
+    assert_only_the_value_goes(&format!("{random}+a/{random}=="), &["It takes § now"]);
+    assert_only_the_value_goes(&["sk", "ant", "abc", "def", "ghi"].join("-"), &["It takes § now"]);
+    for number in ["0033 1 99 00 12 34", "(+44) 20 7946 0958", "030 / 23125 123", "202/555-0143"] {
+        assert_only_the_value_goes(number, &["Kim is on § today"]);
+    }
+    assert_only_the_value_goes("600123456", &["Teléfono: §", "手机：§"]);
+}
+
+#[test]
+fn ids_stay_usable_and_secrets_in_them_go() {
+    let hex = "0123456789abcdef".repeat(2);
+    for id in [&format!("notes/{hex}.md"), "V1StGXR8Z5jdHi6BmyT4xQ", "0171-2345678", "a  b.md"] {
+        assert_eq!(redact_id(id), id);
+    }
+    assert_eq!(redact_id("/home/someone/notes/a.md"), "~/notes/a.md");
+    assert_eq!(redact_id(&format!("keys/{}.md", key("ghp_", 36))), "keys/[KEY].md");
+}
+
 #[test]
 fn ordinary_text_survives() {
     for text in [
@@ -151,8 +258,38 @@ fn ordinary_text_survives() {
         "the token 2026-02-16",
         "-----BEGIN PUBLIC KEY-----",
         "ping @oncall",
+        "Password: see the vault",
+        "Password: changed last week",
+        "The password is too short.",
+        "The password is wrong.",
+        "The password is 12 characters long",
+        "Password reset: Tuesday",
+        "PASSWORD=$DB_PASSWORD",
+        "TOKEN_TTL=3600",
+        "PasswordAuthentication no",
+        "Use the --password flag",
+        "docker login --password-stdin registry",
+        "Her secret: patience.",
+        "The secret is butter.",
+        "The key is consistency.",
+        "Key: results",
+        "Second pass: cleanup",
+        "Boarding pass: window",
+        "bypass=cache",
+        "cache_key=user_2026_profile",
+        "author: Kimberly",
+        r#"["password", "username"]"#,
+        "| Token | Meaning | |--|--|",
+        "We merged 0123456789abcdef0123456789abcdef01234567",
+        "AbstractSingletonProxyFactoryBean getUserByIdAndOrgIdOrNull",
+        "Meta-Llama-3-70B-Instruct-Q4_K_M text-embedding-3-small x86_64-unknown-linux-gnu",
+        "src/main/java/com/Example/HttpClient2Factory backup_20260101T120000Z_full",
+        "node:20-alpine3@sha256",
+        "ssh -p 2222 nas",
+        "密码已经修改",
     ] {
         assert_eq!(redact(text), text);
+        assert!(!is_sensitive(text), "{text}");
     }
 }
 
@@ -160,7 +297,7 @@ fn ordinary_text_survives() {
 fn control_characters_neither_survive_nor_hide_a_secret() {
     assert_eq!(redact("a\u{1b}[31m\n\tb\u{202e}"), "a[31m b");
     assert_eq!(redact(&format!("sk-\u{0}{}", key("", 20))), "[KEY]");
-    assert_eq!(redact(&format!("word\u{0}{}", key("sk-", 20))), "word [KEY]");
+    assert_eq!(redact(&format!("word\u{0}{}", key("sk-", 12))), "word [KEY]");
 }
 
 proptest! {
@@ -170,6 +307,14 @@ proptest! {
         let (secret, placeholder) = &secrets()[which];
         let redacted = redact(&format!("{before} {secret}, {after}"));
         prop_assert!(redacted.contains(placeholder) && !redacted.contains(secret.as_str()), "{}", redacted);
+    }
+
+    #[test]
+    fn a_line_is_sensitive_if_redaction_changes_it(
+        text in r#"(password|token|密码|Key|pw|value|[ :=|*`"'(),<>\n-]|\\|é|ab|X9| is ){0,14}"#
+    ) {
+        let folded = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        prop_assert_eq!(is_sensitive(&text), redact(&text) != folded);
     }
 
     #[test]
