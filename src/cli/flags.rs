@@ -8,11 +8,12 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
+use crate::input::{self, guard};
 use crate::judge::{self, Judge};
 use crate::measure::rate::Bench;
 use crate::resources::Resources;
-use crate::systems;
 use crate::testset::TestSet;
+use crate::{exit, systems};
 
 #[derive(Args)]
 #[command(next_help_heading = "Which store (by default, the first found in the usual places)")]
@@ -153,4 +154,48 @@ impl MeasureFlags {
 /// The user's test set, or the standard one.
 pub fn load_testset(path: Option<&Path>) -> Result<TestSet> {
     path.map_or_else(|| Ok(TestSet::standard()), TestSet::read)
+}
+
+/// The flags that name what a command writes. Every other path on a command line is an input.
+const OUTPUTS: [&str; 3] = ["html", "output", "export_trec"];
+
+/// Refuses a command whose output would replace one of its inputs. Files that it only finds later,
+/// as in a folder, are refused when it opens them.
+pub fn protect_inputs(mut matches: &ArgMatches) -> Result<()> {
+    while let Some((_, inner)) = matches.subcommand() {
+        matches = inner;
+    }
+    let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+    for id in matches.ids().map(|id| id.as_str()) {
+        let paths = matches.try_get_many::<PathBuf>(id).into_iter().flatten().flatten().cloned();
+        if OUTPUTS.contains(&id) {
+            let flag = format!("--{}", id.replace('_', "-"));
+            outputs.extend(paths.flat_map(replaced_files).map(|file| (flag.clone(), file)));
+        } else if systems::flags().any(|flag| flag.name == id && flag.value_name == "COMMAND") {
+            let words =
+                matches.get_one::<String>(id).and_then(|line| shell_words::split(line).ok());
+            inputs.extend(words.into_iter().flatten().map(PathBuf::from));
+        } else {
+            inputs.extend(paths);
+        }
+    }
+    // A system reads its notes by itself, out of our sight, and no output of ours is Markdown.
+    let is_note =
+        |file: &Path| file.canonicalize().is_ok_and(|file| input::extension(&file) == "md");
+    let note = outputs.iter().find(|(_, file)| is_note(file)).cloned();
+    guard::reserve(outputs);
+    inputs.iter().try_for_each(|input| guard::check(input))?;
+    note.map_or(Ok(()), |(flag, file)| {
+        Err(exit::usage(format!(
+            "{flag} would write over {}, which may be one of your notes; choose another name",
+            file.display()
+        )))
+    })
+}
+
+/// The file at `path` or, in a folder, those that have the names of TREC files.
+fn replaced_files(path: PathBuf) -> Vec<PathBuf> {
+    let Ok(entries) = path.read_dir() else { return vec![path] };
+    let is_ours = |file: &PathBuf| file.ends_with("qrels.txt") || input::extension(file) == "run";
+    entries.flatten().map(|entry| entry.path()).filter(is_ours).collect()
 }

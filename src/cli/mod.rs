@@ -95,6 +95,7 @@ enum Command {
 
 impl CommandLine {
     pub fn run(self) -> Result<()> {
+        flags::protect_inputs(&<Self as clap::CommandFactory>::command().get_matches())?;
         let global = &self.global;
         match self.command {
             Command::Rate(command) => command.run(global),

@@ -33,7 +33,7 @@ pub struct Rate {
     /// Also show the system with each of its parts switched off
     #[arg(long)]
     ablation: bool,
-    /// Your own queries: JSON, JSON Lines, CSV, TSV or one a line
+    /// Your own queries: CSV, JSON, YAML, Markdown or one a line
     #[arg(long, value_name = "FILE")]
     testset: Option<PathBuf>,
     /// Use only the first N queries

@@ -1,20 +1,43 @@
 //! Reads files as people really save them: any common encoding, any line ending, JSON or a spreadsheet's table.
 
+pub mod guard;
 pub mod json;
+mod layouts;
 pub mod records;
-mod table;
+pub mod table;
+mod yaml;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use flate2::bufread::MultiGzDecoder;
 
 pub const MIB: u64 = 1 << 20;
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+
+/// A file to read as a stream, unpacked if it is compressed with gzip.
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+    guard::check(path)?;
+    let open = || -> std::io::Result<Box<dyn Read>> {
+        let mut file = BufReader::new(File::open(path)?);
+        let is_packed = file.fill_buf()?.starts_with(&GZIP);
+        Ok(if is_packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+    };
+    open().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// What a file's name says of its format, in lower case: `csv` for `a.CSV` and `a.csv.gz`.
+pub fn extension(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, end)| end).to_owned()
+}
 
 /// The file's bytes, or `None` if there are more than `limit`.
 pub fn read_at_most(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    guard::check(path)?;
     let read = || -> std::io::Result<_> {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
@@ -29,7 +52,14 @@ pub fn read_at_most(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
 }
 
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let Some(bytes) = read_at_most(path, limit)? else {
+    let mut bytes = read_at_most(path, limit)?;
+    if let Some(packed) = bytes.take_if(|bytes| bytes.starts_with(&GZIP)) {
+        let mut unpacked = Vec::new();
+        let read = MultiGzDecoder::new(&packed[..]).take(limit + 1).read_to_end(&mut unpacked);
+        read.with_context(|| format!("{} is a damaged gzip file", path.display()))?;
+        bytes = Some(unpacked).filter(|bytes| bytes.len() as u64 <= limit);
+    }
+    let Some(bytes) = bytes else {
         bail!(
             "{} is larger than the limit of {} MiB; split it, or check that it is the right file",
             path.display(),
@@ -46,7 +76,7 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
             "this is a spreadsheet or an archive, not text; save it as CSV (UTF-8), or unpack it"
         );
     }
-    if bytes.starts_with(&[0x1f, 0x8b]) {
+    if bytes.starts_with(&GZIP) {
         bail!("this file is compressed with gzip; unpack it first");
     }
     let mut text = match (wide_encoding(&bytes), String::from_utf8(bytes)) {
@@ -99,6 +129,23 @@ fn decode_as(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
 fn is_western(bytes: &[u8]) -> bool {
     !bytes.windows(3).any(|run| run.iter().all(|byte| !byte.is_ascii()))
         && bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
+        && reads_as_western(&WINDOWS_1252.decode_without_bom_handling(bytes).0)
+}
+
+/// Other encodings of the Latin script, read as Windows-1252, put signs and capitals inside words,
+/// or give letters that Western languages hardly use.
+fn reads_as_western(text: &str) -> bool {
+    let is_garbled = |(before, c): (char, char)| match c {
+        _ if c.is_ascii() => false,
+        'Š' | 'š' | 'Ž' | 'ž' | 'Ÿ' | 'ƒ' | 'ˆ' | 'ð' | 'þ' | 'ý' | 'Ð' | 'Þ' | 'Ý' => {
+            true
+        }
+        '²' | '³' => before != 'm',
+        _ if c.is_alphabetic() => c.is_uppercase() && before.is_lowercase(),
+        _ => c.is_control() || before.is_alphabetic() && "¹¼½¾¿¡±¶¥£¦¯¨¸†‡‰‹".contains(c),
+    };
+    let is_czech = text.contains('ø') && text.contains(['ì', 'í', 'ù']);
+    !is_czech && !" ".chars().chain(text.chars()).zip(text.chars()).any(is_garbled)
 }
 
 #[cfg(test)]
@@ -127,6 +174,12 @@ mod tests {
     fn an_unknown_encoding_is_refused_with_its_line() {
         let error = decode(b"query\n\xef\xf0\xe8\xe2\xe5\xf2".to_vec()).unwrap_err();
         assert!(error.to_string().contains("line 2 is not valid UTF-8"));
+        // Polish and Turkish as Windows saves them, and German as an old Mac does.
+        for bytes in [&b"ma\xb3y dom"[..], b"\xfeifre nerede", b"die T\x9fr"] {
+            assert!(decode(bytes.to_vec()).is_err());
+        }
+        let western = b"\xbfD\xf3nde? L\x92\xe9t\xe9, 3 m\xb2, 5 \x80, \xc4rger, K\xf8ge";
+        assert_eq!(decode(western.to_vec()).unwrap(), "¿Dónde? L’été, 3 m², 5 €, Ärger, Køge");
     }
 
     proptest! {

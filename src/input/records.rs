@@ -1,9 +1,11 @@
-//! Turns JSON, JSON Lines, CSV or TSV into the same list of named fields.
+//! Turns JSON, JSON Lines, YAML or a table into the same list of named fields.
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Map, Value};
 
-use super::{json, table};
+use super::layouts::{self, Entry};
+use super::table::{self, Heading};
+use super::{json, yaml};
 
 /// Each field's name, followed by the other names people give it. The first field is the one a header must have.
 pub type Fields = [&'static [&'static str]];
@@ -49,10 +51,11 @@ pub fn scalar(value: &Value) -> Option<String> {
     }
 }
 
-fn canonical(name: &str, fields: &Fields) -> String {
+/// Our name for the field that a file calls `name`.
+pub fn canonical(name: &str, fields: &Fields) -> String {
     let name = name
         .trim()
-        .trim_matches(['"', '#', '*', ':'])
+        .trim_matches(['"', '#', '*', ':', '`'])
         .trim()
         .to_lowercase()
         .replace([' ', '-', '\u{a0}'], "_");
@@ -68,23 +71,31 @@ pub fn unfenced(text: &str) -> &str {
     inside.and_then(|inside| Some(&inside[inside.find('\n')?..])).unwrap_or(text)
 }
 
-/// The records of `text`, or `None` if it is neither JSON nor a table with a header.
-pub fn parse(text: &str, fields: &Fields) -> Result<Option<Vec<Record>>> {
-    let entries = if looks_like_json(text) {
-        json_entries(text, fields)?
-    } else if let Some(table) = table::find(text, |cell| canonical(cell, fields) == fields[0][0])? {
-        let entry = |(line, row): (usize, Vec<String>)| {
-            let cells = table.header.iter().cloned().zip(row.into_iter().map(Value::from));
-            (format!("line {line}"), cells.filter(|(name, _)| !name.is_empty()).collect())
+/// The records of `text`, or `None` if it is neither JSON, YAML nor a table with a header.
+pub fn parse(text: &str, extension: &str, fields: &Fields) -> Result<Option<Vec<Record>>> {
+    let heading = |name: &str| {
+        let name = canonical(name, fields);
+        match fields.iter().position(|names| names[0] == name) {
+            Some(0) => Heading::Key,
+            Some(_) => Heading::Known,
+            None => Heading::Other,
+        }
+    };
+    let entries = if let Some(values) = documents(text, extension, &heading)? {
+        layouts::entries(values, fields[0][0], &heading)?
+    } else if let Some(rows) = table::find(text, heading)? {
+        let entry = |(line, cells): table::Named| {
+            let cells = cells.into_iter().map(|(name, cell)| (name, cell.into()));
+            (format!("line {line}"), cells.collect())
         };
-        table.rows.into_iter().map(entry).collect()
+        rows.into_iter().map(entry).collect()
     } else {
         return Ok(None);
     };
     let record = |(place, given): Entry| {
         let mut named = Map::new();
         // A field's own name goes first, so that a column which merely has one of its other names cannot displace it.
-        let (exact, other): (Vec<_>, Vec<_>) = given
+        let (exact, mut other): (Vec<_>, Vec<_>) = given
             .into_iter()
             .partition(|(name, _)| canonical(name, fields) == canonical(name, &[]));
         for (name, value) in exact {
@@ -95,6 +106,10 @@ pub fn parse(text: &str, fields: &Fields) -> Result<Option<Vec<Record>>> {
                 );
             }
         }
+        other.sort_by_key(|(name, _)| {
+            let name = canonical(name, &[]);
+            fields.iter().find_map(|names| names.iter().position(|known| *known == name))
+        });
         let mut headings = Vec::new();
         for (name, value) in other {
             let (known, own) = (canonical(&name, fields), canonical(&name, &[]));
@@ -110,7 +125,33 @@ pub fn parse(text: &str, fields: &Fields) -> Result<Option<Vec<Record>>> {
     entries.into_iter().map(record).collect::<Result<_>>().map(Some)
 }
 
-type Entry = (String, Vec<(String, Value)>);
+/// The values in `text` with their lines, if it is JSON or YAML.
+fn documents(
+    text: &str,
+    extension: &str,
+    heading: &dyn Fn(&str) -> Heading,
+) -> Result<Option<Vec<(usize, Value)>>> {
+    if ["yaml", "yml"].contains(&extension) {
+        return yaml::parse_all(text).map(Some);
+    }
+    if looks_like_json(text) {
+        return json::parse_all(text).map(Some).map_err(|problem| match problem.path.as_str() {
+            "$" => anyhow!("{}", problem.message),
+            _ => problem.into(),
+        });
+    }
+    // Under another name, YAML shows by a key field inside a list, with a key before anything else.
+    let name = |line: &str| {
+        let (name, rest) = line.trim_start_matches([' ', '-']).split_once(':')?;
+        let is_name = name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+        (is_name && (rest.is_empty() || rest.starts_with(' '))).then(|| heading(name))
+    };
+    let mut lines =
+        text.lines().filter(|line| !line.starts_with('#') && line.contains(char::is_alphanumeric));
+    let is_yaml = lines.clone().next().and_then(name).is_some()
+        && lines.any(|line| line.starts_with([' ', '-']) && name(line) == Some(Heading::Key));
+    is_yaml.then(|| yaml::parse_all(text)).transpose()
+}
 
 /// A query may itself begin with a bracket, as in `[urgent] restart the gateway`.
 fn looks_like_json(text: &str) -> bool {
@@ -124,38 +165,4 @@ fn looks_like_json(text: &str) -> bool {
         (Some('['), second) => second.is_none_or(|c| "{[]\"'“".contains(c)),
         _ => false,
     }
-}
-
-fn json_entries(text: &str, fields: &Fields) -> Result<Vec<Entry>> {
-    let key = fields[0][0];
-    let mut values = json::parse_all(text).map_err(|problem| match problem.path.as_str() {
-        "$" => anyhow!("{}", problem.message),
-        _ => problem.into(),
-    })?;
-    let list = match values.as_mut_slice() {
-        [(_, Value::Array(items))] => Some(std::mem::take(items)),
-        // A wrapper such as {"name": …, "queries": […]}.
-        [(_, Value::Object(object))] => object.iter_mut().find_map(|(name, value)| {
-            let is_list = canonical(name, fields) == key
-                || ["pairs", "data", "items", "tests"].contains(&name.as_str());
-            value.as_array_mut().filter(|_| is_list).map(std::mem::take)
-        }),
-        _ => None,
-    };
-    let placed: Vec<(String, Value)> = match list {
-        Some(items) => (1..).zip(items).map(|(n, item)| (format!("entry {n}"), item)).collect(),
-        None => values.into_iter().map(|(line, value)| (format!("line {line}"), value)).collect(),
-    };
-    let entry = |(place, value): (String, Value)| match value {
-        Value::Object(object) => Ok((place, object.into_iter().collect())),
-        Value::String(_) => Ok((place, vec![(key.to_owned(), value)])),
-        _ => bail!("{place} must be an object with a `{key}` field"),
-    };
-    placed.into_iter().map(entry).collect()
-}
-
-/// Whether every line has the same number of cells, and more than one.
-pub fn is_headless_table(text: &str, delimiter: u8) -> bool {
-    let mut widths = table::rows(text, delimiter).map(|(_, row)| row.len());
-    widths.next().is_some_and(|first| first > 1 && widths.all(|width| width == first))
 }

@@ -4,6 +4,7 @@ mod cells;
 pub mod columns;
 pub mod dataset;
 mod file;
+mod lines;
 pub mod pairs;
 pub mod probes;
 
@@ -87,6 +88,9 @@ pub struct KnownAnswers {
     pub traps: Vec<String>,
     /// Gold keys name any memory whose key contains them.
     pub by_substring: bool,
+    /// A memory that is dropped from every list, because it is the query itself.
+    #[serde(skip)]
+    pub itself: Option<String>,
 }
 
 impl KnownAnswers {
@@ -154,8 +158,7 @@ impl TestSet {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        file::parse(&input::read_text(path, MOST_BYTES)?, &extension)
+        file::parse(&input::read_text(path, MOST_BYTES)?, &input::extension(path))
             .with_context(|| format!("test set {}", path.display()))
     }
 

@@ -29,7 +29,7 @@ pub fn read(path: &Path) -> Result<Vec<LabelledPair>> {
 }
 
 pub fn parse(text: &str) -> Result<Vec<LabelledPair>> {
-    match records::parse(records::unfenced(text), FIELDS)? {
+    match records::parse(records::unfenced(text), "", FIELDS)? {
         Some(records) if !records.is_empty() => records.iter().map(pair).collect(),
         _ => bail!(
             "no pairs found; write JSON Lines, or a table with a header, with `query`, `text` and `label`"

@@ -1,7 +1,7 @@
 //! Reads the objects of a JSON array or of JSON Lines one at a time, since a data set can run to gigabytes.
 
 use std::fmt;
-use std::fs::File;
+
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
@@ -16,7 +16,7 @@ pub fn objects(path: &Path, visit: Visit<'_>) -> Result<()> {
     let malformed = |error: serde_json::Error| {
         anyhow!("{} is not valid UTF-8 JSON, or is cut short: {error}", path.display())
     };
-    let mut reader = BufReader::with_capacity(1 << 20, File::open(path).with_context(unreadable)?);
+    let mut reader = BufReader::with_capacity(1 << 20, crate::input::open(path)?);
     if reader.fill_buf().with_context(unreadable)?.starts_with("\u{feff}".as_bytes()) {
         reader.consume(3);
     }
