@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Global;
 use super::flags::DEFAULT_SEED;
 use crate::metrics::PerMetric;
-use crate::metrics::trec::{self, Qrels, Ranking};
+use crate::metrics::trec::{self, Qrels, Ranking, Source};
 use crate::stats::interval;
 use crate::{input, render, ui};
 
@@ -17,9 +17,9 @@ const MOST_BYTES: u64 = 2048 * input::MIB;
 #[derive(Args)]
 #[command(after_help = "Example:\n  openclaw-bench score qrels.txt system.run -k 10 --per-query")]
 pub struct Score {
-    /// Lines of `query iteration document grade`
+    /// Lines of `query iteration document grade`, BEIR's table or ranx's JSON; may be gzipped
     qrels: PathBuf,
-    /// Lines of `query Q0 document rank score tag`
+    /// Lines of `query Q0 document rank score tag`, or ranx's JSON; may be gzipped
     run: PathBuf,
     /// How many results to score for each query
     #[arg(short, default_value_t = 5, value_parser = value_parser!(u32).range(1..), allow_negative_numbers = true)]
@@ -37,8 +37,11 @@ pub struct Score {
 
 impl Score {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (qrels, run) =
-            (input::read_text(&self.qrels, MOST_BYTES)?, input::read_text(&self.run, MOST_BYTES)?);
+        let read = |path: &PathBuf| {
+            Source::of(input::read_text(path, MOST_BYTES)?)
+                .with_context(|| path.display().to_string())
+        };
+        let (qrels, run) = (read(&self.qrels)?, read(&self.run)?);
         let (qrels, run) = rayon::join(|| Qrels::parse(&qrels), || Ranking::parse(&run));
         let qrels = qrels.with_context(|| self.qrels.display().to_string())?;
         let run = run.with_context(|| self.run.display().to_string())?;

@@ -8,7 +8,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::rate::{Bench, Outcome, conclude, records};
-use crate::record::{Arm, Kind, QueryRecord};
+use crate::record::{Arm, Caveat, Kind, QueryRecord};
 use crate::systems::{self, Changes};
 use crate::testset::dataset::{self, Scenario, Unit};
 use crate::ui::consent::{Consent, Proposal};
@@ -25,6 +25,7 @@ struct Contents {
     /// The memories and questions of each history that has a question.
     sizes: Vec<(usize, usize)>,
     skipped: BTreeMap<String, usize>,
+    caveats: BTreeMap<&'static str, String>,
     digest: Sha256,
 }
 
@@ -37,6 +38,7 @@ impl Contents {
         if scenario.queries.is_empty() {
             return;
         }
+        self.caveats.extend(scenario.caveats.iter().cloned());
         self.sizes.push((scenario.memories.len(), scenario.queries.len()));
         for memory in &scenario.memories {
             self.digest.update(memory.text.expose());
@@ -110,7 +112,7 @@ pub fn rate_dataset(
         contents.add(&scenario);
         Ok(())
     })?;
-    let Contents { sizes, skipped, digest } = contents;
+    let Contents { sizes, skipped, caveats, digest } = contents;
     if sizes.is_empty() {
         bail!(
             "no question in {} can be scored (skipped: {}); try another file or --unit",
@@ -205,6 +207,14 @@ pub fn rate_dataset(
     run.store.id = store;
     (run.skipped, run.store.memories, run.store.demo) =
         (skipped, Some(sizes.iter().map(|size| size.0).sum()), false);
+    run.notes.extend(caveats.into_iter().map(|(code, message)| Caveat::new(code, message)));
+    let mut histories: Vec<usize> = sizes.iter().flat_map(|size| vec![size.0; size.1]).collect();
+    histories.sort_unstable();
+    run.notes.extend(super::caveats::on_depth(
+        bench.k,
+        histories[histories.len() / 2],
+        "a typical history",
+    ));
     resources.cache.remove(PROGRESS, &steps)?;
     conclude(&mut **last_fork.as_mut().unwrap_or(&mut bench.target), run, 0)
 }

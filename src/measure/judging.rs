@@ -12,8 +12,17 @@ use crate::privacy::{Excerpt, MemoryText};
 use crate::record::{Agreement, JudgeDetails, RELEVANT};
 use crate::resources::Resources;
 use crate::stats::agreement::{self, Rated};
+use crate::systems::{Memory, Origin};
 use crate::testset::{self, Query, Style};
 use crate::text::echo::Echoes;
+use crate::text::{format, replies};
+use crate::ui::Progress;
+
+/// A run that judges this many pairs says so first, and one with a deep pool for each query sooner.
+const MANY_PAIRS: usize = 2000;
+const DEEP_POOL: usize = 50;
+/// Of the embedded judge on one core, measured on excerpts of full length.
+const PAIRS_A_SECOND: usize = 40;
 
 /// A memory to rate against a query.
 pub struct Case<'a> {
@@ -91,6 +100,29 @@ pub fn agreement_between(ratings: &[(usize, u8, u8)], with: String, seed: u64) -
     }
 }
 
+/// A conversation is rated on what was told in it, not on what was asked.
+fn what_it_tells<'a>(memory: &'a Memory, query: &str) -> Cow<'a, MemoryText> {
+    if memory.origin != Origin::Conversation {
+        return Cow::Borrowed(&memory.text);
+    }
+    // Redaction comes first, since a question may be the label that gives a secret away.
+    Cow::Owned(MemoryText::new(replies::without_questions(memory.text.redacted().as_str(), query)))
+}
+
+fn announce_long_wait(pairs: usize, queries: usize, progress: &dyn Progress) {
+    if pairs > MANY_PAIRS || pairs > MANY_PAIRS / 5 && pairs > DEEP_POOL * queries {
+        progress.status(&format!(
+            "Judging {}. Unless they are cached, expect about {} on one \
+             core. A smaller -k or known answers take less.",
+            format::count(pairs, "pair"),
+            match pairs.div_ceil(PAIRS_A_SECOND) {
+                seconds @ ..120 => format::count(seconds, "second"),
+                seconds => format::count(seconds / 60, "minute"),
+            }
+        ));
+    }
+}
+
 /// Rates every candidate that has no rating yet.
 pub fn rate_pools(
     pools: &mut [Pool],
@@ -99,21 +131,21 @@ pub fn rate_pools(
     resources: &Rc<Resources>,
     seed: u64,
 ) -> Result<JudgeDetails> {
-    let (mut places, mut cases) = (Vec::new(), Vec::new());
+    let (mut places, mut texts) = (Vec::new(), Vec::new());
     for (number, (pool, query)) in pools.iter().zip(queries).enumerate() {
         for (position, candidate) in pool.candidates.iter().enumerate() {
             if let (None, Some(memory)) = (candidate.rating, &candidate.memory) {
                 places.push((number, position));
-                cases.push(Case {
-                    query: query.text.expose(),
-                    hint: query.hint.as_deref(),
-                    style: query.style,
-                    text: &memory.text,
-                });
+                texts.push(what_it_tells(memory, query.text.expose()));
             }
         }
     }
-    let batch = JudgingBatch::new(cases, &testset::texts(queries));
+    let cases = places.iter().zip(&texts).map(|(&(number, _), text)| {
+        let query = &queries[number];
+        Case { query: query.text.expose(), hint: query.hint.as_deref(), style: query.style, text }
+    });
+    let batch = JudgingBatch::new(cases.collect(), &testset::texts(queries));
+    announce_long_wait(places.len(), queries.len(), &*resources.progress);
     // The embedded judge goes first: if it cannot run, nothing has been sent or paid for yet.
     let mut local = judge::local(resources);
     let check = (judge.id() != local.id()).then(|| batch.rate(&mut *local)).transpose()?;

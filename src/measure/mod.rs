@@ -3,6 +3,7 @@
 pub mod agreement;
 pub mod audit;
 mod caveats;
+mod copies;
 pub mod dataset;
 pub mod explain;
 mod judging;

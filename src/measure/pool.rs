@@ -13,7 +13,7 @@ use crate::text::echo::Echoes;
 use crate::text::fold::fold;
 use crate::text::words;
 
-const NOT_RELEVANT: u8 = 1;
+pub const NOT_RELEVANT: u8 = 1;
 /// What stands in the pool for a query's `expect` and `stale` texts, whichever memory holds them.
 const EXPECTED: &str = "(the expected text)";
 const STALE: &str = "(the stale text)";
@@ -58,7 +58,8 @@ impl Pool {
             })
         };
         for (arm, mut results) in answer.lists.into_iter().enumerate() {
-            let mut ids = HashSet::new();
+            let itself = query.answers.as_ref().and_then(|answers| answers.itself.clone());
+            let mut ids: HashSet<String> = itself.into_iter().collect();
             results.retain(|memory| ids.insert(memory.id.clone()));
             results.truncate(if returns_set && arm == 0 { usize::MAX } else { k });
             let mut list: Vec<(usize, Option<f64>)> = Vec::new();

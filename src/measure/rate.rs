@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::pool::Pool;
 use super::scan::{self, CorpusScan};
-use super::{caveats, judging, recording};
+use super::{caveats, copies, judging, recording};
 use crate::exit;
 use crate::judge::Judge;
 use crate::privacy::Key;
@@ -52,8 +52,20 @@ impl Bench {
 
     pub fn rate_queries(&mut self, testset: &TestSet, judge: &mut dyn Judge) -> Result<Outcome> {
         let queries = &testset.queries;
+        let has_answer = |query: &Query| match &query.answers {
+            _ if !query.expect.is_empty() => true,
+            Some(answers) => !answers.relevant.is_empty(),
+            None => query.stale.is_empty(),
+        };
+        ensure!(
+            queries.iter().any(has_answer),
+            "no query of the test set has an answer, so there is nothing to score; add some that do"
+        );
         let (mut retrieved, details) = self.retrieve_and_judge(queries, judge)?;
-        retrieved.pools.iter_mut().for_each(|pool| pool.mark_near_duplicates(self.k));
+        for (pool, query) in retrieved.pools.iter_mut().zip(queries) {
+            pool.mark_near_duplicates(self.k);
+            copies::settle(pool, query.text.expose());
+        }
 
         let key = self.resources.home.key()?;
         let records = records(&retrieved.pools, queries, None, &key)?;
@@ -83,7 +95,9 @@ impl Bench {
                 .map(|(name, query)| format!("`{name}` (query {query})"))
                 .collect();
             bail!(
-                "the test set's `relevant` lists name {} not in the store: {}. Correct or remove them; `explain` shows ids",
+                "the test set's `relevant` lists name {} not in the store: {}. \
+                 Correct or remove them; `explain` shows ids. Write a name that holds a comma in a \
+                 list, as in [\"a, b\"]",
                 format::count(absent.len(), "memory"),
                 named.join(", ")
             );
@@ -144,7 +158,7 @@ impl Bench {
         queries: &[Query],
         planted: &[Planted],
     ) -> Result<Retrieved> {
-        let scan = CorpusScan::of(fork, queries, self.k, self.seed)?;
+        let scan = CorpusScan::of(fork, queries, depth(queries, self.k), self.seed)?;
         let retrieved = retrieve(fork, queries, scan.as_ref(), self.k)?;
         // A data set may name answers that its corpus lacks, and a blank text is not indexed.
         let ids: HashSet<&str> = planted
@@ -215,6 +229,12 @@ impl Bench {
     }
 }
 
+/// How many results to ask for, so that `k` are left once a query's own document is dropped.
+fn depth(queries: &[Query], k: usize) -> usize {
+    let mut answers = queries.iter().filter_map(|query| query.answers.as_ref());
+    k + usize::from(answers.any(|answers| answers.itself.is_some()))
+}
+
 /// With a scan of the corpus, the baselines are pooled as well.
 fn retrieve(
     target: &mut dyn Target,
@@ -222,7 +242,7 @@ fn retrieve(
     scan: Option<&CorpusScan>,
     k: usize,
 ) -> Result<Retrieved> {
-    let mut answers = target.search(&testset::texts(queries), k)?;
+    let mut answers = target.search(&testset::texts(queries), depth(queries, k))?;
     let info = target.info();
     let mut arms: Vec<Arm> =
         info.arms.iter().map(|name| Arm { name: name.clone(), baseline: false }).collect();
@@ -289,55 +309,5 @@ pub(super) fn records(
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::metrics::Metric;
-    use crate::privacy::{MemoryText, QueryText};
-    use crate::record::summary::Summary;
-    use crate::systems::fake::Fake;
-
-    fn rate(notes: &[&str], queries: &[(&str, &[&str], &[&str])]) -> Run {
-        let texts = |texts: &[&str]| texts.iter().copied().map(MemoryText::new).collect();
-        let query = |&(text, expect, stale): &(&str, &[&str], &[&str])| Query {
-            text: QueryText::private(text),
-            expect: texts(expect),
-            stale: texts(stale),
-            ..Query::default()
-        };
-        let testset =
-            TestSet { queries: queries.iter().map(query).collect(), ..TestSet::standard() };
-        let (resources, _home) = Resources::temporary();
-        let mut judge = crate::judge::local(&resources);
-        let (place, target) = (StoreLocation::new("fake", ""), Box::new(Fake::of(notes)));
-        let mut bench = Bench { resources, place, target, k: 5, seed: 1, ablation: false };
-        bench.rate_queries(&testset, &mut *judge).unwrap().run
-    }
-
-    #[test]
-    fn an_expected_text_is_one_answer_however_many_memories_hold_it() {
-        let run = rate(
-            &["gateway port closed", "the port is **8443**", "port 8443 again"],
-            &[("gateway port", &["8443"], &[])],
-        );
-        let scores = run.scores(0)[0];
-        assert_eq!(
-            [scores[Metric::Mrr], scores[Metric::Precision], scores[Metric::Recall]],
-            [0.5, 0.2, 1.0]
-        );
-        assert!(!serde_json::to_string(&run).unwrap().contains("gateway"));
-    }
-
-    #[test]
-    fn a_stale_text_counts_when_it_comes_first_or_with_no_answer_at_all() {
-        let queries: [(_, &[_], &[_]); 3] = [
-            ("gateway port", &["8443"], &["8080"]),
-            ("alarm code", &[], &["1234"]),
-            ("old car", &[], &["Volvo"]),
-        ];
-        let summary =
-            Summary::of(&rate(&["gateway port 8080", "port 8443", "alarm 1234"], &queries));
-        let counts = [&summary.arms[0].outdated_first, &summary.arms[0].unwanted_returns]
-            .map(|share| share.as_ref().map(|share| (share.count, share.of)));
-        assert_eq!((summary.testset.queries, counts), (1, [Some((1, 1)), Some((1, 2))]));
-    }
-}
+#[path = "rate_tests.rs"]
+mod tests;

@@ -6,7 +6,7 @@ use aho_corasick::AhoCorasick;
 use anyhow::{Result, bail};
 
 use crate::stats;
-use crate::systems::{Memory, Target};
+use crate::systems::{Memory, Origin, Target};
 use crate::testset::{self, Query, TestSet, plain_name};
 use crate::text::bm25::Bm25;
 use crate::text::echo::Echoes;
@@ -24,6 +24,8 @@ pub struct CorpusScan {
     pub share_not_english: f64,
     /// Known answers that name nothing in the store, each with its query's id.
     pub absent_answers: Vec<(String, String)>,
+    /// For each query, in how many notes an expected text stands: 0, 1, or 2 for several.
+    pub holders: Vec<usize>,
     /// For each query, positions in the corpus with their scores.
     by_bm25: Vec<Vec<(usize, f64)>>,
     at_random: Vec<Vec<(usize, f64)>>,
@@ -54,6 +56,7 @@ impl CorpusScan {
             .collect();
         let mut unseen: HashSet<String> =
             answers.iter().map(|answer| plain_name(answer.1).into_owned()).collect();
+        let mut holders = Holders::of(queries)?;
         let (mut memories, mut benchmark_texts, mut languages) = (0, 0, Vec::new());
 
         let listed = target.corpus(&mut |memory| {
@@ -68,8 +71,11 @@ impl CorpusScan {
                     unseen.remove(&*plain_name(name));
                 }
             }
-            benchmark_texts +=
-                usize::from(echoes.is_benchmark_text(text) || judged.only_asks(text));
+            let is_benchmark_text = echoes.is_benchmark_text(text);
+            benchmark_texts += usize::from(is_benchmark_text || judged.only_asks(text));
+            if !is_benchmark_text {
+                holders.add(memory);
+            }
             if memories < LANGUAGE_SAMPLE.0 || memories % LANGUAGE_SAMPLE.1 == 0 {
                 let weight = if memories < LANGUAGE_SAMPLE.0 { 1 } else { LANGUAGE_SAMPLE.1 };
                 languages
@@ -88,6 +94,7 @@ impl CorpusScan {
             benchmark_texts,
             share_not_english: stats::mean(languages.into_iter().map(f64::from)),
             absent_answers: absent.map(|(query, name)| (name.to_owned(), query.clone())).collect(),
+            holders: holders.counts(),
             by_bm25: index.rank(k),
             at_random: lotteries.into_iter().map(|(_, winners)| winners.into_sorted()).collect(),
         }))
@@ -115,6 +122,48 @@ impl CorpusScan {
             .zip(&self.at_random)
             .map(|(bm25, random)| [list(bm25, true), list(random, false)])
             .collect())
+    }
+}
+
+/// Finds the notes in which each query's expected texts stand.
+struct Holders<'a> {
+    queries: &'a [Query],
+    texts: AhoCorasick,
+    /// For each of those texts, its query's position.
+    owners: Vec<usize>,
+    /// For each query, whether any memory holds one, and the first two notes that do.
+    found: Vec<(bool, HashSet<String>)>,
+}
+
+impl<'a> Holders<'a> {
+    fn of(queries: &'a [Query]) -> Result<Self> {
+        let expected = queries.iter().enumerate().flat_map(|(position, query)| {
+            query.expect.iter().map(move |text| (position, fold(text.expose())))
+        });
+        let (owners, texts): (Vec<usize>, Vec<String>) = expected.unzip();
+        let found = vec![Default::default(); queries.len()];
+        Ok(Self { queries, texts: AhoCorasick::new(texts)?, owners, found })
+    }
+
+    fn add(&mut self, memory: &Memory) {
+        if self.owners.is_empty() {
+            return;
+        }
+        let path = memory.path.as_deref();
+        for text in self.texts.find_overlapping_iter(&fold(memory.text.expose())) {
+            let position = self.owners[text.pattern()];
+            let (answers, (is_held, notes)) =
+                (&self.queries[position].answers, &mut self.found[position]);
+            *is_held |= answers.as_ref().is_none_or(|answers| answers.includes(&memory.id, path));
+            // With `relevant` as well, a wrong note cannot earn the credit.
+            if answers.is_none() && memory.origin == Origin::Note && notes.len() < 2 {
+                notes.insert(path.unwrap_or(&memory.id).to_owned());
+            }
+        }
+    }
+
+    fn counts(&self) -> Vec<usize> {
+        self.found.iter().map(|(is_held, notes)| notes.len().max(usize::from(*is_held))).collect()
     }
 }
 

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, anyhow, bail};
 use rayon::prelude::*;
+use serde_json::Value;
 
+use crate::input::{json, records};
 use crate::metrics::{self, Scores};
 use crate::text::format;
 
@@ -14,11 +16,51 @@ type ByQuery<'a, T> = BTreeMap<&'a str, Vec<(&'a str, T, usize)>>;
 pub struct Qrels<'a>(ByQuery<'a, i64>);
 pub struct Ranking<'a>(ByQuery<'a, f64>);
 
+/// What a file of judgments or a run holds.
+struct Layout<T> {
+    /// The columns of the TREC form.
+    columns: &'static [&'static str],
+    value_column: usize,
+    value_kind: &'static str,
+    value: fn(&str) -> Option<T>,
+}
+
+const JUDGMENTS: Layout<i64> = Layout {
+    columns: &["query", "iteration", "document", "grade"],
+    value_column: 3,
+    value_kind: "a whole number",
+    value: |field| field.strip_suffix(".0").unwrap_or(field).parse().ok(),
+};
+const RUN: Layout<f64> = Layout {
+    columns: &["query", "Q0", "document", "rank", "score", "tag"],
+    value_column: 4,
+    value_kind: "a number",
+    value: |field| field.parse::<f64>().ok().filter(|score| !score.is_nan()),
+};
+
+/// A file's content: lines of columns, or the JSON of ranx and pytrec_eval.
+pub enum Source {
+    Lines(String),
+    Json(Value),
+}
+
+impl Source {
+    pub fn of(text: String) -> Result<Self> {
+        let is_json = text.trim_start().starts_with(['{', '[']);
+        Ok(if is_json { Self::Json(json::parse(&text)?) } else { Self::Lines(text) })
+    }
+
+    fn read<T>(&self, layout: &Layout<T>) -> Result<ByQuery<'_, T>> {
+        match self {
+            Self::Lines(text) => parse(text, layout),
+            Self::Json(queries) => of_json(queries, layout),
+        }
+    }
+}
+
 impl<'a> Qrels<'a> {
-    pub fn parse(text: &'a str) -> Result<Self> {
-        let grade = |field: &str| field.strip_suffix(".0").unwrap_or(field).parse().ok();
-        let qrels =
-            parse(text, &["query", "iteration", "document", "grade"], 3, "a whole number", grade)?;
+    pub fn parse(source: &'a Source) -> Result<Self> {
+        let qrels = source.read(&JUDGMENTS)?;
         if qrels.is_empty() {
             bail!(
                 "there are no judgments in it; each line should be `query iteration document grade`"
@@ -26,13 +68,18 @@ impl<'a> Qrels<'a> {
         }
         Ok(Self(qrels))
     }
+
+    /// Each judgment as (query, document, grade).
+    pub fn iter(&self) -> impl Iterator<Item = (&'a str, &'a str, i64)> {
+        self.0
+            .iter()
+            .flat_map(|(&query, judged)| judged.iter().map(move |one| (query, one.0, one.1)))
+    }
 }
 
 impl<'a> Ranking<'a> {
-    pub fn parse(text: &'a str) -> Result<Self> {
-        let score = |field: &str| field.parse::<f64>().ok().filter(|score| !score.is_nan());
-        parse(text, &["query", "Q0", "document", "rank", "score", "tag"], 4, "a number", score)
-            .map(Self)
+    pub fn parse(source: &'a Source) -> Result<Self> {
+        source.read(&RUN).map(Self)
     }
 
     pub fn shares_a_query_with(&self, qrels: &Qrels<'_>) -> bool {
@@ -40,16 +87,36 @@ impl<'a> Ranking<'a> {
     }
 }
 
-fn parse<'a, T>(
-    text: &'a str,
-    columns: &[&str],
-    value_column: usize,
-    value_kind: &str,
-    value: impl Fn(&str) -> Option<T>,
-) -> Result<ByQuery<'a, T>> {
+fn of_json<'a, T>(queries: &'a Value, layout: &Layout<T>) -> Result<ByQuery<'a, T>> {
+    let name = layout.columns[layout.value_column];
+    let shape = || anyhow!("as JSON it should be {{\"query\": {{\"document\": {name}}}}}");
+    let mut by_query = ByQuery::new();
+    for (query, documents) in queries.as_object().ok_or_else(shape)? {
+        for (document, value) in documents.as_object().ok_or_else(shape)? {
+            let Some(value) = records::scalar(value).and_then(|value| (layout.value)(&value))
+            else {
+                let path = json::child_path(&json::child_path("$", query), document);
+                bail!(
+                    "{path}: the {name} is not {}; give the judgments before the run",
+                    layout.value_kind
+                )
+            };
+            by_query.entry(query).or_default().push((document, value, 0));
+        }
+    }
+    Ok(by_query)
+}
+
+/// Where the query, the document and the value stand in a line, and how many columns it has.
+#[derive(Clone, Copy)]
+struct Places([usize; 3], usize);
+
+fn parse<'a, T>(text: &'a str, layout: &Layout<T>) -> Result<ByQuery<'a, T>> {
+    let Layout { columns, value_column, .. } = *layout;
+    let are_judgments = value_column + 1 == columns.len();
     let mut by_query = ByQuery::new();
     let (mut current, mut batch) = ("", Vec::new());
-    let mut fields = Vec::new();
+    let (mut fields, mut places) = (Vec::new(), None::<Places>);
     for (number, line) in (1..).zip(text.lines()) {
         // Only a whole line can be a comment: ids may hold a `#`.
         if line.trim_start().starts_with('#') {
@@ -57,40 +124,52 @@ fn parse<'a, T>(
         }
         fields.clear();
         fields.extend(line.split_ascii_whitespace());
-        if fields.len() < columns.len() {
-            fields = spreadsheet_cells(line);
+        if places.is_none_or(|places| fields.len() != places.1) || line.contains('"') {
+            fields = spreadsheet_cells(line, places.map(|places| places.1));
         }
         if fields.is_empty() {
             continue;
         }
-        let is_first = batch.is_empty();
-        if is_first && is_header(&fields) {
+        if let Some(named) = batch.is_empty().then(|| header(&fields, are_judgments)).flatten() {
+            places = Some(named);
             continue;
         }
-        // A run may have more columns. Judgments that do are most likely a run, given in the wrong place.
-        if fields.len() < columns.len()
-            || fields.len() > columns.len() && value_column + 1 == columns.len()
-        {
+        // BEIR's judgments have no iteration.
+        let Places([query, document, value], width) = *places.get_or_insert(match fields.len() {
+            3 if are_judgments => Places([0, 1, 2], 3),
+            _ => Places([0, 2, value_column], columns.len()),
+        });
+        // A run may have more columns. Judgments that do are most likely a run, in the wrong place.
+        if fields.len() < width || fields.len() > width && are_judgments {
+            let wanted = match width == columns.len() {
+                true => format!("be `{}`", columns.join(" ")),
+                false => format!("have {width}, as the first line does"),
+            };
             bail!(
-                "line {number} has {}, but should be `{}`; start a title or comment with #, and give the judgments before the run",
+                "line {number} has {}, but should {wanted}; start a title or comment with #, and \
+                 give the judgments before the run",
                 format::count(fields.len(), "column"),
-                columns.join(" ")
             );
         }
-        let field = fields[value_column];
-        let value = value(field).ok_or_else(|| {
-            let hint = if field.contains(',') { "; write decimals with a point" } else { "" };
+        let field = fields[value];
+        let value = (layout.value)(field).ok_or_else(|| {
+            let hint = match () {
+                () if field.contains(',') => "; write decimals with a point",
+                () if batch.is_empty() => "; start a title or comment with #",
+                () => "",
+            };
             anyhow!(
-                "line {number}: the {} `{}` is not {value_kind}{hint}",
+                "line {number}: the {} `{}` is not {}{hint}",
                 columns[value_column],
-                format::shorten(field, 40)
+                format::shorten(field, 40),
+                layout.value_kind
             )
         })?;
-        if fields[0] != current && !is_first {
+        if fields[query] != current && !batch.is_empty() {
             by_query.entry(current).or_default().append(&mut batch);
         }
-        current = fields[0];
-        batch.push((fields[2], value, number));
+        current = fields[query];
+        batch.push((fields[document], value, number));
     }
     if !batch.is_empty() {
         by_query.entry(current).or_default().append(&mut batch);
@@ -98,28 +177,40 @@ fn parse<'a, T>(
     Ok(by_query)
 }
 
-fn spreadsheet_cells(line: &str) -> Vec<&str> {
-    let Some(delimiter) =
-        [';', ','].into_iter().find(|&delimiter| line.matches(delimiter).count() >= 3)
-    else {
-        return line.split_whitespace().collect();
+/// With tabs, semicolons or commas between them, cells may hold spaces.
+fn spreadsheet_cells(line: &str, width: Option<usize>) -> Vec<&str> {
+    let split = |delimiter: char| -> Vec<&str> {
+        let cells = line.split(delimiter).map(|cell| cell.trim().trim_matches('"'));
+        cells.filter(|cell| !cell.is_empty()).collect()
     };
-    line.split(delimiter)
-        .map(|cell| cell.trim().trim_matches('"'))
-        .filter(|cell| !cell.is_empty())
-        .collect()
+    let (by_tab, by_space) = (split('\t'), line.split_whitespace().collect::<Vec<_>>());
+    let is_spaced = |word: &&str| {
+        !word.contains([',', ';', '"']) || word.len() > 1 && !word.ends_with([',', ';'])
+    };
+    let is_trec = by_space.len() >= width.unwrap_or(4) && by_space.iter().all(is_spaced);
+    if width == Some(by_tab.len()) || by_tab.len() >= 3 && header(&by_tab, false).is_some() {
+        return by_tab;
+    }
+    let delimiter = [';', ','].into_iter().find(|&delimiter| line.matches(delimiter).count() >= 2);
+    delimiter.filter(|_| !is_trec).map_or(by_space, split)
 }
 
-fn is_header(fields: &[&str]) -> bool {
-    let names = |field: &str, starts: &[&str]| {
-        starts.iter().any(|start| field.to_lowercase().starts_with(start))
+fn header(fields: &[&str], are_judgments: bool) -> Option<Places> {
+    let find = |starts: &[&str]| {
+        let is_named = |field: &&str| {
+            let name = field.to_lowercase();
+            !name.contains(|c: char| c.is_ascii_digit())
+                && starts.iter().any(|start| name.starts_with(start))
+        };
+        fields.iter().position(is_named)
     };
-    let has_no_digits =
-        fields.iter().skip(2).all(|field| !field.contains(|c: char| c.is_ascii_digit()));
-    fields.len() >= 4
-        && has_no_digits
-        && names(fields[0], &["q", "topic"])
-        && names(fields[2], &["doc", "corpus"])
+    let grade = find(&["grade", "rel", "label", "judg"]).filter(|_| are_judgments);
+    let usual =
+        if are_judgments { fields.len().checked_sub(1) } else { (fields.len() >= 6).then_some(4) };
+    let value = grade.or(find(&["score", "sim"])).or(usual)?;
+    let places = [find(&["q", "topic"])?, find(&["doc", "corpus", "pid", "passage"])?, value];
+    let is_header = fields.len() >= 3 && !fields[value].contains(|c: char| c.is_ascii_digit());
+    is_header.then_some(Places(places, fields.len()))
 }
 
 /// Scores every judged query. One that the run leaves out scores 0; one that is not judged is ignored.
@@ -172,7 +263,8 @@ mod tests {
     use crate::metrics::Metric;
 
     fn reciprocal_ranks(qrels: &str, run: &str) -> Result<Vec<f64>> {
-        let scored = evaluate(&Qrels::parse(qrels)?, &Ranking::parse(run)?, 5, 1)?;
+        let (qrels, run) = (Source::of(qrels.into())?, Source::of(run.into())?);
+        let scored = evaluate(&Qrels::parse(&qrels)?, &Ranking::parse(&run)?, 5, 1)?;
         Ok(scored.iter().map(|(_, scores)| scores[Metric::Mrr]).collect())
     }
 
@@ -197,6 +289,16 @@ mod tests {
     fn a_spreadsheet_export_reads_the_same() {
         let qrels = "Query;Iteration;Document;Grade\n;;;\n1;0;a;1\n";
         assert_eq!(reciprocal_ranks(qrels, "1,Q0,b,1,2.5,t\n1,Q0,a,2,1.5,t").unwrap(), [0.5]);
+    }
+
+    #[test]
+    fn the_forms_of_other_tools_read_the_same() {
+        let runs = [r#"{"q": {"a": 1, "b": 2.5}}"#, "doc_id,score,query_id\na,1,q\nb,2.5,q"];
+        for qrels in ["q\ta\t1", "score\tcorpus-id\tquery-id\n1\ta\tq", r#"{"q": {"a": 1}}"#] {
+            for run in runs {
+                assert_eq!(reciprocal_ranks(qrels, run).unwrap(), [0.5], "{qrels} {run}");
+            }
+        }
     }
 
     #[test]

@@ -256,7 +256,7 @@ fn is_named_hash(before: &str, hex: &str) -> bool {
     let near = words::list(near.rsplit('\n').next().unwrap_or_default());
     let is_name = |word: &String| {
         let stem = word.trim_end_matches(|c: char| c.is_ascii_digit() && word.starts_with("sha"));
-        NAMES.contains(&stem) || NAMES.contains(&&*words::stem(word))
+        NAMES.iter().any(|name| *name == stem || words::stem(name) == words::stem(word))
     };
     [32, 40, 64].contains(&hex.len()) && near.iter().any(is_name)
 }

@@ -125,6 +125,7 @@ fn mistakes_are_named_with_their_place() {
         ("Mine:\n7,a b\n8,\"c, d\",e", "none is headed `query`"),
         ("query,notes\nplain\nfirst this, then that", "line 3: the `query` seems to go on"),
         ("Why?\nid,query\n1,a", "line 1 is a question above the header"),
+        ("disks\nports\nQuestions\nbackups", "line 3 looks like a header"),
         ("a\n## Why?", "line 2 may be a heading or a query"),
         ("query,expect\na,**", "line 2: `expect` holds only marks"),
         (r#"{"query": ["a", "b"], "relevant": ["x"]}"#, "equally long"),

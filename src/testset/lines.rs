@@ -58,7 +58,7 @@ impl Line {
 /// The records, and a remark on the lines that were left out.
 pub fn parse(text: &str, is_table: bool, fields: &Fields) -> Result<(Vec<Record>, Option<String>)> {
     refuse_columns(text, is_table)?;
-    let is_key = |text: &str| records::canonical(text, fields) == fields[0][0];
+    let is_key = |text: &str| text.len() > 1 && records::canonical(text, fields) == fields[0][0];
     let has_header = text.lines().find(|line| !line.trim().is_empty()).is_some_and(is_key);
     let mut lines: Vec<Line> = if is_table {
         let rows = table::rows(text, NO_DELIMITER);
@@ -73,10 +73,17 @@ pub fn parse(text: &str, is_table: bool, fields: &Fields) -> Result<(Vec<Record>
     lines.drain(..front_matter(&lines));
     lines.retain(|line| !line.text.is_empty() && !line.text.starts_with("sep="));
     let items = lines.iter().filter(|line| line.is_item).count();
-    let is_prose = |line: &&Line| !line.is_item && line.indent == 0 && !line.text.starts_with('#');
-    let prose = || lines.iter().filter(is_prose);
+    let is_prose = |&at: &usize| {
+        let line = &lines[at];
+        !line.is_item
+            && line.indent == 0
+            && line.text.starts_with(char::is_alphanumeric)
+            && !is_title(&lines, at)
+    };
+    let prose = || (0..lines.len()).filter(is_prose).map(|at| &lines[at]);
     let is_list = items >= 2 && items >= prose().count() && !prose().any(Line::asks);
 
+    let header = header(&lines, is_key)?;
     let (mut records, mut skipped) = (Vec::<Record>::new(), Vec::new());
     let mut last_query: Option<&Line> = None;
     for (at, line) in lines.iter().enumerate() {
@@ -113,7 +120,12 @@ pub fn parse(text: &str, is_table: bool, fields: &Fields) -> Result<(Vec<Record>
                  answer, or do not indent it"
                 )
             }
-            (None, _) if is_key(text) || is_title(&lines, at) || is_list && !line.is_item => {
+            (None, _)
+                if at < header
+                    || is_key(text)
+                    || is_title(&lines, at)
+                    || is_list && !line.is_item =>
+            {
                 skipped.extend((at > 0 || !is_key(text)).then(|| format!("line {number}")));
                 last_query = None;
             }
@@ -131,6 +143,26 @@ pub fn parse(text: &str, is_table: bool, fields: &Fields) -> Result<(Vec<Record>
     }
     let remark = (!skipped.is_empty()).then(|| format!("took {} for no query", some_of(skipped)));
     Ok((records, remark))
+}
+
+/// Where the queries start, if only titles stand above a line such as `Questions`.
+fn header(lines: &[Line], is_key: impl Fn(&str) -> bool) -> Result<usize> {
+    let Some(at) = lines.iter().position(|line| is_key(&line.text)) else { return Ok(0) };
+    let is_plain = |&above: &usize| {
+        let line = &lines[above];
+        !line.is_item && line.text.starts_with(char::is_alphanumeric) && !is_title(lines, above)
+    };
+    if !(0..at).any(|above| is_plain(&above)) || lines[..at].iter().any(Line::asks) {
+        return Ok(0);
+    }
+    if !lines[at + 1..].iter().all(|line| line.asks() || line.is_item) {
+        bail!(
+            "line {} looks like a header, but the lines above it may be queries; remove it, or \
+             start each title above it with `# `",
+            lines[at].number
+        );
+    }
+    Ok(at)
 }
 
 /// How many lines a block of settings between two `---` takes at the top.

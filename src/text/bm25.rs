@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
 use crate::text::top_k::TopK;
 use crate::text::words;
 
@@ -22,13 +24,13 @@ impl Bm25 {
         let mut terms = HashMap::new();
         let mut terms_of = |query: &&str| {
             let mut own = Vec::new();
-            for word in words::list(query) {
+            each_term(query, |word| {
                 let next = terms.len();
-                let term = *terms.entry(word).or_insert(next);
+                let term = *terms.entry(word.to_owned()).or_insert(next);
                 if !own.contains(&term) {
                     own.push(term);
                 }
-            }
+            });
             own
         };
         let queries = queries.iter().map(&mut terms_of).collect();
@@ -38,7 +40,7 @@ impl Bm25 {
     pub fn add(&mut self, text: &str) {
         let document = self.lengths.len() as u32;
         let mut length = 0;
-        words::each(text, |_, word| {
+        each_term(text, |word| {
             length += 1;
             if let Some(&term) = self.terms.get(word) {
                 match self.postings[term].last_mut() {
@@ -79,9 +81,36 @@ impl Bm25 {
     }
 }
 
+/// Thai and its neighbours put no space between words, so each pair of their letters is a term.
+fn each_term(text: &str, mut visit: impl FnMut(&str)) {
+    if text.is_ascii() {
+        return words::each(text, |_, word| visit(word));
+    }
+    let composed = (!is_nfc(text)).then(|| text.nfc().collect::<String>());
+    words::each(composed.as_deref().unwrap_or(text), |_, word| {
+        if !word.contains(words::is_unsegmented) {
+            return visit(word);
+        }
+        let letters: Vec<char> = word.chars().collect();
+        for run in letters.chunk_by(|a, b| words::is_unsegmented(*a) == words::is_unsegmented(*b)) {
+            let length = if words::is_unsegmented(run[0]) { run.len().min(2) } else { run.len() };
+            run.windows(length).for_each(|term| visit(&String::from_iter(term)));
+        }
+    });
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn finds_a_word_in_text_without_spaces_and_under_either_spelling_of_its_accents() {
+        let texts = ["ฉันกินข้าวทุกวัน", "ราคา500บาท", "une pe\u{302}che", "か\u{3099}", "pe che か"];
+        let mut index = Bm25::for_queries(&["ข้าว", "500", "pêche", "が"]);
+        texts.iter().for_each(|text| index.add(text));
+        let found = |hits: &Vec<(usize, f64)>| hits.iter().map(|hit| hit.0).collect::<Vec<_>>();
+        assert_eq!(index.rank(5).iter().map(found).collect::<Vec<_>>(), [[0], [1], [2], [3]]);
+    }
 
     #[test]
     fn matches_hand_arithmetic() {

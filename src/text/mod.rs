@@ -4,5 +4,6 @@ pub mod bm25;
 pub mod echo;
 pub mod fold;
 pub mod format;
+pub mod replies;
 pub mod top_k;
 pub mod words;

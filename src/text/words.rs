@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 const STOP_WORDS: &str = "a about after all an and any are as at be been before being but by can could did do does for \
     from had has have he her his how i if in into is it its me my of on or our she should so than that the their them \
@@ -29,13 +31,21 @@ fn stands_alone(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{2fa1f}')
 }
 
-/// Visits each run of letters and digits, lower-cased, with the byte offset at which it starts.
+/// Visits each run of letters, digits and their accents, lower-cased and composed, with the byte
+/// offset at which it starts.
 pub fn each(text: &str, mut visit: impl FnMut(usize, &str)) {
     let mut word = String::new();
     let mut start = 0;
+    let mut visit = |start: usize, word: &str| match word.is_ascii() || is_nfc(word) {
+        true => visit(start, word),
+        false => visit(start, &word.nfc().collect::<String>()),
+    };
     for (offset, c) in text.char_indices() {
         let alone = stands_alone(c);
-        if c.is_alphanumeric() && !alone {
+        // The selectors that follow an emoji count as accents too.
+        let is_accent =
+            || c < '\u{fe00}' && !c.is_ascii() && !word.is_empty() && is_combining_mark(c);
+        if (c.is_alphanumeric() || is_accent()) && !alone {
             if word.is_empty() {
                 start = offset;
             }

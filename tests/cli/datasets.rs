@@ -61,6 +61,51 @@ fn a_beir_folder_is_scored_with_its_grades() {
 }
 
 #[test]
+fn beirs_own_rules_hold() {
+    let sandbox = Sandbox::new();
+    let entry = |id: &str, text: &str| format!("{}\n", json!({"_id": id, "text": text}));
+    sandbox.write(
+        "beir/corpus.jsonl",
+        entry("q", "red fox") + &entry("a", "a fox") + &entry("b", "owl"),
+    );
+    sandbox.write("beir/queries.jsonl", entry("q", "red fox"));
+    let rate = |qrels: &str| {
+        sandbox.write("beir/qrels/test.tsv", format!("corpus-id\tquery-id\tscore\n{qrels}"));
+        sandbox.run("rate --json --target bm25 --dataset beir -k 1")
+    };
+    // The query's own document would take the only place.
+    assert_eq!(mean(&rate("a\tq\t1").succeeds().json()["arms"][0], "ndcg"), 1.0);
+    let partly = rate("a\tq\t1\ngone\tq\t1").succeeds().says("lacks 1 of the 2").json();
+    assert_eq!(mean(&partly["arms"][0], "recall"), 0.5);
+    rate("gone\tq\t1").exits(3).says("corpus.jsonl");
+}
+
+#[test]
+fn a_run_resumes_only_on_the_system_that_began_it() {
+    for hello in [json!({"settings": {"weight": 2}}), json!({"capabilities": ["fill"]})] {
+        let sandbox = Sandbox::new();
+        let rate = |script| {
+            sandbox.run(&format!("rate {} {}", locomo(&sandbox), sandbox.scripted(script)))
+        };
+        rate(json!({"memories": {}, "fault": "die", "poison": "Monday"})).exits(3);
+        rate(json!({"memories": {}, "hello": hello})).succeeds().never_says("Resuming");
+        assert_eq!(sandbox.recorded_runs(), 1);
+    }
+}
+
+#[test]
+fn a_system_that_renames_planted_memories_gets_no_score() {
+    let sandbox = Sandbox::new();
+    let runner = std::fs::read_to_string(project("docs/examples/runner.py")).unwrap();
+    let renaming = runner.replace("{memory[\"id\"]:", "{\"own-\" + memory[\"id\"]:");
+    for runner in [renaming.clone(), renaming.replace("[\"corpus\", \"fill\"]", "[\"fill\"]")] {
+        sandbox.write("runner.py", runner);
+        let rate = format!("rate --runner 'python3 runner.py home' {}", locomo(&sandbox));
+        sandbox.run(&rate).exits(3).says("`fill`");
+    }
+}
+
+#[test]
 fn a_run_that_dies_resumes_where_it_stopped() {
     let sandbox = Sandbox::new();
     let rate = |script: Value| {

@@ -13,6 +13,9 @@ use super::{Format, Scenario, Unit, typed};
 use crate::privacy::QueryText;
 use crate::testset::{KnownAnswers, Query, Style};
 
+const ASSISTANT_TURNS: &str = "The assistant's turns are indexed as well as the user's. \
+    LongMemEval's own code indexes only the user's, so its published figures do not compare.";
+
 pub const FORMAT: Format = Format {
     name: "longmemeval",
     mark: "haystack_sessions",
@@ -48,6 +51,7 @@ fn read(item: Value, unit: Option<Unit>) -> Result<Scenario> {
     }
 
     let mut scenario = Scenario::default();
+    scenario.caveats.push(("assistant-turns", ASSISTANT_TURNS.to_owned()));
     let (mut seen, mut gold) = (HashSet::new(), Vec::new());
     for (session, turns) in item.haystack_session_ids.iter().zip(&item.haystack_sessions) {
         if !seen.insert(session) {

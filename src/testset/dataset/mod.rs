@@ -31,6 +31,8 @@ pub struct Scenario {
     pub options: Option<Value>,
     /// Why each question that cannot be scored was left out.
     pub skipped: Vec<&'static str>,
+    /// What a reader of the scores must know, each with its code.
+    pub caveats: Vec<(&'static str, String)>,
 }
 
 impl Scenario {
