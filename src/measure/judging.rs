@@ -1,5 +1,6 @@
 //! Turns memories into excerpts and has them rated, by the chosen judge and, as a check, by the embedded one.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 

@@ -10,8 +10,7 @@ use crate::text::words;
 /// `text` less the sentences that ask, and those that only put an answer off.
 pub fn without_questions(text: &str, query: &str) -> String {
     static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s).+?(?:[.?!]["”]?(?:\s+|\z)|[。？！]|\s(?:User|Assistant):|\z)"#)
-            .expect("a tested pattern")
+        Regex::new(r#"(?s).+?(?:[.?!]["”]?(?:\s+|\z)|[。？！]|\n|\z)"#).expect("a tested pattern")
     });
     static PUTS_OFF: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?ix) (?: do\ not | don.t | cannot | can.t | could\ not | couldn.t )
@@ -21,6 +20,7 @@ pub fn without_questions(text: &str, query: &str) -> String {
             | have\ (?: nothing | no\ (?: record | notes? | information ) )";
         Regex::new(pattern).expect("a tested pattern")
     });
+    let text = text.replace("User: ", "\n").replace("Assistant: ", "\n");
     let asked = words::list(query);
     let says_something = |sentence: &&str| {
         let repeats = !asked.is_empty()
@@ -29,7 +29,12 @@ pub fn without_questions(text: &str, query: &str) -> String {
         let asks = sentence.trim_end_matches([' ', '"', '”']).ends_with(['?', '？']);
         !asks && !repeats && !PUTS_OFF.is_match(sentence)
     };
-    SENTENCE.find_iter(text).map(|sentence| sentence.as_str()).filter(says_something).collect()
+    let sentences = SENTENCE.find_iter(&text).map(|sentence| sentence.as_str().trim());
+    sentences
+        .filter(|sentence| !sentence.is_empty())
+        .filter(says_something)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[cfg(test)]
@@ -41,10 +46,7 @@ mod tests {
         let query = "Where is the spare key?";
         for (chat, told) in [
             ("User: where is the spare key Assistant: I don't know where the key is.", ""),
-            (
-                "User: Where is the spare key? Assistant: Under pot 2.5.",
-                "Assistant: Under pot 2.5.",
-            ),
+            ("User: Where is the spare key? Assistant: Under pot 2.5.", "Under pot 2.5."),
         ] {
             assert_eq!(without_questions(chat, query), told);
         }
