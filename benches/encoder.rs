@@ -29,8 +29,10 @@ fn main() -> Result<()> {
         std::fs::read(models.join("all-MiniLM-L6-v2").join(file))
             .context("run `cargo test` first: it fetches the model")
     };
-    let tokenizer = tokenizer::Tokenizer::new(&read("vocab.txt")?)?;
-    let bert = bert::Bert::load(&SafeTensors::deserialize(&read("model.safetensors")?)?, "")?;
+    let tokenizer = tokenizer::Tokenizer::new(&read("vocab.txt")?, 256)?;
+    let shape = bert::Shape { width: 384, layers: 6, heads: 12, pooling: bert::Pooling::Mean };
+    let bert =
+        bert::Bert::load(&SafeTensors::deserialize(&read("model.safetensors")?)?, "", shape)?;
     let notes: Vec<&str> = include_str!("../testsets/demo-store.tsv")
         .lines()
         .skip(1)
@@ -47,7 +49,7 @@ fn main() -> Result<()> {
             for _ in 0..REPEATS {
                 let started = Instant::now();
                 let tokens: Vec<_> = texts.iter().map(|text| tokenizer.single(text)).collect();
-                std::hint::black_box(pool.install(|| bert.encode(&tokens, bert::Keep::Mean)));
+                std::hint::black_box(pool.install(|| bert.encode(&tokens)));
                 ours = ours.min(started.elapsed().as_secs_f64());
                 count = tokens.iter().map(|text| text.ids.len() as f64).sum();
             }

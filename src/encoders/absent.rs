@@ -8,7 +8,7 @@ pub type Embedder = Absent;
 pub type CrossEncoder = Absent;
 
 impl Absent {
-    pub fn load(source: &super::Source) -> Result<Self> {
+    pub fn load(_: &str, source: &super::Source) -> Result<Self> {
         let fetch = if source.offline { "read" } else { "download" };
         Err(anyhow!(
             "this build cannot {fetch} the models in {}; install it with its default features",

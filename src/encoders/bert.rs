@@ -1,4 +1,4 @@
-//! The forward pass of a six-layer, 384-wide BERT.
+//! The forward pass of a BERT.
 //!
 //! Many texts are laid end to end in each matrix product, so there is no padding; only attention looks at them one by
 //! one. Each thread takes whole batches.
@@ -9,9 +9,6 @@ use safetensors::SafeTensors;
 
 use super::kernels::{self, columns, multiply};
 
-const WIDTH: usize = 384;
-const LAYERS: usize = 6;
-const HEAD_WIDTH: usize = 32;
 const BATCH_TOKENS: usize = 384;
 
 pub struct Tokens {
@@ -22,9 +19,17 @@ pub struct Tokens {
 
 /// What to keep of the last layer.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Keep {
+pub enum Pooling {
     Mean,
     FirstToken,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub width: usize,
+    pub layers: usize,
+    pub heads: usize,
+    pub pooling: Pooling,
 }
 
 fn floats(tensors: &SafeTensors<'_>, name: &str) -> Result<Vec<f32>> {
@@ -99,6 +104,7 @@ impl Norm {
 }
 
 struct Layer {
+    shape: Shape,
     query: Linear,
     key_value: Linear,
     attention_out: Linear,
@@ -120,7 +126,7 @@ struct Buffers {
 }
 
 impl Layer {
-    fn load(tensors: &SafeTensors<'_>, name: &str) -> Result<Self> {
+    fn load(tensors: &SafeTensors<'_>, name: &str, shape: Shape) -> Result<Self> {
         let linear = |parts: &[&str]| {
             Linear::load(
                 tensors,
@@ -133,8 +139,9 @@ impl Layer {
             .weights
             .iter_mut()
             .chain(&mut query.bias)
-            .for_each(|value| *value /= (HEAD_WIDTH as f32).sqrt());
+            .for_each(|value| *value /= ((shape.width / shape.heads) as f32).sqrt());
         Ok(Self {
+            shape,
             query,
             key_value: linear(&["attention.self.key", "attention.self.value"])?,
             attention_out: linear(&["attention.output.dense"])?,
@@ -153,21 +160,22 @@ impl Layer {
         first_only: bool,
         buffers: &mut Buffers,
     ) {
+        let width = self.shape.width;
         self.key_value.apply(states, &mut buffers.keys_values);
         if first_only {
             let mut start = 0;
             for (row, text) in batch.iter().enumerate() {
-                states.copy_within(start * WIDTH..(start + 1) * WIDTH, row * WIDTH);
+                states.copy_within(start * width..(start + 1) * width, row * width);
                 start += text.ids.len();
             }
-            states.truncate(batch.len() * WIDTH);
+            states.truncate(batch.len() * width);
         }
         self.query.apply(states, &mut buffers.queries);
         buffers.context.resize(states.len(), 0.0);
         let (mut key_row, mut query_row) = (0, 0);
         for text in batch {
             let (keys, queries) = (text.ids.len(), if first_only { 1 } else { text.ids.len() });
-            attend(buffers, (key_row, keys), (query_row, queries));
+            attend(self.shape, buffers, (key_row, keys), (query_row, queries));
             (key_row, query_row) = (key_row + keys, query_row + queries);
         }
         self.attention_out.apply_onto(&buffers.context, states);
@@ -182,30 +190,32 @@ impl Layer {
 
 /// Attention within one text, whose keys and queries are each given as (first row, count).
 fn attend(
+    Shape { width, heads, .. }: Shape,
     buffers: &mut Buffers,
     (key_row, keys): (usize, usize),
     (query_row, queries): (usize, usize),
 ) {
-    let padded = kernels::padded(keys);
-    let keys_values = &buffers.keys_values[key_row * 2 * WIDTH..];
-    buffers.keys.resize(padded * WIDTH, 0.0);
-    faer::MatMut::from_column_major_slice_with_stride_mut(&mut buffers.keys, keys, WIDTH, padded)
-        .copy_from(columns(keys_values, WIDTH, keys, 2 * WIDTH).transpose());
+    let (padded, head_width) = (kernels::padded(keys), width / heads);
+    let keys_values = &buffers.keys_values[key_row * 2 * width..];
+    buffers.keys.resize(padded * width, 0.0);
+    faer::MatMut::from_column_major_slice_with_stride_mut(&mut buffers.keys, keys, width, padded)
+        .copy_from(columns(keys_values, width, keys, 2 * width).transpose());
     buffers.weights.resize(padded * queries, 0.0);
-    for head in (0..WIDTH).step_by(HEAD_WIDTH) {
-        let head_keys = columns(&buffers.keys[head * padded..], keys, HEAD_WIDTH, padded);
+    for head in (0..width).step_by(head_width) {
+        let head_keys = columns(&buffers.keys[head * padded..], keys, head_width, padded);
         let head_queries =
-            columns(&buffers.queries[query_row * WIDTH + head..], HEAD_WIDTH, queries, WIDTH);
+            columns(&buffers.queries[query_row * width + head..], head_width, queries, width);
         multiply(&mut buffers.weights, padded, head_keys, head_queries, false);
         buffers.weights.chunks_exact_mut(padded).for_each(|row| row[keys..].fill(f32::MIN));
         kernels::softmax(&mut buffers.weights, padded);
-        let values = columns(&keys_values[WIDTH + head..], HEAD_WIDTH, keys, 2 * WIDTH);
+        let values = columns(&keys_values[width + head..], head_width, keys, 2 * width);
         let weights = columns(&buffers.weights, keys, queries, padded);
-        multiply(&mut buffers.context[query_row * WIDTH + head..], WIDTH, values, weights, false);
+        multiply(&mut buffers.context[query_row * width + head..], width, values, weights, false);
     }
 }
 
 pub struct Bert {
+    shape: Shape,
     words: Vec<f32>,
     positions: Vec<f32>,
     segments: Vec<f32>,
@@ -214,22 +224,23 @@ pub struct Bert {
 }
 
 impl Bert {
-    pub fn load(tensors: &SafeTensors<'_>, prefix: &str) -> Result<Self> {
+    pub fn load(tensors: &SafeTensors<'_>, prefix: &str, shape: Shape) -> Result<Self> {
         let table =
             |name: &str| floats(tensors, &format!("{prefix}embeddings.{name}_embeddings.weight"));
         let layer =
-            |number: usize| Layer::load(tensors, &format!("{prefix}encoder.layer.{number}"));
+            |number: usize| Layer::load(tensors, &format!("{prefix}encoder.layer.{number}"), shape);
         Ok(Self {
+            shape,
             words: table("word")?,
             positions: table("position")?,
             segments: table("token_type")?,
             norm: Norm::load(tensors, &format!("{prefix}embeddings"))?,
-            layers: (0..LAYERS).map(layer).collect::<Result<_>>()?,
+            layers: (0..shape.layers).map(layer).collect::<Result<_>>()?,
         })
     }
 
     /// One vector for each text.
-    pub fn encode(&self, texts: &[Tokens], keep: Keep) -> Vec<Vec<f32>> {
+    pub fn encode(&self, texts: &[Tokens]) -> Vec<Vec<f32>> {
         let mut batches = Vec::new();
         let (mut start, mut tokens) = (0, 0);
         for (position, text) in texts.iter().enumerate() {
@@ -239,7 +250,7 @@ impl Bert {
                 (start, tokens) = (position + 1, 0);
             }
         }
-        let encode = |buffers: &mut Buffers, batch| self.encode_batch(batch, keep, buffers);
+        let encode = |buffers: &mut Buffers, batch| self.encode_batch(batch, buffers);
         batches
             .into_par_iter()
             .with_max_len(4)
@@ -248,25 +259,31 @@ impl Bert {
             .collect()
     }
 
-    fn encode_batch(&self, batch: &[Tokens], keep: Keep, buffers: &mut Buffers) -> Vec<Vec<f32>> {
+    fn encode_batch(&self, batch: &[Tokens], buffers: &mut Buffers) -> Vec<Vec<f32>> {
+        let Shape { width, layers, pooling, .. } = self.shape;
         let mut states = Vec::new();
         for text in batch {
             for (position, &id) in text.ids.iter().enumerate() {
-                let word = &self.words[id as usize * WIDTH..][..WIDTH];
-                let place = &self.positions[position * WIDTH..][..WIDTH];
+                let word = &self.words[id as usize * width..][..width];
+                let place = &self.positions[position * width..][..width];
                 let segment =
-                    &self.segments[usize::from(position >= text.second_from) * WIDTH..][..WIDTH];
-                states.extend((0..WIDTH).map(|i| word[i] + place[i] + segment[i]));
+                    &self.segments[usize::from(position >= text.second_from) * width..][..width];
+                states.extend((0..width).map(|i| word[i] + place[i] + segment[i]));
             }
         }
         self.norm.apply(&mut states);
         for (number, layer) in (1..).zip(&self.layers) {
-            layer.apply(&mut states, batch, keep == Keep::FirstToken && number == LAYERS, buffers);
+            layer.apply(
+                &mut states,
+                batch,
+                pooling == Pooling::FirstToken && number == layers,
+                buffers,
+            );
         }
-        let mut rows = states.chunks_exact(WIDTH);
+        let mut rows = states.chunks_exact(width);
         let pool = |text: &Tokens| {
-            let count = if keep == Keep::Mean { text.ids.len() } else { 1 };
-            let mut mean = vec![0.0; WIDTH];
+            let count = if pooling == Pooling::Mean { text.ids.len() } else { 1 };
+            let mut mean = vec![0.0; width];
             for row in rows.by_ref().take(count) {
                 mean.iter_mut().zip(row).for_each(|(sum, value)| *sum += value / count as f32);
             }

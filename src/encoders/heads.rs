@@ -1,34 +1,21 @@
-//! all-MiniLM-L6-v2 and ms-marco-MiniLM-L6-v2: the same BERT under different heads.
+//! An embedder and a cross-encoder: a BERT under different heads.
 
 use anyhow::Result;
 use safetensors::SafeTensors;
 
-use super::bert::{Bert, Keep, Linear};
-use super::download::{self, Pinned};
+use super::bert::{Bert, Linear};
+use super::spec::ModelSpec;
 use super::tokenizer::Tokenizer;
-use super::{Source, kernels};
+use super::{Source, download, kernels};
 
-const EMBEDDER: Pinned = Pinned {
-    repository: "sentence-transformers/all-MiniLM-L6-v2",
-    revision: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    file: "model.safetensors",
-    bytes: 90_868_376,
-    sha256: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
-};
-const CROSS_ENCODER: Pinned = Pinned {
-    repository: "cross-encoder/ms-marco-MiniLM-L6-v2",
-    revision: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
-    file: "model.safetensors",
-    bytes: 90_870_598,
-    sha256: "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
-};
-/// Both models have this vocabulary.
-const VOCABULARY: Pinned = Pinned {
-    file: "vocab.txt",
-    bytes: 231_508,
-    sha256: "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
-    ..EMBEDDER
-};
+fn load_encoder(
+    spec: &ModelSpec,
+    tensors: &SafeTensors<'_>,
+    source: &Source,
+) -> Result<(Tokenizer, Bert)> {
+    let tokenizer = Tokenizer::new(&download::read(&spec.vocabulary, source)?, spec.most_tokens)?;
+    Ok((tokenizer, Bert::load(tensors, spec.prefix, spec.shape)?))
+}
 
 pub struct Embedder {
     tokenizer: Tokenizer,
@@ -36,15 +23,16 @@ pub struct Embedder {
 }
 
 impl Embedder {
-    pub fn load(source: &Source) -> Result<Self> {
-        let weights = download::read(&EMBEDDER, source)?;
-        let bert = Bert::load(&SafeTensors::deserialize(&weights)?, "")?;
-        Ok(Self { tokenizer: Tokenizer::new(&download::read(&VOCABULARY, source)?)?, bert })
+    pub fn load(id: &str, source: &Source) -> Result<Self> {
+        let spec = ModelSpec::of(id)?;
+        let weights = download::read(&spec.weights, source)?;
+        let (tokenizer, bert) = load_encoder(spec, &SafeTensors::deserialize(&weights)?, source)?;
+        Ok(Self { tokenizer, bert })
     }
 
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         let inputs: Vec<_> = texts.iter().map(|text| self.tokenizer.single(text)).collect();
-        let mut vectors = self.bert.encode(&inputs, Keep::Mean);
+        let mut vectors = self.bert.encode(&inputs);
         for vector in &mut vectors {
             let length = super::norm(vector).max(1e-12);
             vector.iter_mut().for_each(|value| *value /= length);
@@ -61,13 +49,15 @@ pub struct CrossEncoder {
 }
 
 impl CrossEncoder {
-    pub fn load(source: &Source) -> Result<Self> {
-        let weights = download::read(&CROSS_ENCODER, source)?;
+    pub fn load(id: &str, source: &Source) -> Result<Self> {
+        let spec = ModelSpec::of(id)?;
+        let weights = download::read(&spec.weights, source)?;
         let tensors = SafeTensors::deserialize(&weights)?;
+        let (tokenizer, bert) = load_encoder(spec, &tensors, source)?;
         Ok(Self {
-            tokenizer: Tokenizer::new(&download::read(&VOCABULARY, source)?)?,
-            bert: Bert::load(&tensors, "bert.")?,
-            pooler: Linear::load(&tensors, &["bert.pooler.dense"])?,
+            tokenizer,
+            bert,
+            pooler: Linear::load(&tensors, &[format!("{}pooler.dense", spec.prefix)])?,
             classifier: Linear::load(&tensors, &["classifier"])?,
         })
     }
@@ -76,7 +66,7 @@ impl CrossEncoder {
         let inputs: Vec<_> =
             pairs.iter().map(|(query, text)| self.tokenizer.pair(query, text)).collect();
         let (mut pooled, mut logits) = (Vec::new(), Vec::new());
-        self.pooler.apply(&self.bert.encode(&inputs, Keep::FirstToken).concat(), &mut pooled);
+        self.pooler.apply(&self.bert.encode(&inputs).concat(), &mut pooled);
         pooled.iter_mut().for_each(|value| *value = value.tanh());
         self.classifier.apply(&pooled, &mut logits);
         Ok(logits)

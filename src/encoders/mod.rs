@@ -12,6 +12,8 @@ mod heads;
 #[cfg(feature = "models")]
 mod kernels;
 #[cfg(feature = "models")]
+mod spec;
+#[cfg(feature = "models")]
 mod tokenizer;
 
 use std::cell::OnceCell;
@@ -51,7 +53,7 @@ impl Models {
     /// A unit vector for each text.
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         once_each(texts, |texts| {
-            loaded(&self.embedder, || Embedder::load(&self.source))?.embed(texts)
+            loaded(&self.embedder, || Embedder::load(EMBEDDER_ID, &self.source))?.embed(texts)
         })
     }
 
@@ -61,7 +63,7 @@ impl Models {
     }
 
     fn cross_encoder(&self) -> Result<&CrossEncoder> {
-        loaded(&self.cross_encoder, || CrossEncoder::load(&self.source))
+        loaded(&self.cross_encoder, || CrossEncoder::load(CROSS_ENCODER_ID, &self.source))
     }
 
     /// How well each text answers its query, as a logit, for (query, text) pairs.
@@ -127,6 +129,41 @@ mod tests {
             Ok(distinct.iter().map(|n| n * 2).collect())
         });
         assert_eq!(doubled.unwrap(), [2, 4, 2]);
+    }
+
+    /// The ids are those that the Python package `tokenizers` 1.0.0 gives with the model's own file.
+    #[test]
+    fn tokens_match_the_python_tokenizer() {
+        let spec = spec::ModelSpec::of(EMBEDDER_ID).unwrap();
+        let vocabulary = download::read(&spec.vocabulary, &models().source).unwrap();
+        let tokenizer = tokenizer::Tokenizer::new(&vocabulary, spec.most_tokens).unwrap();
+        let (too_long, longest) = ("a".repeat(101) + " x", "ab".repeat(50));
+        for (text, ids) in [
+            (
+                "Café NAÏVE Straße İstanbul cafe\u{301} ΟΔΟΣ",
+                "7668 15743 2358 27807 9960 7668 1169 29722 29730 29733",
+            ),
+            (
+                "東京タワーへ行く 한국어 abc中def",
+                "1879 1755 1709 30262 30265 30201 1945 1653 1469 30006 30021 29991 30014 30020 \
+                 29999 30008 5925 1746 13366",
+            ),
+            (
+                "don't—stop… (e.g. $5+3^2) «a_b»",
+                "2123 1005 1056 1517 2644 1529 1006 1041 1012 1043 1012 1002 1019 1009 1017 1034 \
+                 1016 1007 1077 1037 1035 1038 1090",
+            ),
+            ("ok👍 fine 👩\u{200d}💻 ❤\u{fe0f}", "100 2986 100 100"),
+            (
+                "a\0b\u{200b}c\u{ad}d\x1b[0m\te\u{a0}f\u{fffd}g\u{2028}h\u{85}i",
+                "5925 2094 1031 1014 2213 1041 1042 2290 7632",
+            ),
+            (&too_long, "100 1060"),
+            (&longest, &format!("19557 {}2497", "3676 ".repeat(48))),
+        ] {
+            let ours: Vec<_> = tokenizer.single(text).ids.iter().map(u32::to_string).collect();
+            assert_eq!(ours.join(" "), format!("101 {ids} 102"), "{text:?}");
+        }
     }
 
     #[test]

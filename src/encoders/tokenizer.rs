@@ -11,9 +11,6 @@ use super::bert::Tokens;
 const UNKNOWN: u32 = 100;
 const CLS: u32 = 101;
 const SEP: u32 = 102;
-/// Where sentence-transformers cuts this embedder's input.
-const MOST_SINGLE: usize = 256;
-const MOST_PAIR: usize = 512;
 /// Far more than the token limits can take in, so that a huge memory is not tokenised to its end.
 const MOST_BYTES: usize = 32 * 1024;
 const LONGEST_WORD: usize = 100;
@@ -22,10 +19,11 @@ pub struct Tokenizer {
     beginnings: HashMap<String, u32>,
     /// The pieces that the vocabulary marks with `##`.
     continuations: HashMap<String, u32>,
+    most_tokens: usize,
 }
 
 impl Tokenizer {
-    pub fn new(vocabulary: &[u8]) -> Result<Self> {
+    pub fn new(vocabulary: &[u8], most_tokens: usize) -> Result<Self> {
         let (mut beginnings, mut continuations) = (HashMap::new(), HashMap::new());
         for (id, piece) in (0..).zip(std::str::from_utf8(vocabulary)?.lines()) {
             match piece.strip_prefix("##") {
@@ -33,7 +31,7 @@ impl Tokenizer {
                 None => beginnings.insert(piece.to_owned(), id),
             };
         }
-        Ok(Self { beginnings, continuations })
+        Ok(Self { beginnings, continuations, most_tokens })
     }
 
     /// Takes the longest known piece each time. None if some part of the word has no piece.
@@ -59,15 +57,20 @@ impl Tokenizer {
         ids.push(SEP);
     }
 
-    pub fn single(&self, text: &str) -> Tokens {
+    fn first(&self, text: &str, most: usize) -> Tokens {
         let mut ids = vec![CLS];
-        self.append(&mut ids, text, MOST_SINGLE);
+        self.append(&mut ids, text, most);
         Tokens { second_from: ids.len(), ids }
     }
 
+    pub fn single(&self, text: &str) -> Tokens {
+        self.first(text, self.most_tokens)
+    }
+
+    /// The query may take half of the room.
     pub fn pair(&self, query: &str, text: &str) -> Tokens {
-        let mut tokens = self.single(query);
-        self.append(&mut tokens.ids, text, MOST_PAIR);
+        let mut tokens = self.first(query, self.most_tokens / 2);
+        self.append(&mut tokens.ids, text, self.most_tokens);
         tokens
     }
 }
