@@ -6,6 +6,9 @@ on:
 
 permissions: {}
 
+env:
+  RUSTUP_TOOLCHAIN: 1.95.0
+
 jobs:
   draft:
     runs-on: ubuntu-latest
@@ -23,7 +26,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, macos-15-intel, windows-latest]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     permissions:
@@ -35,6 +38,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - name: Install Rust
+        run: rustup toolchain install --profile minimal --no-self-update "$RUSTUP_TOOLCHAIN"
       - name: Build, and run the main job once
         run: cargo run --release --locked -- rate --demo --ablation
       - name: Pack the binary with its completions

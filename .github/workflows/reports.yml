@@ -1,7 +1,11 @@
 name: Reports
 
 # No paths filter: with one, a required check stays pending for ever on other pull requests.
-on: pull_request
+on:
+  pull_request:
+  # Pull requests can read the default branch's cache, but not one another's, so this fills it.
+  push:
+    branches: [main]
 
 permissions:
   contents: read
@@ -14,7 +18,7 @@ jobs:
       # Side by side, so that Cargo finds none of the pull request's configuration above the trusted checkout.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
+          ref: ${{ github.event.pull_request.base.sha || github.sha }}
           path: trusted
           persist-credentials: false
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -13,10 +13,38 @@ runs:
   using: composite
   steps:
     # The validator and its schemas come from the commit that this action is pinned to, never from the pull request.
-    - name: Build the validator
+    - name: Name the validator by its sources
+      id: sources
       shell: bash
       working-directory: ${{ github.action_path }}/../../..
-      run: cargo build --release --locked --no-default-features --target-dir "$RUNNER_TEMP/openclaw-bench"
+      run: |
+        hash=$(find Cargo.toml Cargo.lock schema src testsets -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
+        echo "key=openclaw-bench-$RUNNER_OS-${ImageOS:-}-$RUNNER_ARCH-${hash%% *}" >>"$GITHUB_OUTPUT"
+
+    - name: Restore the validator
+      id: cache
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/openclaw-bench/release/openclaw-bench
+        key: ${{ steps.sources.outputs.key }}
+
+    - name: Build the validator
+      if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      working-directory: ${{ github.action_path }}/../../..
+      env:
+        RUSTUP_TOOLCHAIN: 1.95.0
+      run: |
+        rustup toolchain install --profile minimal --no-self-update "$RUSTUP_TOOLCHAIN"
+        cargo build --release --locked --no-default-features --target-dir "$RUNNER_TEMP/openclaw-bench"
+
+    # Before the check, so that a pull request which fails it does not build again.
+    - name: Save the validator
+      if: steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/openclaw-bench/release/openclaw-bench
+        key: ${{ steps.sources.outputs.key }}
 
     - name: Check the reports
       shell: bash
