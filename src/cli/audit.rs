@@ -37,6 +37,7 @@ impl Audit {
             )));
         }
         let mut ratings = history.audit_ratings(&run)?;
+        ratings.retain(|name, _| items.iter().any(|item| item.name() == *name));
         let mut sample = items.len().min(self.sample as usize);
 
         if ratings.len() < sample {
@@ -55,7 +56,8 @@ impl Audit {
             let gone = excerpts.iter().filter(|excerpt| excerpt.is_none()).count();
             if gone == items.len() {
                 bail!(
-                    "this store holds none of run {}'s results; name the store that was measured, as you did for `rate`",
+                    "this store holds none of run {}'s results; name the store that was measured, \
+                     as you did for `rate`",
                     run.id
                 );
             } else if gone > 0 {

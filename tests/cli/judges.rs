@@ -286,18 +286,54 @@ fn an_audit_hides_the_judges_rating_and_can_be_resumed() {
             session.wait_for(&format!("\n{number} of 12")).press("4")
         })
     };
-    rate_some(1..=5)
-        .wait_for("\n6 of 12")
-        .press("q")
-        .finish()
-        .succeeds()
-        .says("rated 5 of 12")
-        .never_says("hunter2")
-        .never_says("rated 5]");
-    rate_some(6..=12).finish().succeeds().says("agree on the relevance of 50%");
+    let first = rate_some(1..=5).wait_for("\n6 of 12").press("q").finish().succeeds();
+    let first = first.says("rated 5 of 12").never_says("hunter2");
+    let rest = rate_some(6..=12).finish().succeeds().says("agree on the relevance of 50%");
+    // A question is its number, the query, the memory and the scale, whatever the judge said.
+    let question =
+        regex::Regex::new(r"\d+ of 12 Query: (.*?) Memory: (.*?) 1 unrelated, ").unwrap();
+    let screens = first.text() + &rest.text();
+    let asked: HashSet<_> =
+        question.captures_iter(&screens).map(|it| it.extract::<2>().1).collect();
+    assert_eq!(asked.len(), 12);
+    for [query, memory] in asked {
+        assert!(query.ends_with("example.com") || query.ends_with("[EMAIL]"), "{query}");
+        assert!(memory == NOTES[2] || memory.starts_with(NOTES[0]), "{memory}");
+        assert!(!memory.contains("rated"), "{memory}");
+    }
+    rest.says("where the judge said yes 6 of 6").says("where the judge said no 6 of 6");
     let precision = &sandbox.json(&audit)["precision"];
     assert_close(precision["user"]["mean"].as_f64().unwrap(), 0.4, 1e-12);
     assert_close(precision["judge"]["mean"].as_f64().unwrap(), 0.2, 1e-12);
+}
+
+#[test]
+fn an_audit_shows_each_pair_once_from_a_whole_word_and_claims_no_certainty() {
+    let (sandbox, server) = (Sandbox::new(), Server::start(honest));
+    let queries: Vec<String> = (0..6).map(|n| format!("gateway {n}")).collect();
+    sandbox.write("set.txt", queries.join("\n"));
+    // The last 300 characters begin in the middle of a word.
+    let long = format!("{}gateway 8443", "uninterrupted ".repeat(40));
+    let results: serde_json::Map<_, _> =
+        queries.into_iter().map(|query| (query, json!(["a", "copy"]))).collect();
+    let script = json!({"memories": {"a": long, "copy": long}, "results": {"configured": results}});
+    let runner = sandbox.scripted(script);
+    let judge = format!("--judge llm --judge-url {} --judge-model m", server.url);
+    sandbox.run(&format!("rate --testset set.txt {runner} {judge}")).succeeds();
+
+    let audit = format!("audit latest {runner}");
+    let session = (1..=6).fold(sandbox.in_terminal(&audit), |session, number| {
+        session.wait_for(&format!("\n{number} of 6")).press(if number <= 3 { "5" } else { "1" })
+    });
+    assert_eq!(session.finish().succeeds().text().matches("Memory: uninterrupted").count(), 6);
+    let result = sandbox.json(&audit);
+    assert_eq!(result["agreement"]["kappa"], json!({"mean": 0.0, "low": null, "high": null}));
+    let (yes, no) =
+        (&result["relevant_to_user"]["judge_yes"], &result["relevant_to_user"]["judge_no"]);
+    assert!(yes["count"] == 3 && yes["of"] == 6 && no.is_null());
+    assert!(yes["share"]["low"].as_f64() < Some(0.3) && yes["share"]["high"].as_f64() > Some(0.7));
+    // Half of two places in five.
+    assert_close(result["precision"]["user"]["mean"].as_f64().unwrap(), 0.2, 1e-12);
 }
 
 #[test]

@@ -117,12 +117,13 @@ fn on_tinkerclaws_store_random_memories_score_nothing_and_the_findings_name_its_
         .says("The keyword search matches nothing");
     shown.says("Spreading activation cannot change the top 5");
 
-    for (query, secret) in [
-        ("disaster recovery rota approver", "marta"),
-        ("weekend rota archive token", "feedface"),
-        ("vendor escalation phone", "555"),
+    for (query, secret, beside_it) in [
+        ("disaster recovery rota approver", "marta", "[EMAIL]"),
+        ("weekend rota archive token", "feedface", "] is the archive token"),
+        ("vendor escalation phone", "555 0143", "phone [PHONE]"),
     ] {
-        sandbox.run(&format!("explain --db memory.db '{query}'")).succeeds().never_says(secret);
+        let explained = sandbox.run(&format!("explain --db memory.db '{query}'")).succeeds();
+        explained.says(beside_it).never_says(secret);
     }
 }
 

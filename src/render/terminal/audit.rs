@@ -1,8 +1,8 @@
 //! An audit: the question for each result, and how far the user and the judge agree.
 
 use super::screen::{Screen, row};
-use crate::measure::audit::Audit;
-use crate::privacy::Excerpt;
+use crate::measure::audit::{Audit, Passage};
+use crate::record::summary::Proportion;
 use crate::render::estimate;
 use crate::stats::Estimate;
 use crate::text::format;
@@ -12,14 +12,17 @@ pub fn audit_question(
     number: usize,
     of: usize,
     query: &str,
-    excerpt: &Excerpt,
+    passage: &Passage,
     width: usize,
 ) -> String {
     let mut screen = Screen::new(width);
     screen.heading(&format!("{number} of {of}"));
     screen.item("Query:   ", query);
-    screen.item("Memory:  ", excerpt.as_str());
-    screen.line("1 unrelated, 2 no help, 3 part of an answer, 4 most of one, 5 a full answer; s skips, q stops:");
+    screen.item("Memory:  ", passage.text());
+    screen.line(
+        "1 unrelated, 2 no help, 3 part of an answer, 4 most of one, 5 a full answer; \
+         s skips, q stops:",
+    );
     format!("\n{} ", screen.finish().trim_end())
 }
 
@@ -40,6 +43,16 @@ pub fn audit(audit: &Audit, width: usize) -> String {
             kappa(&audit.agreement.kappa),
             kappa(&audit.agreement.weighted_kappa)
         ));
+        let share = |label, share: &Option<Proportion>| match share {
+            Some(it) => row([label, &format!("{} of {}", it.count, it.of), &estimate(&it.share)]),
+            None => row([label, "none rated", ""]),
+        };
+        screen.gap();
+        screen.table(&[
+            row(["You found relevant", "", "(95% interval)"]),
+            share("where the judge said yes", &audit.relevant_to_user.judge_yes),
+            share("where the judge said no", &audit.relevant_to_user.judge_no),
+        ]);
         screen.gap();
         screen.table(&[
             row(["Precision", "(95% interval)"]),
