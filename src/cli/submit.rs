@@ -1,3 +1,4 @@
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -6,16 +7,14 @@ use jiff::Timestamp;
 
 use super::Global;
 use crate::storage::home::Home;
-use crate::submit::plan::{self, Plan};
-use crate::submit::{self, Request};
-use crate::ui::consent::Proposal;
-use crate::{exit, http, render, report};
+use crate::submit::plan::{self, Plan, Request};
+use crate::ui::consent::{Proposal, Terminal};
+use crate::{exit, http, render, report, submit};
 
 /// Publish a report as a pull request, after a preview and your typed consent
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  openclaw-bench submit report.json --dry-run\n\nThe token is GH_TOKEN, GITHUB_TOKEN or `gh auth token`, in that order."
-)]
+#[command(after_help = "Example:\n  openclaw-bench submit report.json --dry-run\n\n\
+                  The token is GH_TOKEN, GITHUB_TOKEN or `gh auth token`, in that order.")]
 pub struct Submit {
     /// A report from `collect`
     report: PathBuf,
@@ -55,8 +54,14 @@ impl Submit {
         })?;
         if self.dry_run {
             let plan = Plan::without_connecting(report, &request);
+            let is_read = !global.json && io::stdout().is_terminal();
+            let opening = match Terminal::require("paging").ok().filter(|_| is_read) {
+                Some(terminal) => submit::page(&terminal, &plan).map(|()| String::new())?,
+                None => plan.summary() + &plan.fields(),
+            };
             return global.print(&plan.to_json(), |_| {
-                plan.preview()
+                opening
+                    + &plan.preview()
                     + "\nThis was a dry run: no connection was made and no token was read.\n"
             });
         }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ValidReport, consistency};
+use super::{ValidReport, consistency, items};
 use crate::metrics::{Metric, PerMetric};
 use crate::stats::{Estimate, interval};
 
@@ -99,92 +99,84 @@ fn json_files(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
     Ok(())
 }
 
+/// Each instance's runs. Reports overlap, so a run is keyed by its time and counts once.
+type Sites = BTreeMap<String, BTreeMap<Timestamp, PerMetric<Estimate>>>;
+
+/// Only the figures of a report are kept, so the folder may hold any number of them.
 pub fn of_folder(folder: &Path, now: Timestamp) -> Result<Aggregate> {
     let mut files = Vec::new();
     json_files(folder, &mut files)?;
     files.sort();
-    let (mut reports, mut invalid) = (Vec::new(), Vec::new());
-    for path in files {
-        let problem = match super::read(&path, now) {
+    let (mut instances, mut runs, mut invalid) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    for path in &files {
+        let problem = match super::read(path, now) {
             Ok(Ok(report)) => {
-                reports.push(report);
+                add_instance(&report, &mut instances);
+                add_runs(&report, &mut runs);
                 continue;
             }
             Ok(Err(problems)) => problems[0].to_string(),
             Err(error) => error.root_cause().to_string(),
         };
-        invalid.push(Invalid {
-            file: path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned(),
-            problem,
-        });
+        let file = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
+        invalid.push(Invalid { file, problem });
     }
-    reports.sort_by_key(|report| (report.instance_id().to_owned(), report.collected_at()));
-    let instances =
-        reports.chunk_by(|a, b| a.instance_id() == b.instance_id()).map(instance).collect();
-    Ok(Aggregate { reports: reports.len(), instances, groups: groups(&reports), invalid })
+    let mut groups: Vec<Group> = runs.into_iter().map(group).collect();
+    groups.sort_by_key(|group| std::cmp::Reverse(group.instances.len()));
+    let instances = instances.into_values().collect();
+    Ok(Aggregate { reports: files.len() - invalid.len(), instances, groups, invalid })
 }
 
-fn instance(reports: &[ValidReport]) -> Instance {
-    let newest = &reports[reports.len() - 1];
-    let text = |field: &str| newest.value()[field].as_str().unwrap_or_default().to_owned();
-    Instance {
+fn add_instance(report: &ValidReport, instances: &mut BTreeMap<String, Instance>) {
+    let text = |field: &str| report.value()[field].as_str().unwrap_or_default().to_owned();
+    let describe = |reports| Instance {
         instance_id: text("instance_id"),
         contributor: text("contributor"),
         schema_version: text("schema_version"),
-        collected_at: newest.collected_at(),
-        memories: newest.value()["memory_stats"]["memories"]["total_active"].as_u64(),
-        reports: reports.len(),
+        collected_at: report.collected_at(),
+        memories: report.value()["memory_stats"]["memories"]["total_active"].as_u64(),
+        reports,
+    };
+    let known = instances.entry(text("instance_id")).or_insert_with(|| describe(0));
+    known.reports += 1;
+    if report.collected_at() >= known.collected_at {
+        *known = describe(known.reports);
     }
 }
 
-fn groups(reports: &[ValidReport]) -> Vec<Group> {
-    // Reports overlap, so a run is keyed by its time and counts once.
-    let mut runs: BTreeMap<Instrument, BTreeMap<&str, BTreeMap<Timestamp, PerMetric<Estimate>>>> =
-        BTreeMap::new();
-    for report in reports {
-        let target = &report.value()["target"];
-        for run in report.value()["retrieval_stats"]["runs"].as_array().into_iter().flatten() {
-            let mut instrument = Instrument::deserialize(&run["instrument"]).unwrap_or_default();
-            (instrument.system, instrument.demo) =
-                (target["system"].as_str().unwrap_or_default().to_owned(), target["demo"] == true);
-            instrument.k = run["instrument"]["k"].as_f64().unwrap_or_default() as u64;
-            let is_unnamed =
-                instrument.system == "other" || instrument.judge_model.as_deref() == Some("other");
-            instrument.only_instance = is_unnamed.then(|| report.instance_id().to_owned());
-            let estimates: Option<Vec<_>> = Metric::ALL
-                .iter()
-                .map(|metric| Estimate::deserialize(&run["arms"][0]["metrics"][metric.key()]).ok())
-                .collect();
-            if let Some((time, metrics)) =
-                consistency::time(&run["time"]).zip(estimates.and_then(|all| all.try_into().ok()))
-            {
-                runs.entry(instrument)
-                    .or_default()
-                    .entry(report.instance_id())
-                    .or_default()
-                    .insert(time, PerMetric(metrics));
-            }
+fn add_runs(report: &ValidReport, runs: &mut BTreeMap<Instrument, Sites>) {
+    let (target, id) = (&report.value()["target"], report.instance_id());
+    for run in items(&report.value()["retrieval_stats"]["runs"]) {
+        let mut instrument = Instrument::deserialize(&run["instrument"]).unwrap_or_default();
+        instrument.system = target["system"].as_str().unwrap_or_default().to_owned();
+        instrument.demo = target["demo"] == true;
+        instrument.k = run["instrument"]["k"].as_f64().unwrap_or_default() as u64;
+        let is_unnamed =
+            instrument.system == "other" || instrument.judge_model.as_deref() == Some("other");
+        instrument.only_instance = is_unnamed.then(|| id.to_owned());
+        let estimate =
+            |metric: &Metric| Estimate::deserialize(&run["arms"][0]["metrics"][metric.key()]).ok();
+        let estimates: Option<Vec<_>> = Metric::ALL.iter().map(estimate).collect();
+        let metrics = estimates.and_then(|all| all.try_into().ok());
+        if let Some((time, metrics)) = consistency::time(&run["time"]).zip(metrics) {
+            let site = runs.entry(instrument).or_default().entry(id.to_owned()).or_default();
+            site.insert(time, PerMetric(metrics));
         }
     }
-    let group = |(instrument, sites): (
-        Instrument,
-        BTreeMap<&str, BTreeMap<Timestamp, PerMetric<Estimate>>>,
-    )| {
-        let latest: Vec<_> = sites
-            .values()
-            .filter_map(|runs| Some(runs.last_key_value()?.1.0.map(|estimate| estimate.mean)))
-            .collect();
-        let trend = |(id, runs): (&str, BTreeMap<_, _>)| Trend {
-            instance_id: id.to_owned(),
-            trend: runs.into_iter().map(|(time, metrics)| Point { time, metrics }).collect(),
-        };
-        Group {
-            instrument,
-            metrics: PerMetric(interval::of_scores(&latest, None, SEED)),
-            instances: sites.into_iter().map(trend).collect(),
-        }
+}
+
+fn group((instrument, sites): (Instrument, Sites)) -> Group {
+    let latest: Vec<_> = sites
+        .values()
+        .filter_map(|runs| Some(runs.last_key_value()?.1.0.map(|estimate| estimate.mean)))
+        .collect();
+    let trend = |(instance_id, runs): (String, BTreeMap<_, _>)| Trend {
+        instance_id,
+        trend: runs.into_iter().map(|(time, metrics)| Point { time, metrics }).collect(),
     };
-    let mut groups: Vec<Group> = runs.into_iter().map(group).collect();
-    groups.sort_by_key(|group| std::cmp::Reverse(group.instances.len()));
-    groups
+    Group {
+        instrument,
+        metrics: PerMetric(interval::of_scores(&latest, None, SEED)),
+        instances: sites.into_iter().map(trend).collect(),
+    }
 }

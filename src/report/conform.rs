@@ -1,14 +1,24 @@
 //! Reduces a draft to what the schema knows. This is where users' own names for things become `other`, or go.
 
 use regex::Regex;
-use serde_json::{Map, Value};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
+use super::schema;
 use crate::stats;
 
 const OTHER: &str = "other";
 
-pub fn to_schema(draft: &Value, root: &Value) -> Value {
-    conform(draft, root, root).unwrap_or_default()
+/// `part` points into the current schema, as in `/$defs/run`; it is empty for a whole report.
+pub fn to_schema(draft: &impl Serialize, part: &str) -> Value {
+    let root = schema::current();
+    root.pointer(part).and_then(|part| conform(&json!(draft), part, root)).unwrap_or_default()
+}
+
+/// A system's version as a report names it, which may be `unknown`.
+pub fn version(version: Option<&str>) -> String {
+    let version = to_schema(&version.unwrap_or_default(), "/$defs/version");
+    version.as_str().unwrap_or_default().to_owned()
 }
 
 /// None for a value that has no place in a report.
@@ -66,10 +76,7 @@ fn known_text(text: &str, schema: &Value) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
-    use crate::report::schema;
 
     #[test]
     fn unknown_names_become_other_or_vanish() {
@@ -78,15 +85,22 @@ mod tests {
             "target": {"system": "MARKER", "algorithm_version": "abc1234 MARKER"},
             "system": {"node": "MARKER"},
             "memory_stats": {
-                "memories": {"total_active": "MARKER", "type_distribution": {"MARKER": 2, "semantic": 3, "other": 4}, "total_deleted": null},
+                "memories": {
+                    "total_active": "MARKER",
+                    "type_distribution": {"MARKER": 2, "semantic": 3, "other": 4},
+                    "total_deleted": null,
+                },
                 "index": {"embedding_model": "MARKER/ALL-minilm-L6-v2", "files": {"MARKER": 1}},
             },
         });
         let expected = json!({
             "target": {"system": "other", "algorithm_version": "unknown"},
             "system": {},
-            "memory_stats": {"memories": {"type_distribution": {"semantic": 3, "other": 6}}, "index": {"embedding_model": "all-MiniLM-L6-v2"}},
+            "memory_stats": {
+                "memories": {"type_distribution": {"semantic": 3, "other": 6}},
+                "index": {"embedding_model": "all-MiniLM-L6-v2"},
+            },
         });
-        assert_eq!(to_schema(&draft, &schema::of_version(schema::CURRENT).unwrap()), expected);
+        assert_eq!(to_schema(&draft, ""), expected);
     }
 }

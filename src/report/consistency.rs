@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{problem, schema};
+use super::{PROTOCOL_GAP, items, problem, run_checks, schema};
 use crate::input::json::{self, Problem};
 
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
@@ -66,27 +66,98 @@ pub fn impossibilities(report: &Value, now: Timestamp) -> Vec<Problem> {
             }
         }
     }
-    for (index, run) in
-        report["retrieval_stats"]["runs"].as_array().into_iter().flatten().enumerate()
-    {
-        if run["arms"][0]["baseline"] == true {
-            let path = format!("$.retrieval_stats.runs[{index}].arms[0]");
-            checker.problems.push(problem(
-                &path,
-                "the first arm must be the system as configured, not a baseline",
-            ));
+    let mut problems = checker.problems;
+    for (index, run) in items(&report["retrieval_stats"]["runs"]).enumerate() {
+        problems.extend(run_checks::problems(&format!("$.retrieval_stats.runs[{index}]"), run));
+    }
+    problems.extend(misplaced_dates(report).unwrap_or_default());
+    if report["schema_version"] != schema::PYTHON_TOOL {
+        problems.extend(unsupported_claims(report));
+    }
+    problems
+}
+
+/// Nothing in a report comes after it, and its runs lie in its period.
+fn misplaced_dates(report: &Value) -> Option<Vec<Problem>> {
+    const DAY: SignedDuration = SignedDuration::from_hours(24);
+    let collected = time(&report["collected_at"])?;
+    let period = DAY * report["collection_period_days"].as_f64()? as i32;
+    let consolidations = &report["memory_stats"]["consolidation"]["recent_runs"];
+    // Other programs may have written a local time as if it were UTC.
+    let lists = [
+        ("retrieval_stats.runs", &report["retrieval_stats"]["runs"], ".time", CLOCK_SKEW),
+        ("longitudinal.prior_dates", &report["longitudinal"]["prior_dates"], "", DAY),
+        ("memory_stats.consolidation.recent_runs", consolidations, ".timestamp", DAY),
+    ];
+    let mut problems = Vec::new();
+    for (path, list, field, slack) in lists {
+        for (index, item) in items(list).enumerate() {
+            let date = item.pointer(&field.replace('.', "/")).and_then(time);
+            let fault = match date.map(|date| collected.duration_since(date)) {
+                Some(age) if age < -slack => "the date is after the report was collected",
+                Some(age) if field == ".time" && age > period + slack => {
+                    "the date is before the report's period"
+                }
+                _ => continue,
+            };
+            problems.push(problem(&format!("$.{path}[{index}]{field}"), fault));
         }
     }
-    let protocol = &report["protocol"];
-    if protocol["met"] == true
-        && protocol.as_object().is_some_and(|parts| parts.values().any(|part| part == false))
-    {
-        checker.problems.push(problem(
-            "$.protocol.met",
+    Some(problems)
+}
+
+/// Totals and ticks that the rest of the report does not bear out.
+fn unsupported_claims(report: &Value) -> Vec<Problem> {
+    let (stats, earlier, protocol) =
+        (&report["retrieval_stats"], &report["longitudinal"], &report["protocol"]);
+    let count = |value: &Value| value.as_f64().unwrap_or_default();
+    let queries = count(&stats["python_tool"]["total_queries"])
+        + items(&stats["runs"]).map(|run| count(&run["queries"])).sum::<f64>();
+    let has_full_run = items(&stats["runs"]).any(|run| {
+        let testset = run["instrument"]["testset"].as_str().unwrap_or_default();
+        testset.starts_with("standard") && !testset.contains("first") && run["ablation"] == true
+    });
+    let (listed, in_all) =
+        (items(&earlier["prior_dates"]).count() as f64, count(&earlier["prior_reports"]));
+    let is_a_week_earlier = |date: &Value| {
+        let both = time(date).zip(time(&report["collected_at"]));
+        both.is_some_and(|(date, now)| now.duration_since(date) + CLOCK_SKEW >= PROTOCOL_GAP)
+    };
+    // Only the latest dates are listed.
+    let may_meet_minimum = listed < in_all || items(&earlier["prior_dates"]).any(is_a_week_earlier);
+    let claims = [
+        (
+            "retrieval_stats.total_queries",
+            stats["total_queries"].as_f64().is_none_or(|total| total == queries),
+            "this is not the sum of the runs' queries",
+        ),
+        ("longitudinal.prior_dates", listed <= in_all, "there are more dates than earlier reports"),
+        (
+            "longitudinal.meets_minimum",
+            earlier["meets_minimum"] == false || may_meet_minimum,
+            "no earlier report is 7 days old",
+        ),
+        (
+            "protocol.two_reports_7_days_apart",
+            protocol["two_reports_7_days_apart"] == earlier["meets_minimum"],
+            "this contradicts longitudinal.meets_minimum",
+        ),
+        (
+            "protocol.standard_set_with_ablation",
+            protocol["standard_set_with_ablation"] == false || has_full_run,
+            "no run has the full standard set with ablation",
+        ),
+        (
+            "protocol.met",
+            protocol["met"] == false
+                || protocol
+                    .as_object()
+                    .is_some_and(|parts| parts.values().all(|part| part == true)),
             "the protocol cannot be met while a part of it is not",
-        ));
-    }
-    checker.problems
+        ),
+    ];
+    let false_ones = claims.into_iter().filter(|claim| !claim.1);
+    false_ones.map(|(path, _, fault)| problem(&format!("$.{path}"), fault)).collect()
 }
 
 fn sum_of(split: &Value) -> Option<f64> {

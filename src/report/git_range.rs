@@ -1,34 +1,13 @@
 //! Checks a pull request as data: only added, well-named, ordinary report files pass.
 
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result};
 use git2::{Delta, DiffDelta, FileMode, Repository};
 use jiff::Timestamp;
-use regex::Regex;
 
-use super::{Checked, FOLDER, MOST_BYTES, ValidReport, problem, too_large};
+use super::{Checked, FOLDER, MOST_BYTES, ValidReport, file_name, problem, too_large};
 use crate::exit;
 
 const MOST_FILES: usize = 100;
-
-/// `ACCOUNT-INSTANCE-YYYYMMDD-HHMMSS.json`, as the Python tool names them.
-pub fn path_for(report: &ValidReport, account: &str) -> String {
-    format!(
-        "{FOLDER}/{account}-{}-{}.json",
-        report.instance_id(),
-        report.collected_at().strftime("%Y%m%d-%H%M%S")
-    )
-}
-
-fn is_well_named(path: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let name =
-            r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}-[0-9a-f]{8}-?[0-9a-f]{3,4}-[0-9]{8}-[0-9]{6}\.json";
-        Regex::new(&format!("^{FOLDER}/{name}$")).expect("a tested pattern")
-    });
-    NAME.is_match(path)
-}
 
 fn path_of(change: &DiffDelta<'_>) -> String {
     String::from_utf8_lossy(
@@ -55,7 +34,10 @@ pub fn check(range: &str, now: Timestamp) -> Result<Vec<(String, Checked)>> {
     let commit = |name: &str| {
         let found = repository.revparse_single(name).and_then(|object| object.peel_to_commit());
         found.ok().with_context(|| {
-            format!("this checkout has no commit `{name}`; fetch it first (in a workflow, set fetch-depth: 2)")
+            format!(
+                "this checkout has no commit `{name}`; fetch it first (in a workflow, set \
+                 fetch-depth: 2)"
+            )
         })
     };
     let (base, head) = (commit(base)?, commit(head)?);
@@ -85,7 +67,8 @@ fn check_change(
     change: &DiffDelta<'_>,
     now: Timestamp,
 ) -> Result<Checked> {
-    let file = change.new_file();
+    let (file, path) = (change.new_file(), path_of(change));
+    let name = path.strip_prefix(&format!("{FOLDER}/")).unwrap_or_default();
     let fault = match () {
         () if !touches_reports(change) => {
             "a pull request with reports may change nothing else; send this separately"
@@ -96,17 +79,16 @@ fn check_change(
         () if file.mode() != FileMode::Blob => {
             "a report must be an ordinary file: no link, submodule or executable"
         }
-        () if !is_well_named(&path_of(change)) => {
-            "a report must be named ACCOUNT-INSTANCE-YYYYMMDD-HHMMSS.json, directly in the reports folder"
+        () if !file_name::is_well_formed(name) => {
+            "a report must be named ACCOUNT-INSTANCE-YYYYMMDD-HHMMSS.json, directly in the \
+             reports folder"
         }
         () if repository.odb()?.read_header(file.id())?.0 as u64 > MOST_BYTES => {
             return Ok(Err(too_large()));
         }
         () => {
-            return Ok(ValidReport::parse(
-                repository.find_blob(file.id())?.content().to_vec(),
-                now,
-            ));
+            let bytes = repository.find_blob(file.id())?.content().to_vec();
+            return Ok(ValidReport::parse(bytes, now).and_then(|it| file_name::check(name, it)));
         }
     };
     Ok(Err(vec![problem("$", fault)]))

@@ -43,9 +43,7 @@ pub fn id(beside_store: Option<&Path>, store: &Pseudonym, resources: &Resources)
 
 fn read(path: &Path) -> Option<String> {
     let text = input::read_text(path, 1024).ok()?;
-    let pattern = Regex::new(
-        schema::of_version(schema::CURRENT)?["properties"]["instance_id"]["pattern"].as_str()?,
-    )
-    .ok()?;
+    let pattern =
+        Regex::new(schema::current()["properties"]["instance_id"]["pattern"].as_str()?).ok()?;
     Some(text.trim().to_owned()).filter(|id| pattern.is_match(id))
 }

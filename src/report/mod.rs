@@ -4,15 +4,18 @@ pub mod aggregate;
 pub mod collect;
 mod conform;
 mod consistency;
+pub mod file_name;
 pub mod git_range;
 mod instance;
+mod run;
+mod run_checks;
 mod runtime;
 mod schema;
 
 use std::path::Path;
 
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use crate::input::{self, json, json::Problem};
@@ -20,6 +23,8 @@ use crate::input::{self, json, json::Problem};
 pub const MOST_BYTES: u64 = input::MIB;
 /// Where reports lie in a repository that gathers them.
 pub const FOLDER: &str = "benchmarks/memory-bench/reports";
+/// How far apart the research protocol wants two reports.
+const PROTOCOL_GAP: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// A report that has passed every check. Nothing else can be submitted.
 pub struct ValidReport {
@@ -33,6 +38,11 @@ fn problem(path: &str, message: impl Into<String>) -> Problem {
     Problem { path: path.to_owned(), message: message.into() }
 }
 
+/// Nothing, if the value is no list.
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
 fn too_large() -> Vec<Problem> {
     vec![problem("$", "larger than the limit of 1 MiB; collect a shorter period with --days")]
 }
@@ -41,7 +51,10 @@ fn too_large() -> Vec<Problem> {
 pub fn read(path: &Path, now: Timestamp) -> Result<Checked> {
     Ok(input::read_at_most(path, MOST_BYTES)?
         .ok_or_else(too_large)
-        .and_then(|bytes| ValidReport::parse(bytes, now)))
+        .and_then(|bytes| ValidReport::parse(bytes, now))
+        .and_then(|report| {
+            file_name::check(&path.file_name().unwrap_or_default().to_string_lossy(), report)
+        }))
 }
 
 impl ValidReport {

@@ -4,7 +4,16 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Machine {
+    os: String,
+    arch: &'static str,
+    python: Option<String>,
+    node: Option<String>,
+    openclaw_bench: &'static str,
+}
 
 /// Asks the runtimes in the background, since a version manager's shim can take longer than all the rest.
 pub struct Runtime {
@@ -33,14 +42,14 @@ impl Runtime {
         Self { python: ask("python3"), node: ask("node") }
     }
 
-    pub fn describe(self) -> Value {
+    pub fn describe(self) -> Machine {
         let version = |answer: Receiver<String>| answer.recv_timeout(Duration::from_secs(5)).ok();
-        json!({
-            "os": std::env::consts::OS.replace("macos", "Darwin"),
-            "arch": std::env::consts::ARCH,
-            "python": version(self.python),
-            "node": version(self.node),
-            "openclaw_bench": env!("CARGO_PKG_VERSION"),
-        })
+        Machine {
+            os: std::env::consts::OS.replace("macos", "Darwin"),
+            arch: std::env::consts::ARCH,
+            python: version(self.python),
+            node: version(self.node),
+            openclaw_bench: env!("CARGO_PKG_VERSION"),
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! The report schemas, compiled in. They alone decide which fields and names a report may hold.
 
+use std::sync::{LazyLock, OnceLock};
+
+use jsonschema::Validator;
 use jsonschema::error::ValidationErrorKind;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::problem;
 use crate::input::json::{self, Problem};
@@ -13,27 +16,51 @@ const SCHEMAS: [(&str, &str); 2] = [
     (CURRENT, include_str!("../../schema/report-3.0.0.schema.json")),
 ];
 const MOST_PROBLEMS: usize = 50;
+/// The Python tool's first format.
+const UNSUPPORTED: &str = "1.0.0";
 
-pub fn of_version(version: &str) -> Option<Value> {
-    SCHEMAS
-        .iter()
-        .find(|schema| schema.0 == version)
-        .map(|schema| serde_json::from_str(schema.1).expect("the schemas are tested"))
+fn of_version(version: &str) -> Option<&'static Value> {
+    static PARSED: LazyLock<[Value; SCHEMAS.len()]> = LazyLock::new(|| {
+        SCHEMAS.map(|schema| serde_json::from_str(schema.1).expect("the schemas are tested"))
+    });
+    SCHEMAS.iter().position(|schema| schema.0 == version).map(|index| &PARSED[index])
+}
+
+pub fn current() -> &'static Value {
+    of_version(CURRENT).expect("the current version has a schema")
+}
+
+fn compile(schema: &Value) -> Validator {
+    jsonschema::draft202012::new(schema).expect("the schemas are tested")
+}
+
+pub fn has_place_for_run(run: &Value) -> bool {
+    static RUN: LazyLock<Validator> =
+        LazyLock::new(|| compile(&json!({"$ref": "#/$defs/run", "$defs": current()["$defs"]})));
+    RUN.is_valid(run)
 }
 
 /// No message quotes a value: it may be the very text that must not get out.
 pub fn violations(report: &Value) -> Vec<Problem> {
-    let Some(schema) = report["schema_version"].as_str().and_then(of_version) else {
+    static COMPILED: [OnceLock<Validator>; SCHEMAS.len()] = [const { OnceLock::new() }; _];
+    let version = report["schema_version"].as_str().unwrap_or_default();
+    let compiled = SCHEMAS.iter().zip(&COMPILED).find(|(schema, _)| schema.0 == version);
+    let Some((schema, (_, compiled))) = of_version(version).zip(compiled) else {
         let known = SCHEMAS.map(|schema| schema.0).join(" and ");
-        return vec![problem(
-            "$.schema_version",
-            format!(
-                "missing or unknown version; this openclaw-bench reads {known}. Collect again, or upgrade"
+        let message = match version {
+            UNSUPPORTED => format!(
+                "this is the Python tool's format {UNSUPPORTED}, which is not read: it has several \
+                 shapes, can hold free text, and its scores compare with no others. Make a new \
+                 report with `openclaw-bench collect`"
             ),
-        )];
+            _ => format!(
+                "missing or unknown version; this openclaw-bench reads {known}. Collect again, or \
+                 upgrade"
+            ),
+        };
+        return vec![problem("$.schema_version", message)];
     };
-    let validator = jsonschema::draft202012::new(&schema).expect("the schemas are tested");
-    let problems = validator.iter_errors(report).flat_map(|error| {
+    let problems = compiled.get_or_init(|| compile(schema)).iter_errors(report).flat_map(|error| {
         let path = path_of(report, error.instance_path().as_str());
         match error.kind() {
             ValidationErrorKind::AdditionalProperties { unexpected } => unexpected
@@ -143,8 +170,8 @@ mod tests {
     fn no_field_can_carry_prose() {
         for (version, _) in SCHEMAS {
             let schema = of_version(version).unwrap();
-            assert!(jsonschema::draft202012::meta::is_valid(&schema));
-            assert_closed(&schema);
+            assert!(jsonschema::draft202012::meta::is_valid(schema));
+            assert_closed(schema);
         }
     }
 }

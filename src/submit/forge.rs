@@ -1,78 +1,28 @@
 //! GitHub's REST API, and Gitea's where it differs. The token goes only to the forge's own hosts.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use anyhow::{Context, Result, anyhow, bail};
 use git2::Oid;
-use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::connection::Connection;
+use super::names::{Account, Repository, is_name};
 use super::plan::Plan;
 use super::transport::Remote;
-use crate::http::{self, Client, Reply, Secret, Verdict};
-use crate::ui;
+use crate::http::{self, Reply, Secret};
 
-const MOST_REDIRECTS: usize = 5;
 const PAGE_SIZE: usize = 50;
 const MOST_PAGES: usize = 20;
-
-pub struct Account {
-    pub login: String,
-    pub id: String,
-}
-
-#[derive(Clone, Deserialize)]
-pub struct Repository {
-    pub full_name: String,
-    pub default_branch: String,
-    pub clone_url: String,
-}
-
-/// What a forge returns is shown and put in addresses, so it must be a plain name.
-fn is_name(text: &str) -> bool {
-    (1..=100).contains(&text.len())
-        && !text.trim_matches('.').is_empty()
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-}
-
-pub fn is_full_name(text: &str) -> bool {
-    text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
-}
-
-impl Repository {
-    fn from(value: &Value) -> Result<Self> {
-        let is_plain = |found: &Self| {
-            is_full_name(&found.full_name)
-                && git2::Reference::is_valid_name(&found.reference().replace('\0', " "))
-        };
-        Self::deserialize(value)
-            .ok()
-            .filter(is_plain)
-            .context("the forge's answer does not describe a repository; check --api-url")
-    }
-
-    pub fn owner(&self) -> &str {
-        self.full_name.split('/').next().unwrap_or_default()
-    }
-
-    pub fn reference(&self) -> String {
-        format!("refs/heads/{}", self.default_branch)
-    }
-}
 
 pub struct Forge {
     api: Url,
     token: Secret,
-    client: Client,
+    connection: Connection,
 }
 
 impl Forge {
     pub fn new(api: Url, token: Secret) -> Self {
-        let progress = Arc::new(ui::OnStderr::new(false));
-        Self { api, token, client: Client::new(Duration::from_secs(120), progress) }
+        Self { api, token, connection: Connection::new() }
     }
 
     fn url(&self, path: &str, query: &[(&str, &str)]) -> Url {
@@ -83,36 +33,6 @@ impl Forge {
         url
     }
 
-    /// Follows redirects within the forge, and waits out rate limits.
-    pub fn exchange(
-        &self,
-        mut url: Url,
-        headers: &[(&str, String)],
-        body: Option<&[u8]>,
-    ) -> Result<Reply> {
-        for _ in 0..=MOST_REDIRECTS {
-            let send = || self.client.send(&url, headers, body);
-            let reply = http::retry(&self.client, &url, classify, send)?;
-            if let Some(location) = reply.location() {
-                let next = url.join(location).ok().filter(|next| next.origin() == url.origin());
-                url = next.context(
-                    "the forge redirects to another host, where the token is not sent; check \
-                     --api-url",
-                )?;
-            } else if !matches!(classify(&reply, 0), Verdict::Final) {
-                bail!("the forge's rate limit does not lift; try again later");
-            } else if reply.status == 401 {
-                bail!(
-                    "the forge refused the token (HTTP 401); run `gh auth login`, or set GH_TOKEN \
-                     to a valid classic token"
-                );
-            } else {
-                return Ok(reply);
-            }
-        }
-        bail!("the forge keeps redirecting; check --api-url")
-    }
-
     fn call(&self, url: Url, body: Option<Value>) -> Result<Reply> {
         let headers = [
             ("Authorization", self.token.bearer()),
@@ -120,7 +40,7 @@ impl Forge {
             ("X-GitHub-Api-Version", "2026-03-10".to_owned()),
             ("Content-Type", "application/json".to_owned()),
         ];
-        self.exchange(
+        self.connection.exchange(
             url,
             &headers,
             body.map(|body| body.to_string()).as_deref().map(str::as_bytes),
@@ -191,11 +111,16 @@ impl Forge {
         let url = Url::parse(&repository.clone_url).ok().filter(is_own);
         let url = url.with_context(|| {
             format!(
-                "{} is served from another host than {api}, and the token is not sent there; check --api-url",
+                "{} is served from another host than {api}, and the token is not sent there; \
+                 check --api-url",
                 repository.full_name
             )
         })?;
-        Ok(Remote { forge: self, url, authorization: self.token.basic("x-access-token") })
+        Ok(Remote {
+            connection: &self.connection,
+            url,
+            authorization: self.token.basic("x-access-token"),
+        })
     }
 
     /// The user's fork, new or old, whatever it is called.
@@ -279,7 +204,8 @@ impl Forge {
             format!("{}:{}", plan.account.login, plan.branch)
         };
         let request = json!({
-            "title": plan.title, "body": plan.body, "head": head, "base": plan.upstream.default_branch, "maintainer_can_modify": false,
+            "title": plan.title, "body": plan.body, "head": head,
+            "base": plan.upstream.default_branch, "maintainer_can_modify": false,
         });
         let reply = self.call(
             self.url(&format!("repos/{}/pulls", plan.upstream.full_name), &[]),
@@ -303,35 +229,12 @@ fn expect(reply: Reply, action: &str) -> Result<Value> {
     let remedy = match reply.status {
         200..300 => return Ok(reply.json()),
         403 => {
-            "a fine-grained token cannot do that; use `gh auth login`, or a classic token with the public_repo scope"
+            "a fine-grained token cannot do that; use `gh auth login`, or a classic token with \
+             the public_repo scope"
         }
         404 => "check --repo and --api-url, and that the token may see the repository",
         409 | 422 => "look at the repository and your fork on the forge for what stands in the way",
         _ => "try again later",
     };
     Err(anyhow!("the forge would not {action} (HTTP {}); {remedy}", reply.status))
-}
-
-/// Only a rate limit is waited out: a request that failed otherwise may have taken effect.
-fn classify(reply: &Reply, attempt: u32) -> Verdict {
-    if ![403, 429].contains(&reply.status) {
-        return Verdict::Final;
-    }
-    let until_reset = || {
-        let reset: i64 = reply
-            .header("x-ratelimit-reset")
-            .filter(|_| reply.header("x-ratelimit-remaining") == Some("0"))?
-            .parse()
-            .ok()?;
-        Some(Duration::from_secs(
-            reset.saturating_sub(Timestamp::now().as_second()).max(0) as u64 + 1,
-        ))
-    };
-    let is_limit = reply.status == 429
-        || String::from_utf8_lossy(&reply.body).to_lowercase().contains("rate limit");
-    reply
-        .retry_after()
-        .or_else(until_reset)
-        .or(is_limit.then(|| Duration::from_secs(60 << attempt)))
-        .map_or(Verdict::Final, |wait| Verdict::RateLimited(Some(wait)))
 }

@@ -2,8 +2,11 @@
 //! and one pull request.
 
 mod commit;
+mod connection;
 mod forge;
+mod names;
 mod packets;
+mod pager;
 pub mod plan;
 mod token;
 mod transport;
@@ -13,7 +16,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use git2::Oid;
 use serde::Serialize;
-use url::Url;
 
 use crate::report::ValidReport;
 use crate::storage::home::Home;
@@ -21,23 +23,17 @@ use crate::storage::scratch::Scratch;
 use crate::ui::consent::{Consent, Terminal};
 use crate::{exit, http, ui};
 use commit::Objects;
-use forge::{Forge, Repository};
+use forge::Forge;
+use names::Repository;
 use packets::References;
-use plan::Plan;
+use plan::{Plan, Request};
 use transport::Remote;
 
-pub use forge::is_full_name;
+pub use names::is_full_name;
+pub use pager::page;
 
 /// GitHub says that a new fork's objects can take this long to arrive.
 const FORK_PATIENCE: Duration = Duration::from_secs(300);
-
-pub struct Request {
-    pub api: Url,
-    /// `OWNER/NAME`.
-    pub repository: String,
-    pub expected_account: Option<String>,
-    pub yes: bool,
-}
 
 #[derive(Serialize)]
 pub struct Published {
@@ -69,7 +65,13 @@ pub fn submit(report: ValidReport, request: &Request, home: &Home) -> Result<Pub
         )));
     }
     let upstream = forge.upstream(&request.repository)?;
-    let consent = terminal.ask(Plan::new(report, request, account, upstream), request.yes)?;
+    let plan = Plan::new(report, request, account, upstream);
+    if request.yes {
+        terminal.show(&(plan.summary() + &plan.fields()))?;
+    } else {
+        page(&terminal, &plan)?;
+    }
+    let consent = terminal.ask(plan, request.yes)?;
     publish(&consent, &forge, home)
         .context("the report is not submitted yet; it is safe to run submit again")
 }

@@ -2,15 +2,24 @@
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use url::Url;
 
-use super::Request;
-use super::forge::{Account, Repository};
+use super::names::{Account, Repository};
 use crate::http;
-use crate::report::{ValidReport, git_range};
+use crate::report::{ValidReport, file_name};
+use crate::text::format;
 use crate::ui::consent::Proposal;
 
-pub const DEFAULT_REPOSITORY: &str = "globalcaos/clawdbot-moltbot-openclaw";
+pub const DEFAULT_REPOSITORY: &str = "globalcaos/tinkerclaw";
 pub const DEFAULT_API: &str = "https://api.github.com";
+
+pub struct Request {
+    pub api: Url,
+    /// `OWNER/NAME`.
+    pub repository: String,
+    pub expected_account: Option<String>,
+    pub yes: bool,
+}
 
 pub struct Plan {
     pub(super) report: ValidReport,
@@ -38,7 +47,7 @@ impl Plan {
                 account.login,
                 hex::encode(&Sha256::digest(report.text())[..6])
             ),
-            file: git_range::path_for(&report, &account.login),
+            file: file_name::path_for(&report, &account.login),
             title: format!("bench: memory-bench report from {}", account.login),
             body: describe(report.value()),
             forge: http::origin(&request.api),
@@ -84,10 +93,49 @@ impl Plan {
         )
     }
 
+    /// Ten lines. The fields follow it, and then the preview of the pull request.
+    pub fn summary(&self) -> String {
+        let report = self.report.value();
+        let text = |pointer| report.pointer(pointer).and_then(Value::as_str).unwrap_or("unnamed");
+        let count = |pointer, noun| {
+            report.pointer(pointer).and_then(Value::as_f64).map(|n| format::count(n as usize, noun))
+        };
+        let either = |pointer, yes, no| match report.pointer(pointer) == Some(&true.into()) {
+            true => yes,
+            false => no,
+        };
+        let size = count("/memory_stats/memories/total_active", "memory");
+        let queries = count("/retrieval_stats/total_queries", "query");
+        let period = count("/collection_period_days", "day").unwrap_or_default();
+        let system = match [text("/target/system"), text("/target/algorithm_version")] {
+            [name, "unknown" | "unnamed"] => name.to_owned(),
+            both => both.join(" "),
+        };
+        let lines = [
+            ("To", format!("{}, as a public pull request", self.upstream.full_name)),
+            ("From", format!("the GitHub account {}", self.account.login)),
+            ("Signed", format!("{}, instance {}", text("/contributor"), text("/instance_id"))),
+            ("System", format!("{system}, on {} {}", text("/system/os"), text("/system/arch"))),
+            ("Store", size.map_or("no size".into(), |size| format!("counts of its {size}"))),
+            ("Scores", queries.map_or("none".into(), |queries| format!("for {queries}"))),
+            ("Period", format!("{period} up to {}", self.report.collected_at().strftime("%F"))),
+            ("Tokens", either("/token_stats/available", "totals and their cost", "none").into()),
+        ];
+        let lines = lines.map(|(label, text)| format!("  {label:<8}{text}\n")).concat();
+        format!(
+            "What would be published:\n{lines}It holds no memory text, query, path or host name.\n"
+        )
+    }
+
+    pub fn fields(&self) -> String {
+        format!("\nEvery field of the report:\n{}", self.report.fields())
+    }
+
     pub fn to_json(&self) -> Value {
         json!({
-            "repository": self.upstream.full_name, "account": self.account.login, "branch": self.branch, "file": self.file,
-            "author_email": self.author_email(), "commit_message": self.commit_message(), "title": self.title, "body": self.body,
+            "repository": self.upstream.full_name, "account": self.account.login,
+            "branch": self.branch, "file": self.file, "author_email": self.author_email(),
+            "commit_message": self.commit_message(), "title": self.title, "body": self.body,
             "report": self.report.value(),
         })
     }
@@ -111,8 +159,7 @@ impl Proposal for Plan {
         };
         let body: String = self.body.lines().map(|line| format!("    {line}\n")).collect();
         let mut preview = format!(
-            "Every field of the report:\n{}\n\
-             Destination:     {}, branch {} ({forge})\n\
+            "\nDestination:     {}, branch {} ({forge})\n\
              GitHub account:  {login}\n\
              Branch:          {branch}, {place}\n\
              File:            {file}\n\
@@ -120,15 +167,15 @@ impl Proposal for Plan {
              Commit message:  {}\
              PR title:        {title}\n\
              PR body:\n{body}\n",
-            self.report.fields(),
             upstream.full_name,
             upstream.default_branch,
             self.author_email(),
             self.commit_message()
         );
         if self.is_default_destination {
-            preview += "That repository gathers data for the ENGRAM and CORTEX papers. It has not adopted format 3.0.0,\n\
-                        and its own tool uses other queries, so it may decline this report.\n";
+            preview += "That repository gathers data for the ENGRAM and CORTEX papers. It has not\n\
+                        adopted format 3.0.0, and its own tool uses other queries, so it may\n\
+                        decline this report.\n";
         }
         if self.report.value()["target"]["demo"] == true {
             preview += "This report describes the fictional demo store, not a memory of yours.\n";
@@ -156,6 +203,7 @@ fn describe(report: &Value) -> String {
     };
     let lines: String = facts.into_iter().filter_map(line).collect();
     format!(
-        "Adds one memory benchmark report, checked by openclaw-bench. It holds counts and scores, and no memory text.\n\n{lines}"
+        "Adds one memory benchmark report, checked by openclaw-bench. It holds counts and scores, \
+         and no memory text.\n\n{lines}"
     )
 }

@@ -25,6 +25,7 @@ pub fn find(api: &Url) -> Result<Secret> {
         .map(|output| output.stdout)
         .unwrap_or_default();
     Secret::new(&String::from_utf8_lossy(&printed), "`gh auth token`")?.context(
-        "no GitHub token was found; run `gh auth login`, or set GH_TOKEN to a classic token with the public_repo scope",
+        "no GitHub token was found; run `gh auth login`, or set GH_TOKEN to a classic token with \
+         the public_repo scope",
     )
 }

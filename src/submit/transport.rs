@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use git2::Oid;
 use url::Url;
 
-use super::forge::Forge;
+use super::connection::Connection;
 use super::packets::{self, References};
 use crate::http::{self, Reply};
 
@@ -13,7 +13,7 @@ const FETCH: &str = "git-upload-pack";
 const PUSH: &str = "git-receive-pack";
 
 pub struct Remote<'a> {
-    pub forge: &'a Forge,
+    pub connection: &'a Connection,
     pub url: Url,
     pub authorization: String,
 }
@@ -28,14 +28,15 @@ impl Remote<'_> {
             Some(_) => headers.push(("Content-Type", format!("application/x-{service}-request"))),
             None => url.set_query(Some(&format!("service={service}"))),
         }
-        self.forge.exchange(url, &headers, body)
+        self.connection.exchange(url, &headers, body)
     }
 
     fn body_of(&self, reply: Reply) -> Result<Vec<u8>> {
         match reply.status {
             200 => Ok(reply.body),
             403 => bail!(
-                "the token may not push to {} (HTTP 403); use `gh auth login`, or a classic token with the public_repo scope",
+                "the token may not push to {} (HTTP 403); use `gh auth login`, or a classic \
+                 token with the public_repo scope",
                 self.url
             ),
             status => bail!("{} answered HTTP {status}", self.url),

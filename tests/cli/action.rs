@@ -5,16 +5,23 @@ use crate::support::*;
 
 const FOLDER: &str = "benchmarks/memory-bench/reports";
 
+const REPORT: &str = include_str!("../fixtures/report-3.0.0.json");
+
+fn name(account: &str) -> String {
+    let report: serde_json::Value = serde_json::from_str(REPORT).unwrap();
+    let [instance, time] = ["instance_id", "collected_at"].map(|it| report[it].as_str().unwrap());
+    let stamp = time.replace(['-', ':', 'Z'], "").replace('T', "-");
+    format!("{FOLDER}/{account}-{instance}-{stamp}.json")
+}
+
 #[test]
 fn only_added_well_named_ordinary_reports_pass() {
     let mut sandbox = Sandbox::new();
-    let report = sandbox.report().to_string();
+
     sandbox.set("GITHUB_STEP_SUMMARY", sandbox.path("summary.md").display());
-    let (checkout, name) = (sandbox.path("checkout"), |account: &str| {
-        format!("{FOLDER}/{account}-0123abcd-012-20260101-000000.json")
-    });
+    let checkout = sandbox.path("checkout");
     project_with(&checkout, 0);
-    commit(&checkout, &name("merged"), &report);
+    commit(&checkout, &name("merged"), REPORT);
 
     let check = |change: &dyn Fn()| {
         git(&checkout, "checkout -qB proposal trunk");
@@ -29,28 +36,40 @@ fn only_added_well_named_ordinary_reports_pass() {
     };
     let add = |path: &str, content: &str| drop(sandbox.write(&format!("checkout/{path}"), content));
 
-    check(&|| add(&name("new"), &report)).succeeds().says("::notice file=benchmarks");
-    assert!(sandbox.read("summary.md").contains("000000.json`: valid"));
+    check(&|| add(&name("new"), REPORT)).succeeds().says("::notice file=benchmarks");
+    assert!(sandbox.read("summary.md").contains(".json`: valid"));
     check(&|| add("src/main.rs", "code")).succeeds().says("No report is touched");
     check(&|| {
-        [name("new"), ".github/workflows/x.yml".into()].iter().for_each(|path| add(path, &report))
+        [name("new"), ".github/workflows/x.yml".into()].iter().for_each(|path| add(path, REPORT))
     })
     .exits(1)
     .says("::error file=.github/workflows/x.yml::");
-    check(&|| add(&name("merged"), &format!("{report} "))).exits(1).says("only be added");
+    check(&|| add(&name("merged"), &format!("{REPORT} "))).exits(1).says("only be added");
     check(&|| drop(git(&checkout, &format!("mv {} {}", name("merged"), name("moved")))))
         .exits(1)
         .says("only be added");
-    check(&|| add(&format!("{FOLDER}/deeper/{}", &name("new")[FOLDER.len() + 1..]), &report))
+    check(&|| add(&format!("{FOLDER}/deeper/{}", &name("new")[FOLDER.len() + 1..]), REPORT))
         .exits(1)
         .says("must be named");
-    check(&|| add(&format!("{FOLDER}/x\n::warning::##[group].json"), &report))
+    check(&|| add(&format!("{FOLDER}/x\n::warning::##[group].json"), REPORT))
         .exits(1)
         .never_says("::warning::")
         .never_says("##[");
-    check(&|| add(&name("new"), &report.replace("\"os\"", "\"extra\":1,\"os\"")))
+    check(&|| add(&name("new"), &REPORT.replace("\"os\"", "\"extra\":1,\"os\"")))
         .exits(1)
         .says("$.system.extra: unknown field");
+    for (field, other) in
+        [("instance_id", "0123abcd-012"), ("collected_at", "2026-12-24T00:00:00Z")]
+    {
+        let mut report: serde_json::Value = serde_json::from_str(REPORT).unwrap();
+        report[field] = other.into();
+        report["retrieval_stats"] = serde_json::json!({"available": false});
+        report["protocol"]["standard_set_with_ablation"] = false.into();
+        report["memory_stats"] = serde_json::json!({});
+        check(&|| add(&name("new"), &report.to_string()))
+            .exits(1)
+            .says(&format!("$.{field}: the file's name says otherwise"));
+    }
     check(&|| add(&name("new"), &" ".repeat(2 << 20))).exits(1).says("1 MiB");
     check(&|| std::os::unix::fs::symlink("/etc/hostname", checkout.join(name("new"))).unwrap())
         .exits(1)
@@ -60,10 +79,10 @@ fn only_added_well_named_ordinary_reports_pass() {
 #[test]
 fn a_merge_commit_in_a_shallow_checkout_shows_only_the_pull_requests_change() {
     let sandbox = Sandbox::new();
-    let (report, checkout) = (sandbox.report().to_string(), sandbox.path("checkout"));
+    let checkout = sandbox.path("checkout");
     project_with(&checkout, 0);
     git(&checkout, "checkout -qb proposal");
-    commit(&checkout, &format!("{FOLDER}/new-0123abcd-012-20260101-000000.json"), &report);
+    commit(&checkout, &name("new"), REPORT);
     git(&checkout, "checkout -q trunk");
     commit(&checkout, "README.md", "the base moved on");
     let validate = |folder: &str, range: &str| {

@@ -149,6 +149,23 @@ fn the_instance_id_is_kept_until_deleted_and_the_protocol_needs_seven_days() {
 }
 
 #[test]
+fn a_run_that_the_format_has_no_place_for_is_left_out_and_counted() {
+    let sandbox = Sandbox::new();
+    sandbox.report();
+    sandbox.run(&format!("rate {}", sandbox.demo_answers())).succeeds();
+    let history = rusqlite::Connection::open(sandbox.path("state/history.db")).unwrap();
+    let rejudge = "UPDATE runs SET record = json_set(record, '$.instrument.judge', \
+                   'agent-v1/MARKER') WHERE position = (SELECT max(position) FROM runs)";
+    history.execute(rejudge, []).unwrap();
+    let output = sandbox.run("collect").succeeds().says("not 1 other run").never_says("MARKER");
+    let stats = &output.json()["retrieval_stats"];
+    assert_eq!(
+        (each(&stats["runs"], "ablation"), &stats["runs_left_out"]),
+        (vec!["true".to_owned()], &json!(1))
+    );
+}
+
+#[test]
 fn a_report_never_overwrites_a_database() {
     let sandbox = Sandbox::new();
     sandbox.tinkerclaw();
@@ -162,17 +179,19 @@ fn a_report_never_overwrites_a_database() {
 /// Five sites whose latest precision is 0.1 to 0.5, one with another judge, and a file that is no report.
 pub fn write_sites(sandbox: &Sandbox) {
     let report = sandbox.report();
+    let collected: jiff::Timestamp = report["collected_at"].as_str().unwrap().parse().unwrap();
     let site = |instance: usize, runs: &[(u8, f64)], judge: &str| -> Value {
         let run = |&(day, precision): &(u8, f64)| {
             let mut run = report["retrieval_stats"]["runs"][0].clone();
-            (run["time"], run["instrument"]["judge"]) =
-                (json!(format!("2026-01-0{day}T00:00:00Z")), json!(judge));
+            let time = collected - jiff::SignedDuration::from_hours(24 * (9 - i64::from(day)));
+            (run["time"], run["instrument"]["judge"]) = (json!(time), json!(judge));
             run["arms"][0]["metrics"]["precision"] = json!({"mean": precision});
             run
         };
         let mut site = report.clone();
         (site["instance_id"], site["retrieval_stats"]["runs"]) =
             (json!(format!("0000000{instance}-000")), runs.iter().map(run).collect());
+        site["retrieval_stats"]["total_queries"] = json!(5 * runs.len());
         site
     };
     (1..=5).for_each(|n| {

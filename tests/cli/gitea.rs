@@ -106,11 +106,20 @@ fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_own
         );
         sandbox
             .in_terminal(&submit)
+            .wait_for("more lines")
+            .press("q")
             .answer("publish")
             .succeeds()
             .says("Opened")
             .says(&format!("research/{name}/pulls/1"));
-        sandbox.in_terminal(&submit).answer("publish").succeeds().says("already").says("/pulls/1");
+        sandbox
+            .in_terminal(&submit)
+            .wait_for("more lines")
+            .press("q")
+            .answer("publish")
+            .succeeds()
+            .says("already")
+            .says("/pulls/1");
         assert_eq!(
             gitea
                 .call(0, &format!("repos/research/{name}/pulls/1/files"), None)

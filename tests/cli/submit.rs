@@ -64,6 +64,8 @@ fn a_report_reaches_a_pull_request_as_previewed_and_under_a_megabyte_moves() {
 
     let session = sandbox
         .in_terminal(&forge.submit().replace(UPSTREAM, "research/old-name"))
+        .wait_for("more lines")
+        .press("q")
         .wait_for("Type `publish`");
     let asked: Vec<_> = forge
         .server
@@ -128,6 +130,29 @@ fn nothing_is_written_without_a_terminal_and_the_exact_word() {
         .finish()
         .exits(1)
         .says("belongs to visitor");
+    assert!(forge.server.requests().iter().all(|request| request.method == "GET"));
+}
+
+#[test]
+fn a_long_preview_opens_with_ten_lines_and_is_paged_before_the_question() {
+    let (sandbox, forge) = setup(0);
+    sandbox.write("report.json", include_str!("../fixtures/report-3.0.0.json"));
+    let piped = sandbox.run("submit report.json --dry-run").succeeds().says("protocol:");
+    let summary = piped.says("globalcaos/tinkerclaw").stdout;
+    assert_eq!(summary.lines().position(str::is_empty), Some(10));
+
+    let mut session = sandbox.in_terminal(&forge.submit()).wait_for("more lines");
+    let first = session.screen();
+    assert!(first.starts_with("What would be published") && first.lines().count() <= 50);
+    while !session.screen().contains("Type `publish`") {
+        let pages = session.screen().matches("more lines").count();
+        session = session.press(" ");
+        wait_until("the next page", || {
+            let screen = session.screen();
+            screen.matches("more lines").count() > pages || screen.contains("Type `publish`")
+        });
+    }
+    session.answer("no").exits(1).says("protocol:").says("nothing was published");
     assert!(forge.server.requests().iter().all(|request| request.method == "GET"));
 }
 

@@ -50,7 +50,11 @@ pub fn collected(report: &ValidReport, width: usize) -> String {
     if retrieval["runs_left_out"].is_number() {
         screen.item(
             "- ",
-            &format!("not {}, which did not fit", count(&retrieval["runs_left_out"], "older run")),
+            &format!(
+                "not {}: the format has no place for every kind of run, judge and test set, and \
+                 only so much room",
+                count(&retrieval["runs_left_out"], "other run")
+            ),
         );
     }
     if retrieval["python_tool"].is_object() {
