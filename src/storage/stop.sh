@@ -10,7 +10,8 @@ stop() {
       for (count = split(roots, list, " "); count; count--) ours[list[count]] = 1
       do {
         grew = 0
-        for (id in parent) if (!(id in ours) && (parent[id] in ours)) { ours[id] = grew = 1; print id }
+        for (id in parent)
+          if (!(id in ours) && (parent[id] in ours)) { ours[id] = grew = 1; print id }
       } while (grew)
     }')
   for signal in TERM KILL; do

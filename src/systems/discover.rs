@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::host::config::Config;
 use super::{Flag, Leftover, Options, SYSTEMS, Store, System};
 use crate::exit;
 use crate::resources::Resources;
@@ -26,7 +27,11 @@ pub fn dataset_formats() -> Vec<&'static Format> {
 }
 
 pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Store>> {
-    let named = named_system(options)?;
+    let named = match (&options.db, options.demo) {
+        (None, false) => in_memory_slot(options, resources),
+        _ => None,
+    };
+    let named = named.or(named_system(options)?).map(|named| successor(named, options));
     let (system, found) = match (named, &options.db) {
         (Some(system), _) if options.demo => (system, None),
         (Some(system), db) if (system.usual_places)(options).is_empty() => (system, db.clone()),
@@ -39,23 +44,61 @@ pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn St
 
 /// The system that `--target`, or a flag that only one system takes, selects.
 fn named_system(options: &Options) -> Result<Option<&'static System>> {
-    let mut chosen = SYSTEMS.iter().find(|system| options.system.as_deref() == Some(system.name));
-    for flag in options.flags.keys().copied().chain(options.demo.then_some("demo")) {
-        let takes_it = |system: &&System| {
-            system.flags.iter().any(|own| own.name == flag) || flag == "demo" && system.has_demo
-        };
-        chosen = chosen.or_else(|| SYSTEMS.iter().find(takes_it));
-        if let Some(system) = chosen.filter(|system| !takes_it(system)) {
-            return Err(exit::usage(format!(
-                "--{flag} does not apply to the {} target; leave it out",
-                system.name
-            )));
+    let named = SYSTEMS.iter().find(|system| options.system.as_deref() == Some(system.name));
+    let Some(first) = given_flags(options).next() else { return Ok(named) };
+    let chosen = named
+        .or_else(|| SYSTEMS.iter().find(|system| stray_flag(system, options).is_none()))
+        .or_else(|| SYSTEMS.iter().find(|system| takes(system, first)));
+    match chosen.and_then(|system| Some((system.name, stray_flag(system, options)?))) {
+        Some((name, flag)) => {
+            Err(exit::usage(format!("--{flag} does not apply to the {name} target; leave it out")))
         }
+        None => Ok(chosen),
     }
-    Ok(chosen)
+}
+
+fn given_flags(options: &Options) -> impl Iterator<Item = &'static str> {
+    options.flags.keys().copied().chain(options.demo.then_some("demo"))
+}
+
+fn takes(system: &System, flag: &str) -> bool {
+    system.flags.iter().any(|own| own.name == flag) || flag == "demo" && system.has_demo
+}
+
+fn stray_flag(system: &System, options: &Options) -> Option<&'static str> {
+    given_flags(options).find(|flag| !takes(system, flag))
+}
+
+/// The system that the agent uses in place of the built-in memory, whose index may still lie there.
+fn in_memory_slot(options: &Options, resources: &Resources) -> Option<&'static System> {
+    if options.system.is_some() || given_flags(options).any(|flag| flag != "agent") {
+        return None;
+    }
+    let config = Config::read().ok()?;
+    let plugin = config.memory_plugin()?;
+    let system = SYSTEMS.iter().find(|system| system.memory_plugin == Some(plugin))?;
+    resources.progress.status(&format!(
+        "OpenClaw's memory is the plugin {plugin}. Choose another with --target or --db."
+    ));
+    Some(system)
+}
+
+fn successor(named: &'static System, options: &Options) -> &'static System {
+    let has_store = |system: &System| match &options.db {
+        Some(db) => recognise_as(db, Some(system)).is_ok(),
+        None => (system.usual_places)(options).iter().any(|path| path.exists()),
+    };
+    let newer = SYSTEMS.iter().find(|system| system.replaces == Some(named.name));
+    newer
+        .filter(|newer| !options.scratch_only && stray_flag(newer, options).is_none())
+        .filter(|newer| has_store(newer) && !has_store(named))
+        .unwrap_or(named)
 }
 
 fn recognise(path: &Path) -> Result<&'static System> {
+    if let Some(system) = SYSTEMS.iter().find(|system| (system.recognises_path)(path)) {
+        return Ok(system);
+    }
     let mut reader = Reader::open(path)?;
     let Some(system) = SYSTEMS.iter().find(|system| (system.recognises)(&reader)) else {
         if sqlite::value::<i64>(&reader, "SELECT count(*) FROM sqlite_schema")? == 0 {
@@ -69,7 +112,8 @@ fn recognise(path: &Path) -> Result<&'static System> {
             if is_older { "the older `documents` layout (jarvis.db)" } else { "another layout" };
         let known: Vec<_> = SYSTEMS.iter().filter_map(|system| system.layout).collect();
         bail!(
-            "{} has {layout}: it lacks {}; point --db at one of those, or measure it through --runner",
+            "{} has {layout}: it lacks {}; \
+             point --db at one of those, or measure it through --runner",
             path.display(),
             format::list(&known, "and")
         )
@@ -151,7 +195,8 @@ fn search(
                 "Name one with --db FILE"
             };
             Err(anyhow!(
-                "no memory store found. Searched:{searched}\n{advice}, or try the fictional store with --demo."
+                "no memory store found. Searched:{searched}\n\
+                 {advice}, or try the fictional store with --demo."
             ))
         }
     }

@@ -2,11 +2,13 @@
 
 mod bm25;
 mod discover;
+mod engram;
 #[cfg(test)]
 pub mod fake;
 pub mod host;
 mod interface;
 mod loom;
+mod mem0;
 mod memory;
 mod memrok;
 mod openclaw;
@@ -27,7 +29,9 @@ const SYSTEMS: &[System] = &[
     tinkerclaw::SYSTEM,
     openclaw::SYSTEM,
     memrok::SYSTEM,
+    engram::SYSTEM,
     loom::SYSTEM,
+    mem0::SYSTEM,
     runner::SYSTEM,
     bm25::SYSTEM,
 ];

@@ -16,7 +16,7 @@ type Locate = fn(&Options, Option<&Path>, &Rc<Resources>) -> Result<Box<dyn Stor
 
 pub struct System {
     pub name: &'static str,
-    /// Giving one selects the first system that takes it.
+    /// Giving some selects the first system that takes them all.
     pub flags: &'static [Flag],
     pub has_demo: bool,
     pub usual_places: fn(&Options) -> Vec<PathBuf>,
@@ -25,6 +25,12 @@ pub struct System {
     /// Whether a database has this system's tables, and what to call those where it has not.
     pub recognises: fn(&Connection) -> bool,
     pub layout: Option<&'static str>,
+    /// Whether a file or folder that is no database is this system's store.
+    pub recognises_path: fn(&Path) -> bool,
+    /// The id under which it fills OpenClaw's memory slot. It is then the one that the agent uses.
+    pub memory_plugin: Option<&'static str>,
+    /// The older system whose name selects this one too, where that has no store.
+    pub replaces: Option<&'static str>,
     /// Whether the system itself says where its store is, and what to do if there is none. Its
     /// database is then never opened for writing, not even to tidy up.
     pub finds_its_own_store: bool,
@@ -45,6 +51,9 @@ impl System {
             is_configured: || false,
             recognises: |_| false,
             layout: None,
+            recognises_path: |_| false,
+            memory_plugin: None,
+            replaces: None,
             finds_its_own_store: false,
             leftovers: None,
             dataset_format: None,

@@ -39,7 +39,8 @@ fn keeps_the_contract(Subject { sandbox, flags, testset, sabotage, empty }: Subj
     let run = rate(flags, known.iter().cloned().chain(ODD_QUERIES.map(asking)).collect())
         .succeeds()
         .json();
-    assert_close(mean(&run["arms"][0], "mrr"), 3.0 / 9.0, 1e-9);
+    // The odd queries have no answer, so they stay out of the means.
+    assert_close(mean(&run["arms"][0], "mrr"), 1.0, 1e-9);
     assert_eq!(run["answerable"], 3);
     assert_unchanged(&before, &sandbox.home_contents());
 
@@ -187,6 +188,54 @@ fn openclaw() {
         sandbox: &sandbox,
         flags: "",
         testset: known_answers(paths),
+        sabotage: &|| {},
+        empty: &empty,
+    });
+}
+
+#[test]
+fn a_mem0_server() {
+    let mut sandbox = Sandbox::new();
+    let servers = [&NOTES[..], &[]].map(|notes| crate::mem0::server(&mut sandbox, notes, true));
+    let flags = |which: usize| format!("--url {} --user ada", servers[which].url);
+    keeps_the_contract(Subject {
+        sandbox: &sandbox,
+        flags: &flags(0),
+        testset: known_answers(["m0", "m1", "m2"]),
+        sabotage: &|| {},
+        empty: &|| flags(1),
+    });
+}
+
+#[test]
+#[ignore = "needs Mem0"]
+fn mem0s_library() {
+    let (mut sandbox, embeddings) = (Sandbox::new(), Embeddings::start());
+    crate::mem0::set_up_library(&mut sandbox, &embeddings);
+    let ids = crate::mem0::add(&sandbox, "ada", &NOTES);
+    keeps_the_contract(Subject {
+        sandbox: &sandbox,
+        flags: crate::mem0::LIBRARY,
+        testset: known_answers([&ids[0], &ids[1], &ids[2]].map(String::as_str)),
+        sabotage: &|| {},
+        empty: &|| format!("{} --user nobody", crate::mem0::LIBRARY),
+    });
+}
+
+#[test]
+#[ignore = "needs Node 24"]
+fn engram() {
+    let mut sandbox = Sandbox::new();
+    crate::engram::install_stand_in(&mut sandbox);
+    crate::engram::write_events(&sandbox, &NOTES);
+    let empty = || {
+        crate::engram::write_events(&sandbox, &[]);
+        String::new()
+    };
+    keeps_the_contract(Subject {
+        sandbox: &sandbox,
+        flags: "",
+        testset: known_answers(["e0", "e1", "e2"]),
         sabotage: &|| {},
         empty: &empty,
     });

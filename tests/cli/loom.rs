@@ -13,7 +13,8 @@ fn start(tamper: impl FnMut(&Value, Value) -> Response + Send + 'static) -> (San
     let server = loom::start(&mut sandbox, &NOTES, tamper);
     sandbox.write_json(
         "set.json",
-        &json!({"org": "acme", "namespace": "notes", "questions": [{"query": "gateway", "gold_keys": ["te/0"]}]}),
+        &json!({"org": "acme", "namespace": "notes",
+            "questions": [{"query": "gateway", "gold_keys": ["te/0"]}]}),
     );
     (sandbox, server)
 }
@@ -39,11 +40,14 @@ fn a_labelled_set_is_scored_on_every_search_mode_with_chunks_folded() {
             "configured",
             "semantic",
             "lexical",
+            "rrf",
             "hybrid",
             "bm25_hybrid",
             "related",
             "graph",
-            "temporal"
+            "temporal",
+            "bm25",
+            "random"
         ]
     );
     assert_eq!([mean(&run["arms"][0], "mrr"), mean(&run["arms"][0], "rar")], [1.0, 1.0]);
@@ -58,7 +62,8 @@ fn a_labelled_set_is_scored_on_every_search_mode_with_chunks_folded() {
         .json();
     assert_eq!(
         report["memory_stats"]["index"],
-        json!({"embedding_model": "text-embedding-3-small", "dimensions": 1536, "rows_by_type": {"semantic": 3, "other": 2}})
+        json!({"embedding_model": "text-embedding-3-small", "dimensions": 1536,
+            "rows_by_type": {"semantic": 3, "other": 2}})
     );
     assert_eq!(
         (&report["target"]["algorithm_version"], &report["retrieval_stats"]["total_queries"]),
@@ -82,7 +87,7 @@ fn an_ignored_search_mode_drops_its_arm() {
     });
     assert_eq!(
         each(&sandbox.run(RATE).succeeds().says("arms-dropped").json()["arms"], "name"),
-        ["configured", "lexical"]
+        ["configured", "lexical", "bm25", "random"]
     );
 }
 
@@ -111,11 +116,11 @@ fn only_the_documented_errors_are_tried_again() {
 }
 
 #[test]
-fn searches_stay_within_the_token_bucket() {
-    let (sandbox, server) = start(|_, answer| reply(200, answer));
-    let questions: Vec<_> = (0..16)
-        .map(|n| json!({"query": format!("gateway {n}"), "gold_keys": ["note/0"]}))
-        .collect();
+fn searches_stay_within_a_benchmark_tokens_smaller_bucket() {
+    let (sandbox, server) =
+        start(|_, answer| reply(200, answer).with("X-Loom-Traffic-Class", "bench;source=claim"));
+    let questions: Vec<_> =
+        (0..7).map(|n| json!({"query": format!("gateway {n}"), "gold_keys": ["note/0"]})).collect();
     sandbox.write_json(
         "set.json",
         &json!({"org": "acme", "namespace": "notes", "questions": questions}),
@@ -124,7 +129,45 @@ fn searches_stay_within_the_token_bucket() {
     let searches = searches(&server);
     for (earlier, search) in searches.iter().enumerate() {
         assert!(
-            earlier as f64 <= 100.0 + 17.0 * (search.arrived - searches[0].arrived).as_secs_f64()
+            earlier as f64 <= 50.0 + 8.5 * (search.arrived - searches[0].arrived).as_secs_f64()
         );
     }
+}
+
+#[test]
+fn a_server_that_searches_other_namespaces_is_flagged() {
+    start(|_, answer| reply(200, answer)).0.run(RATE).succeeds().never_says("scope-ignored");
+    for (field, value) in
+        [("ignored_args", json!(["namespace_scope"])), ("namespaces_searched", json!(["a", "b"]))]
+    {
+        start(with(field, value)).0.run(RATE).succeeds().says("scope-ignored");
+    }
+}
+
+#[test]
+fn the_baselines_search_every_page_of_the_list() {
+    let mut sandbox = Sandbox::new();
+    let mut notes: Vec<_> = (0..1200).map(|number| format!("filler {number}")).collect();
+    notes.extend(["The tide table is in the shed".to_owned(), "long ".repeat(500)]);
+    let notes: Vec<_> = notes.iter().map(String::as_str).collect();
+    let _server = loom::start(&mut sandbox, &notes, |_, answer| reply(200, answer));
+    sandbox.write("set.csv", "query,relevant\ntide table,note/1200");
+    let run = sandbox.json("rate --org acme --namespace notes --testset set.csv --ablation");
+    assert_eq!(run["target"]["memories"], 1202);
+    assert_eq!(mean(named(&run["arms"], "bm25"), "mrr"), 1.0);
+    assert!(named(&run["notes"], "list-cut")["message"].to_string().contains("1 long memory"));
+}
+
+#[test]
+fn whole_bodies_are_asked_for_and_a_derived_hit_is_no_answer() {
+    let (sandbox, server) = start(|_, mut answer| {
+        let derived = json!({
+            "memory_key": "derived_aggregate", "source": "derived", "content_excerpt": "Count: 1",
+        });
+        answer["results"].as_array_mut().unwrap().insert(0, derived);
+        reply(200, answer)
+    });
+    let run = sandbox.run(&format!("{RATE} -k 20")).succeeds().json();
+    assert_eq!(mean(&run["arms"][0], "mrr"), 0.5);
+    assert!(searches(&server).iter().all(|search| search.json()["bodies"] == "full"));
 }

@@ -128,6 +128,14 @@ pub fn find(folder: &Scratch) -> Result<Install> {
     Ok(install)
 }
 
+/// A plugin's native addons load only in the Node that OpenClaw installed them for.
+pub fn node_for_plugins(folder: &Scratch) -> Result<PathBuf> {
+    find(folder).map(|install| install.node).or_else(|_| which::which("node")).ok().context(
+        "neither `openclaw` nor `node` is on the PATH; the plugin needs the Node that OpenClaw \
+         runs on",
+    )
+}
+
 /// Starts `command`, and stops it as soon as it has reached OpenClaw on a Node that suits.
 fn watch(mut command: Command, folder: &Scratch) -> Result<Install> {
     let preload = folder.path().join("find-install.cjs");

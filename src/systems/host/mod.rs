@@ -1,5 +1,6 @@
 //! The OpenClaw on this machine, in and beside whose folders the other systems live too.
 
+pub mod config;
 pub mod install;
 mod shell;
 

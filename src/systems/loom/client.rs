@@ -7,39 +7,55 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 use url::Url;
 
-use crate::http::{self, Client, Reply, Secret};
+use crate::http::{self, Client, Reply, Secret, Verdict};
 use crate::resources::Resources;
 
 /// The memory bucket of a namespace, less a tenth for the agent that shares it.
 const BURST: f64 = 90.0;
 const PER_SECOND: f64 = 15.0;
-const MOST_RATE_LIMITED: u32 = 8;
-const MOST_RETRIES: u32 = 3;
 
 pub struct Api {
     base: Url,
     key: Option<Secret>,
     client: Client,
+    bucket: Bucket,
+    /// Of the last request alone, without any waiting.
+    pub last_duration: Duration,
+}
+
+struct Bucket {
     tokens: f64,
     refilled: Instant,
     /// A benchmark token has a bucket of half the size.
     cost: f64,
-    /// Of the last request alone, without any waiting.
-    pub last_duration: Duration,
+}
+
+impl Bucket {
+    fn wait_for_turn(&mut self) {
+        let refill = self.refilled.elapsed().as_secs_f64() * PER_SECOND;
+        self.tokens = (self.tokens + refill).min(BURST) - self.cost;
+        self.refilled = Instant::now();
+        sleep(Duration::from_secs_f64((-self.tokens / PER_SECOND).max(0.0)));
+    }
+
+    /// The header reads `<class>;source=<where the class came from>`.
+    fn learn_from(&mut self, reply: &Reply) {
+        let class = reply.header("x-loom-traffic-class").and_then(|text| text.split(';').next());
+        if class.map(str::trim) == Some("bench") {
+            self.cost = 2.0;
+        }
+    }
 }
 
 impl Api {
     pub fn new(base: Url, key: Option<Secret>, resources: &Resources) -> Self {
         let client = Client::new(Duration::from_secs(120), resources.progress.clone());
-        Self {
-            base,
-            key,
-            client,
-            tokens: BURST,
-            refilled: Instant::now(),
-            cost: 1.0,
-            last_duration: Duration::ZERO,
-        }
+        let bucket = Bucket { tokens: BURST, refilled: Instant::now(), cost: 1.0 };
+        Self { base, key, client, bucket, last_duration: Duration::ZERO }
+    }
+
+    pub fn remote_host(&self) -> Option<String> {
+        self.base.host_str().filter(|_| !http::is_loopback(&self.base)).map(str::to_owned)
     }
 
     pub fn health(&self) -> Result<Value> {
@@ -57,55 +73,35 @@ impl Api {
         }
     }
 
-    fn wait_for_turn(&mut self) {
-        self.tokens = (self.tokens + self.refilled.elapsed().as_secs_f64() * PER_SECOND).min(BURST)
-            - self.cost;
-        self.refilled = Instant::now();
-        sleep(Duration::from_secs_f64((-self.tokens / PER_SECOND).max(0.0)));
-    }
-
-    /// The last reply, successful or not. Every operation we call only reads, so trying again is safe.
+    /// The last reply, successful or not. We only read, so any request may be repeated.
     pub fn attempt(&mut self, operation: &str, body: &Value) -> Result<Reply> {
-        let url = http::extend(&self.base, &format!("v1/{operation}"));
-        let (mut limited, mut retries) = (0, 0);
-        loop {
-            self.wait_for_turn();
+        let (url, body) = (http::extend(&self.base, &format!("v1/{operation}")), body.to_string());
+        http::retry(&self.client, &url, verdict, || {
+            self.bucket.wait_for_turn();
             let started = Instant::now();
-            let reply =
-                self.client.post_json(&url, self.key.as_ref(), body.to_string().as_bytes())?;
+            let reply = self.client.post_json(&url, self.key.as_ref(), body.as_bytes())?;
             self.last_duration = started.elapsed();
-            if reply.header("x-loom-traffic-class") == Some("bench") {
-                self.cost = 2.0;
-            }
-            let detail = &reply.json()["detail"];
-            let advised = reply
-                .retry_after()
-                .or_else(|| Duration::try_from_secs_f64(detail["retry_after_s"].as_f64()?).ok());
-            let allowed = match (reply.status, code(&reply)) {
-                (503, Some("OVERLOADED" | "AUTH_UNAVAILABLE" | "EMBED_TIMEOUT"))
-                | (504, Some("BACKEND_TIMEOUT")) => MOST_RETRIES,
-                (500, Some("INTERNAL_ERROR")) => 1,
-                _ => 0,
-            };
-            let wait = match reply.status {
-                429 if limited < MOST_RATE_LIMITED => {
-                    limited += 1;
-                    advised.unwrap_or(Duration::from_secs(1))
-                }
-                _ if retries < allowed => {
-                    retries += 1;
-                    advised.unwrap_or(http::backoff(retries - 1))
-                }
-                _ => return Ok(reply),
-            };
-            sleep(wait.clamp(Duration::from_millis(200), Duration::from_secs(60)));
-        }
+            self.bucket.learn_from(&reply);
+            Ok(reply)
+        })
     }
 
     pub fn call(&mut self, operation: &str, body: &Value) -> Result<Value> {
         let reply = self.attempt(operation, body)?;
         ensure_success(operation, &reply)?;
         Ok(reply.json())
+    }
+}
+
+fn verdict(reply: &Reply, earlier_replies: u32) -> Verdict {
+    let in_body = || reply.json()["detail"]["retry_after_s"].as_f64();
+    let advised = || reply.retry_after().or_else(|| Duration::try_from_secs_f64(in_body()?).ok());
+    match (reply.status, code(reply)) {
+        (429, _) => Verdict::RateLimited(advised()),
+        (503, Some("OVERLOADED" | "AUTH_UNAVAILABLE" | "EMBED_TIMEOUT"))
+        | (504, Some("BACKEND_TIMEOUT")) => Verdict::Passing(advised()),
+        (500, Some("INTERNAL_ERROR")) if earlier_replies == 0 => Verdict::Passing(advised()),
+        _ => Verdict::Final,
     }
 }
 

@@ -1,25 +1,29 @@
 //! ClickHouse Loom, over HTTP. It only ever reads.
 
 mod client;
+mod listing;
+mod search;
 
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
-use serde::Deserialize;
+
 use serde_json::{Value, json};
 
 use super::{
-    Flag, IndexHealth, Memory, Options, Origin, Period, SearchResults, Store, StoreLocation,
+    ArmSearch, Flag, IndexHealth, Memory, Options, Period, SearchResults, Store, StoreLocation,
     StoreStats, System, SystemInfo, Target,
 };
 use crate::exit;
 use crate::http::{self, Secret};
-use crate::privacy::MemoryText;
+
 use crate::record::Caveat;
 use crate::resources::Resources;
 use crate::text::format;
 use client::Api;
+use listing::{LIST, Listing, PREVIEW_CHARS};
+use search::Seen;
 
 pub const SYSTEM: System = System {
     flags: &[
@@ -36,10 +40,10 @@ pub const SYSTEM: System = System {
 };
 
 const CONFIGURED: &str = "configured";
-/// Besides the default, `rrf`.
-const SEARCH_MODES: [&str; 7] =
-    ["semantic", "lexical", "hybrid", "bm25_hybrid", "related", "graph", "temporal"];
-const SEARCH: &str = "memory.search";
+/// Which of them `configured` runs depends on the namespace, the server and the query.
+const SEARCH_MODES: [&str; 8] =
+    ["semantic", "lexical", "rrf", "hybrid", "bm25_hybrid", "related", "graph", "temporal"];
+const DEFAULT_K: usize = 5;
 
 fn address_from_env() -> Option<String> {
     std::env::var("LOOM_BASE_URL").ok().filter(|address| !address.is_empty())
@@ -53,22 +57,9 @@ struct Loom {
     scope: Value,
     health: Value,
     arms: Vec<String>,
-    degraded: usize,
-    pending_writes: bool,
-}
-
-#[derive(Deserialize)]
-struct Found {
-    results: Vec<Hit>,
-}
-
-#[derive(Deserialize)]
-struct Hit {
-    memory_key: String,
-    content_excerpt: MemoryText,
-    parent_memory_key: Option<String>,
-    rank_score: Option<f64>,
-    source: Option<String>,
+    seen: Seen,
+    /// None until it has been asked for.
+    listing: Option<Option<Listing>>,
 }
 
 fn locate(
@@ -101,124 +92,33 @@ fn locate(
         scope,
         health,
         arms,
-        degraded: 0,
-        pending_writes: false,
+        seen: Seen::default(),
+        listing: None,
     }))
 }
 
-fn is_set(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => !items.is_empty(),
-        Value::Object(fields) => !fields.is_empty(),
-        Value::String(text) => !text.is_empty(),
-        other => {
-            other.as_bool().unwrap_or_else(|| other.as_f64().is_some_and(|number| number > 0.0))
-        }
-    }
+fn merged(base: &Value, fields: Value) -> Value {
+    let both = base.as_object().into_iter().chain(fields.as_object()).flatten();
+    both.map(|(name, value)| (name, value.clone())).collect()
 }
 
 impl Loom {
-    fn request(&self, fields: Value) -> Value {
-        self.scope
-            .as_object()
-            .into_iter()
-            .chain(fields.as_object())
-            .flatten()
-            .map(|(name, value)| (name, value.clone()))
-            .collect()
-    }
-
     fn version(&self) -> Option<String> {
-        self.health["build_commit"]
-            .as_str()
-            .map(|commit| format::printable(commit).chars().take(12).collect())
+        let commit = self.health["build_commit"].as_str()?;
+        Some(format::printable(commit).chars().take(12).collect())
     }
 
-    /// None if the server does not offer this arm's search mode.
-    fn search_one(&mut self, query: &str, arm: &str, k: usize) -> Result<Option<Vec<Memory>>> {
-        let mut request = self.request(
-            json!({"query": query, "top_k": k, "namespace_scope": "this", "auto_touch": false}),
-        );
-        if arm != CONFIGURED {
-            request["search_mode"] = arm.into();
-        }
-        let reply = self.api.attempt(SEARCH, &request)?;
-        if arm != CONFIGURED && [400, 422].contains(&reply.status) {
-            return Ok(None);
-        }
-        client::ensure_success(SEARCH, &reply)?;
-        let body = reply.json();
-        let in_header = |field: &str| {
-            reply
-                .header("x-loom-ignored-args")
-                .is_some_and(|list| list.split([',', ' ']).any(|name| name == field))
-        };
-        let ignores = |field: &str| {
-            in_header(field)
-                || body["ignored_args"]
-                    .as_array()
-                    .is_some_and(|names| names.iter().any(|name| name == field))
-        };
-        if ignores("auto_touch") {
-            bail!(
-                "this Loom ignores `auto_touch: false`, so measuring would change its ranking. Stopped after this search; upgrade the server"
-            );
-        }
-        if ignores("search_mode") {
-            return Ok(None);
-        }
-        if let Some(ceiling) =
-            body["top_k_ceiling"].as_u64().filter(|&ceiling| (1..k as u64).contains(&ceiling))
-        {
-            bail!(
-                "the token limits a search to {ceiling} results (top_k_ceiling); measure with -k {ceiling}, or use another token"
-            );
-        }
-        if ignores("top_k") && body["results"].as_array().is_some_and(|results| results.len() < k) {
-            bail!(
-                "this Loom ignores `top_k`, so it cannot be asked for {k} results; lower -k, or upgrade the server"
-            );
-        }
-        self.degraded += usize::from(is_set(&body["degraded"]));
-        self.pending_writes |= is_set(&body["pending_extraction"]);
-        let Ok(Found { results }) = serde_json::from_value(body) else {
-            bail!("Loom's answer to {SEARCH} is not a list of results; check its version")
-        };
-        Ok(Some(results.into_iter().map(Hit::into_memory).collect()))
+    fn count_request(&self) -> Value {
+        listing::request(&self.scope, json!({"count_only": true}))
     }
 
-    fn total(&mut self) -> Result<Option<u64>> {
-        Ok(self.api.attempt("memory.list", &self.request(json!({"count_only": true})))?.json()["total"].as_u64())
-    }
-}
-
-impl Hit {
-    fn into_memory(self) -> Memory {
-        let source = self.source.as_deref();
-        // A fact can have a parent too, but is a memory in its own right.
-        let parent = self
-            .parent_memory_key
-            .filter(|key| !key.is_empty() && source.is_none_or(|source| source == "chunk"));
-        let memory = Memory::new(parent.unwrap_or(self.memory_key), self.content_excerpt);
-        Memory {
-            score: self.rank_score,
-            origin: Origin::summary_if(source == Some("summary")),
-            ..memory
+    /// Lists the namespace once, so that every pass sees the same memories.
+    fn listing(&mut self) -> Result<Option<&Listing>> {
+        if self.listing.is_none() {
+            self.listing = Some(Listing::fetch(&mut self.api, &self.scope)?);
         }
+        Ok(self.listing.as_ref().and_then(Option::as_ref))
     }
-}
-
-/// The fields that `ops.capabilities` lists for a search, wherever in its reply they are.
-fn search_fields<'a>(value: &'a Value, name: Option<&str>) -> Option<&'a Vec<Value>> {
-    let is_search = name == Some(SEARCH)
-        || ["op", "name", "operation"].iter().any(|field| value[field] == SEARCH);
-    value["request_fields"].as_array().filter(|_| is_search).or_else(|| match value {
-        Value::Array(items) => items.iter().find_map(|item| search_fields(item, None)),
-        Value::Object(fields) => {
-            fields.iter().find_map(|(name, field)| search_fields(field, Some(name)))
-        }
-        _ => None,
-    })
 }
 
 impl Store for Loom {
@@ -227,14 +127,17 @@ impl Store for Loom {
     }
 
     fn statistics(&mut self, _: &Period, _: bool) -> Result<StoreStats> {
-        let listed = self.api.call("memory.list", &self.request(json!({"count_only": true})))?;
-        let outline = self.api.attempt("memory.outline", &self.scope.clone())?.json();
+        let listed = self.api.call(LIST, &self.count_request())?;
+        let every_agent = merged(&self.scope, json!({"agent": "*"}));
+        let outline = self.api.attempt("memory.outline", &every_agent)?.json();
+        let model = self.health["embedding_model"].as_str();
+        let model = model.map(|model| if model.starts_with("fake") { "fake" } else { model });
         let memory_stats = json!({
             "memories": {"total_active": listed["total"].as_u64()},
             "index": {
-                "embedding_model": self.health["embedding_model"].as_str().map(|model| if model.starts_with("fake") { "fake" } else { model }),
+                "embedding_model": model,
                 "dimensions": self.health["embedding_dim"].as_u64(),
-                // Rows include chunks and summaries, so they need not add up to the memories.
+                // A document's chunks are not among these rows.
                 "rows_by_type": outline["rows_by_type"].as_object(),
             },
         });
@@ -248,28 +151,32 @@ impl Store for Loom {
 
 impl Target for Loom {
     fn info(&self) -> SystemInfo {
-        SystemInfo { version: self.version(), ..SystemInfo::live(self.arms.clone()) }
+        let setting = |key: &&str| Some((key.to_string(), self.health.get(key)?.clone()));
+        SystemInfo {
+            version: self.version(),
+            default_k: Some(DEFAULT_K),
+            settings: ["embedding_model", "embedding_dim", "llm_model"]
+                .iter()
+                .filter_map(setting)
+                .collect(),
+            remote_embeddings: self.api.remote_host(),
+            ..SystemInfo::live(self.arms.clone())
+        }
     }
 
     fn check(&mut self) -> Result<()> {
-        // Where the server says so beforehand, not even one search needs to leave a trace.
-        let capabilities = self.api.attempt("ops.capabilities", &json!({}))?.json();
-        if search_fields(&capabilities, None)
-            .is_some_and(|fields| !json!(fields).to_string().contains("auto_touch"))
-        {
+        self.refuse_touching()?;
+        if self.api.attempt(LIST, &self.count_request())?.json()["total"] == 0 {
             bail!(
-                "this Loom's search has no `auto_touch`, so measuring would change its ranking; upgrade the server"
-            );
-        }
-        if self.total()? == Some(0) {
-            bail!(
-                "the namespace is empty: it holds no memories, so there is nothing to measure; check --org and --namespace"
+                "the namespace is empty: it holds no memories, so there is nothing to measure; \
+                 check --org and --namespace"
             );
         }
         Ok(())
     }
 
     fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<SearchResults>> {
+        self.listing()?;
         let mut answers: Vec<SearchResults> = Vec::new();
         for query in
             self.resources.progress.task("Searching", queries.len()).wrap_iter(queries.iter())
@@ -282,7 +189,8 @@ impl Target for Loom {
                         drop(self.arms.remove(answer.lists.len()))
                     }
                     None => bail!(
-                        "Loom took the search mode `{arm}` at first and then did not; check the server, then run again"
+                        "Loom took the search mode `{arm}` at first and then did not; \
+                         check the server, then run again"
                     ),
                 }
                 answer.latency_ms.get_or_insert(self.api.last_duration.as_secs_f64() * 1000.0);
@@ -292,8 +200,17 @@ impl Target for Loom {
         Ok(answers)
     }
 
-    fn corpus(&mut self, _: &mut dyn FnMut(&Memory)) -> Result<bool> {
-        Ok(false)
+    fn search_arm(&mut self, queries: &[&str], search: &ArmSearch<'_>) -> Result<Vec<Vec<Memory>>> {
+        self.listing()?;
+        let arm = self.arms[search.arm].clone();
+        let bar = self.resources.progress.task("Searching", queries.len());
+        // A mode that the server does not offer finds nothing.
+        let search = |query: &&str| Ok(self.search_one(query, &arm, search.k)?.unwrap_or_default());
+        bar.wrap_iter(queries.iter()).map(search).collect()
+    }
+
+    fn corpus(&mut self, visit: &mut dyn FnMut(&Memory)) -> Result<bool> {
+        Ok(self.listing()?.map(|listing| listing.memories.iter().for_each(visit)).is_some())
     }
 
     fn health(&mut self, _: usize) -> Result<IndexHealth> {
@@ -305,33 +222,51 @@ impl Target for Loom {
             .into_iter()
             .filter(|mode| !self.arms.iter().any(|arm| arm == mode))
             .collect();
+        let cut = self.listing.iter().flatten().map(|listing| listing.cut.len()).sum();
         let notes = [
             (
                 !fakes.is_empty(),
                 "fake-provider",
                 format!(
-                    "Loom runs on a fake provider ({}), so these scores say little about a real deployment.",
+                    "Loom runs on a fake provider ({}), \
+                     so these scores say little about a real deployment.",
                     fakes.join(", ")
                 ),
             ),
             (
-                self.degraded > 0,
+                self.seen.degraded > 0,
                 "degraded-answers",
                 format!(
                     "Loom marked {} as degraded: a provider fell back.",
-                    format::count(self.degraded, "answer")
+                    format::count(self.seen.degraded, "answer")
                 ),
             ),
             (
-                self.pending_writes,
+                self.seen.pending_writes,
                 "pending-writes",
                 "Loom still has writes in its queue, which searches cannot find yet.".to_owned(),
+            ),
+            (
+                self.seen.other_namespaces,
+                "scope-ignored",
+                "Loom ignores `namespace_scope`, so results may come from your other namespaces."
+                    .to_owned(),
+            ),
+            (
+                cut > 0,
+                "list-cut",
+                format!(
+                    "Loom lists only the first {PREVIEW_CHARS} characters of {}, so the rest is \
+                     unknown to the baselines and to `check`.",
+                    format::count(cut, "long memory")
+                ),
             ),
             (
                 !dropped.is_empty(),
                 "arms-dropped",
                 format!(
-                    "The server ignores or refuses these search modes, so their arms were dropped: {}.",
+                    "The server ignores or refuses these search modes, \
+                     so their arms were dropped: {}.",
                     dropped.join(", ")
                 ),
             ),
@@ -342,10 +277,5 @@ impl Target for Loom {
             .map(|(_, code, message)| Caveat::new(code, message))
             .collect();
         Ok(IndexHealth { notes, ..IndexHealth::default() })
-    }
-
-    fn remedy(&self, code: &str) -> Option<String> {
-        (code == "better-arm")
-            .then(|| "Have the agent send that `search_mode` with its searches.".to_owned())
     }
 }

@@ -1,4 +1,4 @@
-//! Memrok: the installed plugin's own selection, called on a snapshot through a bundled Node runner.
+//! Memrok: the installed plugin's own selection, called on a snapshot by a bundled Node runner.
 
 mod fixtures;
 mod scripts;
@@ -11,9 +11,10 @@ use anyhow::{Context as _, Result, bail};
 use serde_json::{Value, json};
 
 use super::Flag;
+use super::host::config::Config;
 use super::runner::Runner;
 use super::{Options, Period, Store, StoreLocation, StoreStats, System, Target, host};
-use crate::input;
+
 use crate::resources::Resources;
 use crate::storage::files;
 use crate::storage::home::path_from_env;
@@ -31,23 +32,9 @@ pub const SYSTEM: System = System {
     ..System::new("memrok", locate)
 };
 
-/// The `plugins` section of OpenClaw's configuration, or null if there is no configuration.
-fn plugin_settings() -> Result<Value> {
-    let path = host::config_file();
-    if !path.exists() {
-        return Ok(Value::Null);
-    }
-    // The parser's own message could quote a key.
-    let config = json5::from_str::<Value>(&input::read_text(&path, 16 * input::MIB)?).ok();
-    Ok(config
-        .with_context(|| format!("{} is not valid JSON5; run `openclaw doctor`", path.display()))?
-        ["plugins"]
-        .clone())
-}
-
 fn usual_places(_: &Options) -> Vec<PathBuf> {
-    let configured = plugin_settings().ok().and_then(|plugins| {
-        plugins["entries"]["memrok"]["config"]["dbPath"].as_str().map(PathBuf::from)
+    let configured = Config::read().ok().and_then(|config| {
+        config.settings(SYSTEM.name).ok()?["dbPath"].as_str().map(PathBuf::from)
     });
     let path = path_from_env("MEMROK_DB_PATH").or(configured).map(host::expand_tilde);
     vec![path.unwrap_or_else(|| host::user_home().join(".memrok").join("memrok.db"))]
@@ -62,18 +49,8 @@ fn is_plugin(folder: &Path) -> bool {
         && (folder.ends_with("memrok") || name.is_some_and(|name| name.contains("memrok")))
 }
 
-fn find_plugin(given: Option<&Path>, settings: &Value) -> Result<PathBuf> {
-    let state = host::state_dir();
-    let linked = settings["load"]["paths"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .chain([&settings["installs"]["memrok"]["installPath"]]);
-    let mut candidates: Vec<PathBuf> =
-        linked.filter_map(Value::as_str).map(|path| host::expand_tilde(path.into())).collect();
-    candidates.extend([state.join("extensions/memrok"), state.join("npm/node_modules/memrok")]);
-    let projects = state.join("npm/projects").read_dir().into_iter().flatten().flatten();
-    candidates.extend(projects.map(|project| project.path().join("node_modules/memrok")));
+fn find_plugin(given: Option<&Path>, config: &Config) -> Result<PathBuf> {
+    let mut candidates = config.plugin_folders(SYSTEM.name, SYSTEM.name);
     match given {
         Some(folder) if folder.join("dist/index.js").is_file() => return Ok(folder.canonicalize()?),
         Some(folder) => candidates = vec![folder.to_owned()],
@@ -82,7 +59,10 @@ fn find_plugin(given: Option<&Path>, settings: &Value) -> Result<PathBuf> {
     let searched: String =
         candidates.iter().map(|folder| format!("\n  {}", folder.display())).collect();
     candidates.into_iter().find(|folder| is_plugin(folder)).with_context(|| {
-        format!("the Memrok plugin was not found. Looked in:{searched}\nPoint at the folder that holds its dist/index.js with --plugin DIR.")
+        format!(
+            "the Memrok plugin was not found. Looked in:{searched}\n\
+             Point at the folder that holds its dist/index.js with --plugin DIR."
+        )
     })
 }
 
@@ -114,8 +94,7 @@ impl Store for Located {
     fn statistics(&mut self, period: &Period, _: bool) -> Result<StoreStats> {
         let reader =
             Reader::snapshot(self.path.as_deref().unwrap_or(Path::new("")), &self.resources.home)?;
-        let plugin =
-            plugin_settings().and_then(|settings| find_plugin(self.plugin.as_deref(), &settings));
+        let plugin = Config::read().and_then(|config| find_plugin(self.plugin.as_deref(), &config));
         let manifest = plugin
             .ok()
             .and_then(|plugin| std::fs::read(plugin.join("package.json")).ok())
@@ -131,35 +110,28 @@ impl Store for Located {
     }
 
     fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
-        let settings = plugin_settings()?;
-        let plugin = find_plugin(self.plugin.as_deref(), &settings)?;
-        let config = &settings["entries"]["memrok"]["config"];
-        let is_included = [&settings, &settings["entries"], &settings["entries"]["memrok"], config]
-            .iter()
-            .any(|part| part.get("$include").is_some());
-        if is_included || config["tokenBudget"].is_string() {
+        let config = Config::read()?;
+        let plugin = find_plugin(self.plugin.as_deref(), &config)?;
+        let budget = &config.settings(SYSTEM.name)?["tokenBudget"];
+        if budget.is_string() {
             bail!(
-                "Memrok's token budget comes from an $include or a variable in openclaw.json, which is not followed; write it there as a number"
+                "Memrok's token budget comes from a variable in openclaw.json, which is not \
+                 followed; write it there as a number"
             );
         }
 
         let folder = Scratch::new(&self.resources.home)?;
-        // The plugin's SQLite addon loads only in the Node that OpenClaw installed it for.
-        let node = host::install::find(&folder)
-            .map(|install| install.node)
-            .or_else(|_| which::which("node"));
-        let node = node
-            .ok()
-            .context("neither `openclaw` nor `node` is on the PATH; Memrok needs the Node that OpenClaw runs on")?;
-        // Loading the plugin opens its database for writing, migrates it and rewrites the status file beside it.
+        let node = host::install::node_for_plugins(&folder)?;
+        // Loading the plugin opens its database for writing, and rewrites the file beside it.
         let (snapshot, work) = (folder.path().join("memrok.db"), folder.path().join("work"));
         self.path.as_deref().map(|path| Reader::open(path)?.copy_to(&snapshot)).transpose()?;
         files::create_private_dir(&work)?;
+        let settings = budget.as_f64().map_or(json!({}), |budget| json!({"tokenBudget": budget}));
         let options = json!({
             "pluginDir": plugin.to_string_lossy(),
             "snapshot": self.path.as_ref().map(|_| snapshot.to_string_lossy()),
             // The rest of the settings, API keys among them, must not appear on a command line.
-            "pluginConfig": config["tokenBudget"].as_f64().map_or(json!({}), |budget| json!({"tokenBudget": budget})),
+            "pluginConfig": settings,
             "workDir": work.to_string_lossy(),
         });
         let command = Runner::bundled(&node, &folder, scripts::ALL, &options)?;
@@ -170,16 +142,11 @@ impl Store for Located {
 fn remedy(code: &str) -> Option<String> {
     let remedy = match code {
         "unsupported-version" => {
-            "Memrok's SQLite addon was built for another Node: run `npm rebuild better-sqlite3` in the plugin's folder, with the Node that OpenClaw runs on"
+            "Memrok's SQLite addon was built for another Node: \
+             run `npm rebuild better-sqlite3` \
+             in the plugin's folder, with the Node that OpenClaw runs on"
         }
         "library-missing" => "check --plugin, or reinstall Memrok",
-        "recency-decay" => {
-            "The plugin has no setting for its weights. Have the agent restate old facts that still hold, which makes them recent."
-        }
-        "topics-not-found" => {
-            "Memrok matches words and picks two nodes for each category. Raise plugins.entries.memrok.config.tokenBudget, and word \
-             facts as you would ask for them."
-        }
         _ => return None,
     };
     Some(remedy.to_owned())

@@ -7,7 +7,7 @@ import { pathToFileURL } from "node:url";
 import { RunnerError } from "../../runner/scripts/serve.mjs";
 import { EXPOSE_QUERY } from "./expose-injector.mjs";
 
-/** @typedef {{key: string, value: string}} GraphNode */
+/** @typedef {{key: string, value: string, updated_at?: string}} GraphNode */
 
 /**
  * @typedef {object} Store

@@ -15,6 +15,7 @@ const PAGE_SIZE = 2000;
 class MemrokTarget {
   #plugin;
   #snapshot;
+  #settings;
   /** @type {Map<string, string | null>} The signal that each arm switches off. */
   #arms = new Map([["configured", null]]);
   /** @type {Graph | undefined} */
@@ -22,14 +23,17 @@ class MemrokTarget {
   /** @type {Map<string, string>} The id of each planted memory, by node key. */
   #plantedIds = new Map();
   #holdsFixture = false;
+  /** @type {Map<string, string | undefined> | undefined} Each node's last write, by key. */
+  #written;
 
   /**
    * @param {Plugin} plugin
    * @param {Options} options
    */
-  constructor(plugin, { snapshot, workDir }) {
+  constructor(plugin, { snapshot, workDir, pluginConfig }) {
     this.#plugin = plugin;
     this.#snapshot = snapshot;
+    this.#settings = pluginConfig;
     // Even with no store, opening one shows that the plugin works and which signals it has.
     this.#graph = plugin.open(snapshot ?? path.join(workDir, "empty.db"));
     for (const [signal, weight] of Object.entries(this.#graph.injector.getWeights())) {
@@ -40,7 +44,8 @@ class MemrokTarget {
 
   hello() {
     const arms = [...this.#arms.keys()];
-    return { system: "memrok", version: this.#plugin.version, returns_set: true, arms };
+    const { version } = this.#plugin;
+    return { system: "memrok", version, returns_set: true, arms, settings: this.#settings };
   }
 
   /** @param {import("../../runner/scripts/serve.mjs").SearchRequest} request */
@@ -92,6 +97,7 @@ class MemrokTarget {
   close() {
     this.#graph?.store.close();
     this.#graph = undefined;
+    this.#written = undefined;
   }
 
   /** @returns {Graph} */
@@ -110,11 +116,14 @@ class MemrokTarget {
   }
 
   /**
+   * A node's value dates from its last write, and so does its recency.
    * @param {import("./plugin.mjs").GraphNode} node
-   * @returns {Memory}
+   * @returns {Memory & {created?: string}}
    */
   #memory({ key, value }) {
-    return { id: this.#plantedIds.get(key) ?? key, text: value };
+    const nodes = () => this.#openGraph().store.queryNodes({ active: true });
+    this.#written ??= new Map(nodes().map((node) => [node.key, node.updated_at]));
+    return { id: this.#plantedIds.get(key) ?? key, text: value, created: this.#written.get(key) };
   }
 }
 
