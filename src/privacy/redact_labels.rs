@@ -20,7 +20,7 @@ const FOREIGN: &str = r"passwort|kennwort|wachtwoord|l[öo]senord|adgangskode|pa
 const SETTINGS: &str = "file path dir url uri endpoint length len min max num count limit budget \
     size ttl expiry expires expiration timeout age days name type policy enabled enable disabled \
     require required allow use has env header field mode method provider rotation manager reset \
-    prompt command cmd stdin authentication ref usage rate public";
+    prompt command cmd stdin authentication ref usage rate public source store";
 const SECRET_KEYS: &str = "api access secret private encryption signing master license licence \
     auth app client account admin recovery shared preshared deploy service subscription";
 const NO_PASSWORDS: &str = "bypass compass encompass surpass trespass overpass underpass lowpass \
@@ -117,7 +117,7 @@ fn label(text: &str, name: &Range<usize>) -> Option<Label> {
         let ends = |words: &[&str]| words.iter().any(|word| part.ends_with(word));
         let qualifier = at.checked_sub(1).map_or(word_before, |at| &parts[at]);
         Some(match part.as_str() {
-            part if is_among(NO_PASSWORDS, part) => return None,
+            part if is_among(NO_PASSWORDS, part) || written.eq_ignore_ascii_case("1password") => return None,
             _ if ends(&["password", "passwd", "passphrase", "passcode", "pwd"]) => Label::Password,
             "pass" | "pw" | "pin" if !is_code && written != "pw" => Label::Possible,
             "pin" if written.ends_with("PIN") => Label::Password,
@@ -169,20 +169,22 @@ fn joint(text: &str, name: &Range<usize>) -> Option<(Joint, usize)> {
     let rest = &text[name.end..text.floor_char_boundary(name.end + 2 * LONGEST_NAME)];
     let before = line_before(text, name.start);
     if before.ends_with('<') && rest.starts_with('>') {
-        return Some((Joint::Assigned, name.end + 1));
+return line_after(text, name.end).contains("</").then_some((Joint::Assigned, name.end + 1));
     }
     let Some(found) = JOINT.captures(rest) else {
         let words: Vec<&str> = before.split_whitespace().rev().take(2).collect();
         let is_argument = text[name.clone()].starts_with("--")
             || matches!(words[..], ["ENV" | "setenv" | "setx", ..] | [_, "login"])
-            || words.is_empty() && &text[name.clone()] == "requirepass";
+            || before.contains(" set ") && (before.ends_with('.') || text[name.clone()].contains('_'))
+|| words.is_empty() && &text[name.clone()] == "requirepass";
         let marks = rest.len() - rest.trim_start_matches(['*', '`', '"', '\'']).len();
         return Some((if is_argument { Joint::Assigned } else { Joint::Space }, name.end + marks));
     };
     let mut end = name.end + found.get_match().end();
     let joint = match () {
         () if found.name("colon").is_some() => Joint::Colon,
-        () if found.name("verb").is_some() => Joint::Verb,
+        () if found.name("verb").is_some_and(|verb| verb.as_str() == " to ") => Joint::Space,
+() if found.name("verb").is_some() => Joint::Verb,
         // A call or a list holds a value only if it is a literal.
         () if found.get_match().as_str().ends_with(['(', ',', ' ']) => {
             let is_literal = text[end..].starts_with(['"', '\'']);
@@ -257,13 +259,17 @@ fn value(text: &str, name: &Range<usize>, label: Label) -> Option<Range<usize>> 
     if fits(bare) || takes_words && joint == Joint::Assigned && !(is_spaced && is_prose(bare)) {
         return Some(start..start + bare.len());
     }
-    if !takes_words || is_prose(bare) {
-        return None;
-    }
+    if !takes_words { return None; }
     // Plain words: one that ends the clause, or a passphrase up to where prose begins.
     let clause = line.split([',', ';', '(', '|', '#', '，', '。', '；']).next().unwrap_or_default();
     let clause = clause.split(". ").next().unwrap_or_default().trim_end_matches([' ', '.', '\r']);
     let is_alone = clause.len() <= token.len();
+    if values::is_remark(bare) || is_prose(bare) && !(is_alone && joint == Joint::Colon) {
+        // As in `Password: now back to …`.
+        let last = clause.rsplit(' ').next().filter(|last| !is_placeholder(last));
+        let last = last.filter(|last| label == Label::Password && values::looks_secret(last, false));
+        return last.map(|last| start + clause.len() - last.len()..start + clause.len());
+    }
     if is_alone || label != Label::Password || joint != Joint::Colon {
         let is_word = bare.chars().count() >= 4 && (joint == Joint::Colon || bare.is_ascii());
         return (is_alone && is_word).then_some(start..start + bare.len());
@@ -305,7 +311,7 @@ fn is_lone_secret(cell: &str, label: Label) -> bool {
         && match label {
             Label::Possible => looks_random(value, 12),
             Label::Secret => looks_generated(value) || value.len() >= 10 && !is_prose(value),
-            Label::Password => value.chars().count() >= 4 && !is_prose(value),
+            Label::Password => value.chars().count() >= 4 && !values::is_remark(value),
         }
 }
 

@@ -1,6 +1,6 @@
 //! The secrets and personal details that a pattern can find.
 
-use super::values::{digits, is_placeholder, looks_generated, looks_random, looks_secret};
+use super::values::{digits, is_function_word, is_placeholder, looks_generated, looks_random, looks_secret};
 use crate::text::words;
 
 /// A pattern's group `secret` is replaced, or the whole match if it has none.
@@ -78,6 +78,19 @@ pub const CREDENTIALS: &[Rule] = &[
         pattern: r"(?x) (?i-u: login | credentials | creds | user(?:name)? \ ?/\ ? pass(?:word)? )
             [*:\ ]+ (?: is \ | are \ | with \ | as \ )? [^\s/:]+ (?: \ /\  | [/:] ) (?<secret> [^\s/]\S{3,} )",
         applies: |_, secret, _| !is_placeholder(secret) && looks_secret(secret, false),
+    },
+    Rule {
+        placeholder: "[SECRET]",
+        pattern: r"(?x) (?<secret> [!-~]+ ) \ (?: is | as ) \ (?: the | my | our | your )
+            (?: \ [A-Za-z-]+ ){0,2} \ pass (?: word | phrase | code ) (?: [.,] | \ for | (?m:$) )",
+        applies: |_, secret, _| !is_placeholder(secret) && looks_secret(secret, false),
+    },
+    always("[SECRET]", r"(?i-u:\bpin(?: code)?(?: is |: ?))(?<secret>[0-9]{4,8})(?-u:\b)"),
+    Rule {
+        placeholder: "[SECRET]",
+        pattern: r"(?x) (?i-u: (?: seed | recovery ) \ phrase | (?: recovery | backup ) \ codes? )
+            \** : [*\ ]* (?<secret> [^\n]+ )",
+        applies: |_, secret, _| !secret.split(' ').any(is_function_word),
     },
     always("[KEY]", r"eyJ[A-Za-z0-9_-]{5,}\.[A-Za-z0-9_-]{2,}\.[A-Za-z0-9_-]*"),
     Rule {

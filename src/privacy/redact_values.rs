@@ -5,7 +5,7 @@ use crate::text::words;
 /// What people write where a secret could stand, when they are writing about it.
 const ABOUT_SECRETS: &str = "no not yes none null nil true false on off ok n/a tbd todo same see \
     use ask check look get set reset sent kept held lost gone known unknown unset empty blank \
-    default new old weak strong long short wrong right correct incorrect valid invalid safe unsafe \
+    default missing pending unavailable new old weak strong long short wrong right correct incorrect valid invalid safe unsafe \
     secure insecure secret private public hidden optional mandatory necessary important different \
     simple easy hard good bad fine fresh stale due done ready broken forgotten written given taken \
     shown chosen stolen random unique here there now never always only also still just too very \
@@ -14,7 +14,7 @@ const ABOUT_SECRETS: &str = "no not yes none null nil true false on off ok n/a t
     bool int flag option argument field value bearer basic oauth token password key vault \
     1password bitwarden keepass keychain lastpass siehe nicht im wie ist bitte falsch voir dans \
     pas le la ver en el segura incorrecta см в не";
-const WORD_ENDINGS: [&str; 8] = ["ed", "ing", "ly", "able", "ible", "tion", "ive", "less"];
+const WORD_ENDINGS: [&str; 7] = ["ing", "ly", "able", "ible", "tion", "ive", "less"];
 
 pub fn digits(text: &str) -> usize {
     text.bytes().filter(u8::is_ascii_digit).count()
@@ -24,15 +24,20 @@ pub fn is_function_word(word: &str) -> bool {
     words::is_stop_word(&word.to_lowercase()) || !word.contains(char::is_alphanumeric)
 }
 
-pub fn is_prose(word: &str) -> bool {
+/// Whether `word` would be a remark on a secret even with nothing after it, as `expired` is.
+pub fn is_remark(word: &str) -> bool {
     let word = word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-    let is_plain = word.chars().all(|c| c.is_alphabetic() || c == '-');
     is_function_word(&word)
         || ABOUT_SECRETS.split(' ').any(|known| known == word)
-        || is_plain && WORD_ENDINGS.iter().any(|ending| word.ends_with(ending))
+        || word.ends_with("ed") && word.chars().all(|c| c.is_alphabetic() || c == '-')
         || word.len() <= 3 && digits(&word) == word.len()
         || word.starts_with(words::is_unsegmented)
         || is_jargon(&word)
+}
+
+pub fn is_prose(word: &str) -> bool {
+    let is_plain = word.chars().all(|c| c.is_alphabetic() || c == '-');
+    is_remark(word) || is_plain && WORD_ENDINGS.iter().any(|ending| word.ends_with(ending))
 }
 
 /// What stands for a secret and is none: a variable, a file, a blank, or a mark of our own.
@@ -97,7 +102,7 @@ fn is_jargon(value: &str) -> bool {
         .is_some_and(|(name, number)| digits(name) == 0 && number.parse::<u32>().is_ok());
     is_number && number.contains(['.', '-'])
         || is_setting
-        || NAMES.contains(&value)
+        || NAMES.contains(&value) || value.contains("](")
         || [".md", ".txt", ".json"].iter().any(|end| value.ends_with(end))
 }
 
@@ -123,6 +128,6 @@ pub fn looks_random(value: &str, fewest: usize) -> bool {
     let letters = length - digits(value);
     length >= fewest
         && letters * 5 >= length
-        && runs * 6 >= length
+        && runs * if numbers > 1 { 6 } else { 3 } >= length
         && (in_words * 3 < letters * 2 || numbers >= 3 && runs * 3 >= length)
 }
