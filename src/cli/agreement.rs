@@ -11,9 +11,8 @@ use crate::testset::{Style, pairs};
 
 /// Measure a judge against labelled pairs
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  openclaw-bench agreement pairs.jsonl --style specific --relevant-from 2"
-)]
+#[command(after_help = "Example:\n  openclaw-bench agreement pairs.jsonl --style specific \
+        --relevant-from 2")]
 pub struct Agreement {
     /// JSON Lines, or a table, with `query`, `text` and `label`
     pairs: PathBuf,

@@ -12,6 +12,7 @@ use crate::input::{self, guard};
 use crate::judge::{self, Judge};
 use crate::measure::rate::Bench;
 use crate::resources::Resources;
+use crate::storage::home::{self, Home};
 use crate::testset::TestSet;
 use crate::{exit, systems};
 
@@ -82,7 +83,8 @@ impl TargetFlags {
 #[command(next_help_heading = "Which judge")]
 pub struct JudgeFlags {
     /// Who rates the results; `local` runs in this process
-    #[arg(long, default_value = judge::LOCAL, value_parser = PossibleValuesParser::new(judge::names()))]
+    #[arg(long, default_value = judge::LOCAL,
+        value_parser = PossibleValuesParser::new(judge::names()))]
     judge: String,
     /// The judge's server
     #[arg(long, value_name = "URL")]
@@ -122,7 +124,8 @@ impl JudgeFlags {
 #[derive(Args)]
 pub struct MeasureFlags {
     /// How many results to score for each query
-    #[arg(short, default_value_t = 5, value_parser = value_parser!(u16).range(1..=100), allow_negative_numbers = true)]
+    #[arg(short, default_value_t = 5, value_parser = value_parser!(u16).range(1..=100),
+        allow_negative_numbers = true)]
     k: u16,
     /// Fixes the random baseline and the intervals
     #[arg(long, default_value_t = DEFAULT_SEED, allow_negative_numbers = true)]
@@ -156,20 +159,23 @@ pub fn load_testset(path: Option<&Path>) -> Result<TestSet> {
     path.map_or_else(|| Ok(TestSet::standard()), TestSet::read)
 }
 
-/// The flags that name what a command writes. Every other path on a command line is an input.
+/// The flags that name what a command writes. Any other path, but that of an `export`, is an input.
 const OUTPUTS: [&str; 3] = ["html", "output", "export_trec"];
 
 /// Refuses a command whose output would replace one of its inputs. Files that it only finds later,
 /// as in a folder, are refused when it opens them.
 pub fn protect_inputs(mut matches: &ArgMatches) -> Result<()> {
-    while let Some((_, inner)) = matches.subcommand() {
-        matches = inner;
+    let mut command = "";
+    while let Some(inner) = matches.subcommand() {
+        (command, matches) = inner;
     }
-    let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+    let key = Home::locate().map(|home| home.path().join(home::KEY));
+    let (mut inputs, mut outputs) = (Vec::from_iter(key), Vec::new());
     for id in matches.ids().map(|id| id.as_str()) {
         let paths = matches.try_get_many::<PathBuf>(id).into_iter().flatten().flatten().cloned();
-        if OUTPUTS.contains(&id) {
-            let flag = format!("--{}", id.replace('_', "-"));
+        if OUTPUTS.contains(&id) || (command, id) == ("export", "file") {
+            let flag =
+                if id == "file" { "export".into() } else { format!("--{}", id.replace('_', "-")) };
             outputs.extend(paths.flat_map(replaced_files).map(|file| (flag.clone(), file)));
         } else if systems::flags().any(|flag| flag.name == id && flag.value_name == "COMMAND") {
             let words =

@@ -37,10 +37,12 @@ pub struct Rate {
     #[arg(long, value_name = "FILE")]
     testset: Option<PathBuf>,
     /// Use only the first N queries
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..),
+        allow_negative_numbers = true)]
     queries: Option<u32>,
     /// Plant known memories in a private copy of the store, and ask for those
-    #[arg(long, conflicts_with_all = ["testset", "queries", "dataset"], conflicts_with_all = JUDGE_FLAGS)]
+    #[arg(long, conflicts_with_all = ["testset", "queries", "dataset"],
+        conflicts_with_all = JUDGE_FLAGS)]
     probes: bool,
     /// Measure on LoCoMo, LongMemEval, a BEIR folder or a system's own fixtures, not on your store
     #[arg(long, value_name = "PATH", conflicts_with = "testset", conflicts_with_all = JUDGE_FLAGS)]

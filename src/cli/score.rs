@@ -22,10 +22,12 @@ pub struct Score {
     /// Lines of `query Q0 document rank score tag`, or ranx's JSON; may be gzipped
     run: PathBuf,
     /// How many results to score for each query
-    #[arg(short, default_value_t = 5, value_parser = value_parser!(u32).range(1..), allow_negative_numbers = true)]
+    #[arg(short, default_value_t = 5, value_parser = value_parser!(u32).range(1..),
+        allow_negative_numbers = true)]
     k: u32,
     /// The lowest grade that means relevant
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value_t = 1,
+        value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
     level: i64,
     /// Also show each query's scores
     #[arg(long)]
@@ -45,7 +47,9 @@ impl Score {
         let (qrels, run) = rayon::join(|| Qrels::parse(&qrels), || Ranking::parse(&run));
         let qrels = qrels.with_context(|| self.qrels.display().to_string())?;
         let run = run.with_context(|| self.run.display().to_string())?;
-        if !run.shares_a_query_with(&qrels) {
+        if run.is_empty() {
+            ui::warn("the run holds no results, so every score is 0");
+        } else if !run.shares_a_query_with(&qrels) {
             ui::warn("the run and the judgments have no query id in common, so every score is 0");
         }
         let scored = trec::evaluate(&qrels, &run, self.k as usize, self.level)?;

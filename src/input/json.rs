@@ -1,4 +1,5 @@
-//! JSON that refuses duplicate keys. The usual parsers keep the last value, so the first would escape every check.
+//! JSON that refuses duplicate keys. The usual parsers keep the last value, so the first would
+//! escape every check.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -34,7 +35,8 @@ pub fn child_path(path: &str, key: &str) -> String {
     }
 }
 
-/// Every JSON value in `text`, with the line on which it starts: one for a JSON file, many for JSON Lines.
+/// Every JSON value in `text`, with the line on which it starts: one for a JSON file, many for JSON
+/// Lines.
 pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, Problem> {
     let mut values = Vec::new();
     let (mut line, mut counted) = (1, 0);
@@ -197,9 +199,11 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn reads_back_what_serde_writes(map in prop::collection::btree_map(".{0,5}", any::<(i64, Option<bool>, String)>(), 0..5)) {
+        fn reads_back_what_serde_writes(map in prop::collection::btree_map(".{0,5}", any::<(i64,
+            Option<bool>, String)>(), 0..5)) {
             let value = serde_json::to_value(map).unwrap();
-            prop_assert_eq!(parse_all(&format!("{value}\n\n{value}")).unwrap(), [(1, value.clone()), (3, value)]);
+            prop_assert_eq!(parse_all(&format!("{value}\n\n{value}")).unwrap(), [(1,
+                value.clone()), (3, value)]);
         }
     }
 }

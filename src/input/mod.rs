@@ -1,4 +1,5 @@
-//! Reads files as people really save them: any common encoding, any line ending, JSON or a spreadsheet's table.
+//! Reads files as people really save them: any common encoding, any line ending, JSON or a
+//! spreadsheet's table.
 
 pub mod guard;
 pub mod json;
@@ -124,8 +125,8 @@ fn decode_as(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// Western text has accents here and there. Runs of high bytes mean another script, and a valid multi-byte
-/// character means damaged UTF-8; a guess would garble either.
+/// Western text has accents here and there. Runs of high bytes mean another script, and a valid
+/// multi-byte character means damaged UTF-8; a guess would garble either.
 fn is_western(bytes: &[u8]) -> bool {
     !bytes.windows(3).any(|run| run.iter().all(|byte| !byte.is_ascii()))
         && bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
@@ -185,7 +186,8 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn any_bytes_give_clean_text_or_an_error(bytes in prop::collection::vec(any::<u8>(), 0..40)) {
+        fn any_bytes_give_clean_text_or_an_error(bytes in prop::collection::vec(any::<u8>(),
+            0..40)) {
             prop_assert!(decode(bytes).map_or(true, |text| !text.contains(['\r', '\0'])));
         }
     }

@@ -7,7 +7,8 @@ use super::layouts::{self, Entry};
 use super::table::{self, Heading};
 use super::{json, yaml};
 
-/// Each field's name, followed by the other names people give it. The first field is the one a header must have.
+/// Each field's name, followed by the other names people give it. The first field is the one a
+/// header must have.
 pub type Fields = [&'static [&'static str]];
 
 pub struct Record {
@@ -94,7 +95,8 @@ pub fn parse(text: &str, extension: &str, fields: &Fields) -> Result<Option<Vec<
     };
     let record = |(place, given): Entry| {
         let mut named = Map::new();
-        // A field's own name goes first, so that a column which merely has one of its other names cannot displace it.
+        // A field's own name goes first, so that a column which merely has one of its other names
+        // cannot displace it.
         let (exact, mut other): (Vec<_>, Vec<_>) = given
             .into_iter()
             .partition(|(name, _)| canonical(name, fields) == canonical(name, &[]));

@@ -78,7 +78,11 @@ pub fn on_queries(
     {
         notes.push(Caveat::new(
             "not-english",
-            format!("About {:.0}% of the store is not English, which the embedded judge cannot rate well. Use known answers, or --judge llm.", share * 100.0),
+            format!(
+                "About {:.0}% of the store is not English, which the embedded judge cannot \
+                rate well. Use known answers, or --judge llm.",
+                share * 100.0
+            ),
         ));
     }
     notes.extend(judge.caution());
@@ -153,14 +157,16 @@ pub fn on_sample(run: &Run) -> Option<Caveat> {
         1..MIN_CLUSTERS => (
             "few-clusters",
             format!(
-                "The questions share {}, so the intervals are over questions and hold for this data alone.",
+                "The questions share {}, so the intervals are over questions and hold for this \
+                 data alone.",
                 format::count(clusters, "history")
             ),
         ),
         _ => (
             "clusters",
             format!(
-                "The questions share only {clusters} histories, so the intervals and tests are over those {clusters} clusters."
+                "The questions share only {clusters} histories, so the intervals and tests are \
+                 over those {clusters} clusters."
             ),
         ),
     };

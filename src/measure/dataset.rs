@@ -1,4 +1,5 @@
-//! Runs a data set, each history in a scratch store of its own. A run that was cut short goes on where it stopped.
+//! Runs a data set, each history in a scratch store of its own. A run that was cut short goes on
+//! where it stopped.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -73,7 +74,8 @@ impl RemoteEmbedding {
         let (texts, questions) =
             (format::count(self.memories, "text"), format::count(self.questions, "question"));
         format!(
-            "{texts} and {questions} of the data set will go to the remote embedding provider at {}",
+            "{texts} and {questions} of the data set will go to the remote embedding provider at \
+             {}",
             format::printable(&self.host)
         )
     }
@@ -196,12 +198,14 @@ pub fn rate_dataset(
     let arms = finished[0].0.clone();
     if finished.iter().any(|done| done.0 != arms) {
         bail!(
-            "the system's arms changed during the run, so there is no score; run again with --restart"
+            "the system's arms changed during the run, so there is no score; run again with \
+             --restart"
         );
     }
     let mut queries: Vec<QueryRecord> = finished.into_iter().flat_map(|done| done.1).collect();
     make_ids_unique(&mut queries);
-    // The data set is the store here, so the run never enters the report or the trend of the user's own.
+    // The data set is the store here, so the run never enters the report or the trend of the user's
+    // own.
     let store = key.pseudonym("dataset", &[&testset]);
     let mut run = bench.new_run(Kind::Dataset, testset, &key, arms, queries)?;
     run.store.id = store;

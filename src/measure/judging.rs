@@ -1,4 +1,5 @@
-//! Turns memories into excerpts and has them rated, by the chosen judge and, as a check, by the embedded one.
+//! Turns memories into excerpts and has them rated, by the chosen judge and, as a check, by the
+//! embedded one.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -22,8 +23,8 @@ use crate::ui::Progress;
 /// A run that judges this many pairs says so first, and one with a deep pool for each query sooner.
 const MANY_PAIRS: usize = 2000;
 const DEEP_POOL: usize = 50;
-/// Of the embedded judge on one core, measured on excerpts of full length.
-const PAIRS_A_SECOND: usize = 40;
+/// Roughly what the embedded judge, which rates every pair, manages on one core.
+const PAIRS_A_SECOND: usize = 30;
 
 /// A memory to rate against a query.
 pub struct Case<'a> {
@@ -33,7 +34,8 @@ pub struct Case<'a> {
     pub text: &'a MemoryText,
 }
 
-/// The excerpts of some cases. Those that merely repeat the benchmark are not relevant, and no judge sees them.
+/// The excerpts of some cases. Those that merely repeat the benchmark are not relevant, and no
+/// judge sees them.
 pub struct JudgingBatch<'a> {
     cases: Vec<Case<'a>>,
     excerpts: Vec<Excerpt>,
@@ -113,7 +115,7 @@ fn what_it_tells<'a>(memory: &'a Memory, query: &str) -> Cow<'a, MemoryText> {
 fn announce_long_wait(pairs: usize, queries: usize, progress: &dyn Progress) {
     if pairs > MANY_PAIRS || pairs > MANY_PAIRS / 5 && pairs > DEEP_POOL * queries {
         progress.status(&format!(
-            "Judging {}. Unless they are cached, expect about {} on one \
+            "Judging {}. Unless they are cached, expect roughly {} on one \
              core. A smaller -k or known answers take less.",
             format::count(pairs, "pair"),
             match pairs.div_ceil(PAIRS_A_SECOND) {

@@ -1,4 +1,5 @@
-//! Joins one query's result lists into a pool, in which each memory stands once. Repeats are settled here.
+//! Joins one query's result lists into a pool, in which each memory stands once. Repeats are
+//! settled here.
 
 use std::collections::{HashMap, HashSet};
 
@@ -64,7 +65,8 @@ impl Pool {
             results.truncate(if returns_set && arm == 0 { usize::MAX } else { k });
             let mut list: Vec<(usize, Option<f64>)> = Vec::new();
             for memory in results {
-                // The first chunk of a file that is an answer stands for it. Later ones keep their places, for no gain.
+                // The first chunk of a file that is an answer stands for it. Later ones keep their
+                // places, for no gain.
                 let is_listed =
                     |name: &str| list.iter().any(|entry| pool.candidates[entry.0].name == name);
                 let file = memory.path.as_deref().filter(|&path| {

@@ -146,7 +146,8 @@ impl Bench {
             return Ok(());
         }
         Err(exit::usage(format!(
-            "{flag} needs a scratch store, which this {} cannot fill; give known answers in a test set's `relevant` lists instead",
+            "{flag} needs a scratch store, which this {} cannot fill; give known answers in a \
+             test set's `relevant` lists instead",
             self.place.system
         )))
     }
@@ -181,7 +182,8 @@ impl Bench {
         };
         if are_ids_lost {
             bail!(
-                "the scratch store does not give every planted memory under its id, so nothing can be scored; check the system's `fill`"
+                "the scratch store does not give every planted memory under its id, so nothing \
+                 can be scored; check the system's `fill`"
             );
         }
         Ok(retrieved)

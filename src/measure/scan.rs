@@ -1,4 +1,5 @@
-//! Reads the whole corpus as a stream: for the two baselines, and for what is worth knowing about the store.
+//! Reads the whole corpus as a stream: for the two baselines, and for what is worth knowing about
+//! the store.
 
 use std::collections::{HashMap, HashSet};
 
@@ -85,7 +86,8 @@ impl CorpusScan {
         })?;
         if listed && memories == 0 {
             bail!(
-                "the store is empty: it holds no memories, so there is nothing to measure. Try --demo"
+                "the store is empty: it holds no memories, so there is nothing to measure. Try \
+                 --demo"
             );
         }
         let absent = answers.into_iter().filter(|(_, name)| unseen.contains(&*plain_name(name)));
@@ -100,7 +102,8 @@ impl CorpusScan {
         }))
     }
 
-    /// For each query, BM25's list and the random one. A second pass fetches them, so no text is held meanwhile.
+    /// For each query, BM25's list and the random one. A second pass fetches them, so no text is
+    /// held meanwhile.
     pub fn baselines(&self, target: &mut dyn Target) -> Result<Vec<[Vec<Memory>; 2]>> {
         let chosen = self.by_bm25.iter().chain(&self.at_random).flatten();
         let mut fetched: HashMap<usize, Option<Memory>> =

@@ -75,9 +75,10 @@ impl Scores {
 
 /// Scores the top `k` of `ranked` against `judged`, the grades of everything judged for the query.
 ///
-/// A grade of `level` or more is relevant. With R relevant in all and h of them among the n results:
-/// nDCG = Σ grade / log2(rank + 1), over the same sum for the best possible order (whatever `level` is);
-/// AP = Σ precision at each relevant rank, over R; precision = h/k; recall = h/R; RAR = h/n.
+/// A grade of `level` or more is relevant. With R relevant in all and h of them among the n
+/// results: nDCG = Σ grade / log2(rank + 1), over the same sum for the best possible order
+/// (whatever `level` is); AP = Σ precision at each relevant rank, over R; precision = h/k; recall =
+/// h/R; RAR = h/n.
 pub fn score(ranked: &[i64], judged: &[i64], k: usize, level: i64) -> Scores {
     let top = &ranked[..ranked.len().min(k)];
     let mut ideal: Vec<i64> = judged.iter().copied().filter(|&grade| grade > 0).collect();
@@ -160,9 +161,11 @@ mod tests {
             sorted.sort_unstable_by(|a, b| b.cmp(a));
             let best = score(&sorted, &grades, k, 1);
             for metric in Metric::ALL {
-                prop_assert!((0.0..=best[metric] + 1e-12).contains(&scores[metric]) && best[metric] <= 1.0);
+                prop_assert!((0.0..=best[metric] + 1e-12).contains(&scores[metric])
+                    && best[metric] <= 1.0);
             }
-            prop_assert_eq!(best[Ndcg], if grades.iter().any(|&grade| grade > 0) { 1.0 } else { 0.0 });
+            prop_assert_eq!(best[Ndcg],
+                if grades.iter().any(|&grade| grade > 0) { 1.0 } else { 0.0 });
         }
     }
 }

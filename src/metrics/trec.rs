@@ -29,7 +29,10 @@ const JUDGMENTS: Layout<i64> = Layout {
     columns: &["query", "iteration", "document", "grade"],
     value_column: 3,
     value_kind: "a whole number",
-    value: |field| field.strip_suffix(".0").unwrap_or(field).parse().ok(),
+    value: |field| {
+        let spelt_out = || field.parse::<f64>().ok().filter(|grade| grade.fract() == 0.0);
+        field.parse().ok().or_else(|| spelt_out().map(|grade| grade as i64))
+    },
 };
 const RUN: Layout<f64> = Layout {
     columns: &["query", "Q0", "document", "rank", "score", "tag"],
@@ -46,7 +49,10 @@ pub enum Source {
 
 impl Source {
     pub fn of(text: String) -> Result<Self> {
-        let is_json = text.trim_start().starts_with(['{', '[']);
+        let text = if text.starts_with("```") { records::unfenced(&text).to_owned() } else { text };
+        let first =
+            text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"));
+        let is_json = first.is_some_and(|line| line.starts_with(['{', '[']));
         Ok(if is_json { Self::Json(json::parse(&text)?) } else { Self::Lines(text) })
     }
 
@@ -82,8 +88,12 @@ impl<'a> Ranking<'a> {
         source.read(&RUN).map(Self)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn shares_a_query_with(&self, qrels: &Qrels<'_>) -> bool {
-        self.0.is_empty() || self.0.keys().any(|query| qrels.0.contains_key(query))
+        self.0.keys().any(|query| qrels.0.contains_key(query))
     }
 }
 
@@ -96,10 +106,7 @@ fn of_json<'a, T>(queries: &'a Value, layout: &Layout<T>) -> Result<ByQuery<'a, 
             let Some(value) = records::scalar(value).and_then(|value| (layout.value)(&value))
             else {
                 let path = json::child_path(&json::child_path("$", query), document);
-                bail!(
-                    "{path}: the {name} is not {}; give the judgments before the run",
-                    layout.value_kind
-                )
+                bail!("{path}: the {name} is not {}", layout.value_kind)
             };
             by_query.entry(query).or_default().push((document, value, 0));
         }
@@ -155,7 +162,9 @@ fn parse<'a, T>(text: &'a str, layout: &Layout<T>) -> Result<ByQuery<'a, T>> {
         let value = (layout.value)(field).ok_or_else(|| {
             let hint = match () {
                 () if field.contains(',') => "; write decimals with a point",
-                () if batch.is_empty() => "; start a title or comment with #",
+                () if batch.is_empty() && width == 3 && number == 1 => {
+                    "; start a title or comment with #"
+                }
                 () => "",
             };
             anyhow!(
@@ -213,7 +222,8 @@ fn header(fields: &[&str], are_judgments: bool) -> Option<Places> {
     is_header.then_some(Places(places, fields.len()))
 }
 
-/// Scores every judged query. One that the run leaves out scores 0; one that is not judged is ignored.
+/// Scores every judged query. One that the run leaves out scores 0; one that is not judged is
+/// ignored.
 pub fn evaluate<'a>(
     qrels: &Qrels<'a>,
     run: &Ranking<'_>,
@@ -248,7 +258,8 @@ fn once_each<'a, T: Copy>(
     for &(document, value, line) in entries {
         if values.insert(document, value).is_some() {
             bail!(
-                "line {line} of {file}: duplicate document `{document}` for query `{query}`; list each document once"
+                "line {line} of {file}: duplicate document `{document}` for query `{query}`; \
+                 list each document once"
             );
         }
     }
@@ -256,77 +267,5 @@ fn once_each<'a, T: Copy>(
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::metrics::Metric;
-
-    fn reciprocal_ranks(qrels: &str, run: &str) -> Result<Vec<f64>> {
-        let (qrels, run) = (Source::of(qrels.into())?, Source::of(run.into())?);
-        let scored = evaluate(&Qrels::parse(&qrels)?, &Ranking::parse(&run)?, 5, 1)?;
-        Ok(scored.iter().map(|(_, scores)| scores[Metric::Mrr]).collect())
-    }
-
-    #[test]
-    fn ties_go_to_the_greater_id_whatever_the_rank_column_says() {
-        assert_eq!(
-            reciprocal_ranks("1 0 a#1 1", "1 Q0 a#1 1 2.0 t\n1 Q0 b 2 2.0 t").unwrap(),
-            [0.5]
-        );
-    }
-
-    #[test]
-    fn unanswered_and_unanswerable_queries_score_zero_and_unjudged_ones_are_ignored() {
-        let run = "1 Q0 a 1 1 t\n3 Q0 a 1 1 t\n9 Q0 a 1 1 t";
-        assert_eq!(
-            reciprocal_ranks("# note\n1 0 a 1\n2 0 a 1\n3 0 a 0", run).unwrap(),
-            [1.0, 0.0, 0.0]
-        );
-    }
-
-    #[test]
-    fn a_spreadsheet_export_reads_the_same() {
-        let qrels = "Query;Iteration;Document;Grade\n;;;\n1;0;a;1\n";
-        assert_eq!(reciprocal_ranks(qrels, "1,Q0,b,1,2.5,t\n1,Q0,a,2,1.5,t").unwrap(), [0.5]);
-    }
-
-    #[test]
-    fn the_forms_of_other_tools_read_the_same() {
-        let runs = [r#"{"q": {"a": 1, "b": 2.5}}"#, "doc_id,score,query_id\na,1,q\nb,2.5,q"];
-        for qrels in ["q\ta\t1", "score\tcorpus-id\tquery-id\n1\ta\tq", r#"{"q": {"a": 1}}"#] {
-            for run in runs {
-                assert_eq!(reciprocal_ranks(qrels, run).unwrap(), [0.5], "{qrels} {run}");
-            }
-        }
-    }
-
-    #[test]
-    fn bad_lines_are_named() {
-        for (run, cause) in [
-            ("1 Q0 a 1 1 t\n1 Q0 b 2 high t", "line 2: the score `high` is not a number"),
-            ("1 Q0 a 1 NaN t", "line 1: the score `NaN` is not a number"),
-            ("1 Q0 a 1 0,5 t", "write decimals with a point"),
-            ("1 Q0 a 1 2 t\n1 Q0 a 2 1 t", "line 2 of the run: duplicate document `a`"),
-            ("1 0 a 1", "line 1 has 4 columns"),
-        ] {
-            let error = reciprocal_ranks("1 0 a 1", run).unwrap_err().to_string();
-            assert!(error.contains(cause), "{error}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn the_order_of_lines_does_not_matter(
-            lines in prop::collection::btree_map((0..3, 0..8), 0..3, 1..20)
-                .prop_map(|run| run.iter().map(|((q, d), score)| format!("{q} Q0 d{d} 0 {score} t")).collect::<Vec<_>>())
-                .prop_shuffle()
-        ) {
-            let qrels = "0 0 d1 1\n1 0 d2 2\n2 0 d3 1";
-            let mut sorted = lines.clone();
-            sorted.sort();
-            prop_assert_eq!(reciprocal_ranks(qrels, &lines.join("\n")).unwrap(), reciprocal_ranks(qrels, &sorted.join("\n")).unwrap());
-        }
-    }
-}
+#[path = "trec_tests.rs"]
+mod tests;

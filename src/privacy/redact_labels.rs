@@ -117,7 +117,9 @@ fn label(text: &str, name: &Range<usize>) -> Option<Label> {
         let ends = |words: &[&str]| words.iter().any(|word| part.ends_with(word));
         let qualifier = at.checked_sub(1).map_or(word_before, |at| &parts[at]);
         Some(match part.as_str() {
-            part if is_among(NO_PASSWORDS, part) || written.eq_ignore_ascii_case("1password") => return None,
+            part if is_among(NO_PASSWORDS, part) || written.eq_ignore_ascii_case("1password") => {
+                return None;
+            }
             _ if ends(&["password", "passwd", "passphrase", "passcode", "pwd"]) => Label::Password,
             "pass" | "pw" | "pin" if !is_code && written != "pw" => Label::Possible,
             "pin" if written.ends_with("PIN") => Label::Password,
@@ -160,23 +162,29 @@ fn joint(text: &str, name: &Range<usize>) -> Option<(Joint, usize)> {
             | [*_`"'\\\]]* (?: \ * [(\[（] [^()\[\]\n]* [)\]）] [*_`]* )?
               (?: \ (?: for | of | on | to | at | für | de | du | del | do | для | от )
                   (?: \ [^\s:=]+ ){1,4}? )??
-              (?: [\ \t]* (?<assigned> :?=+>? ) | [\ \t]* (?<colon> [:：] ) (?: [*_]+ (?: \s | \z ) )??
-                | (?<verb> \ + (?: [-–—→] | -> | is | was | ist | lautet | es | est | é | è | är | er | to
-                    | (?: (?: is | was | has\ been ) \ )? (?: set | changed | reset | rotated ) \ to )
+              (?: [\ \t]* (?<assigned> :?=+>? ) | [\ \t]* (?<colon> [:：] ) (?: [*_]+ (?: \s
+                  | \z ) )??
+                | (?<verb> \ + (?: [-–—→] | -> | is | was | ist | lautet | es | est | é | è | är
+                    | er | to
+                    | (?: (?: is | was | has\ been ) \ )? (?: set | changed | reset
+                        | rotated ) \ to )
                     (?: \ now | \ still )? :? \  | \ * [是为為は는은] ) ) )"#,
         )
     });
     let rest = &text[name.end..text.floor_char_boundary(name.end + 2 * LONGEST_NAME)];
     let before = line_before(text, name.start);
     if before.ends_with('<') && rest.starts_with('>') {
-return line_after(text, name.end).contains("</").then_some((Joint::Assigned, name.end + 1));
+        return line_after(text, name.end)
+            .contains("</")
+            .then_some((Joint::Assigned, name.end + 1));
     }
     let Some(found) = JOINT.captures(rest) else {
         let words: Vec<&str> = before.split_whitespace().rev().take(2).collect();
         let is_argument = text[name.clone()].starts_with("--")
             || matches!(words[..], ["ENV" | "setenv" | "setx", ..] | [_, "login"])
-            || before.contains(" set ") && (before.ends_with('.') || text[name.clone()].contains('_'))
-|| words.is_empty() && &text[name.clone()] == "requirepass";
+            || before.contains(" set ")
+                && (before.ends_with('.') || text[name.clone()].contains('_'))
+            || words.is_empty() && &text[name.clone()] == "requirepass";
         let marks = rest.len() - rest.trim_start_matches(['*', '`', '"', '\'']).len();
         return Some((if is_argument { Joint::Assigned } else { Joint::Space }, name.end + marks));
     };
@@ -184,7 +192,7 @@ return line_after(text, name.end).contains("</").then_some((Joint::Assigned, nam
     let joint = match () {
         () if found.name("colon").is_some() => Joint::Colon,
         () if found.name("verb").is_some_and(|verb| verb.as_str() == " to ") => Joint::Space,
-() if found.name("verb").is_some() => Joint::Verb,
+        () if found.name("verb").is_some() => Joint::Verb,
         // A call or a list holds a value only if it is a literal.
         () if found.get_match().as_str().ends_with(['(', ',', ' ']) => {
             let is_literal = text[end..].starts_with(['"', '\'']);
@@ -259,7 +267,9 @@ fn value(text: &str, name: &Range<usize>, label: Label) -> Option<Range<usize>> 
     if fits(bare) || takes_words && joint == Joint::Assigned && !(is_spaced && is_prose(bare)) {
         return Some(start..start + bare.len());
     }
-    if !takes_words { return None; }
+    if !takes_words {
+        return None;
+    }
     // Plain words: one that ends the clause, or a passphrase up to where prose begins.
     let clause = line.split([',', ';', '(', '|', '#', '，', '。', '；']).next().unwrap_or_default();
     let clause = clause.split(". ").next().unwrap_or_default().trim_end_matches([' ', '.', '\r']);
@@ -267,7 +277,8 @@ fn value(text: &str, name: &Range<usize>, label: Label) -> Option<Range<usize>> 
     if values::is_remark(bare) || is_prose(bare) && !(is_alone && joint == Joint::Colon) {
         // As in `Password: now back to …`.
         let last = clause.rsplit(' ').next().filter(|last| !is_placeholder(last));
-        let last = last.filter(|last| label == Label::Password && values::looks_secret(last, false));
+        let last =
+            last.filter(|last| label == Label::Password && values::looks_secret(last, false));
         return last.map(|last| start + clause.len() - last.len()..start + clause.len());
     }
     if is_alone || label != Label::Password || joint != Joint::Colon {

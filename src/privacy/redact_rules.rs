@@ -1,6 +1,8 @@
 //! The secrets and personal details that a pattern can find.
 
-use super::values::{digits, is_function_word, is_placeholder, looks_generated, looks_random, looks_secret};
+use super::values::{
+    digits, is_function_word, is_placeholder, looks_generated, looks_random, looks_secret,
+};
 use crate::text::words;
 
 /// A pattern's group `secret` is replaced, or the whole match if it has none.
@@ -56,9 +58,11 @@ pub const CREDENTIALS: &[Rule] = &[
     },
     always(
         "[CREDS]",
-        r#"(?x) (?-u:\b) (?: (?: curl | lftp | smbclient ) ARGS (?: -[a-zA-Z]*?[uU] | --(?:proxy-)?user )
+        r#"(?x) (?-u:\b) (?: (?: curl | lftp | smbclient ) ARGS (?: -[a-zA-Z]*?[uU]
+            | --(?:proxy-)?user )
                 | https? \ (?: [^\n]*? \ )? -a )
-            [\ =]? (?<secret> "[^"\n:]+:[^"\n]+" | '[^'\n:]+:[^'\n]+' | [^\s:,%"']+ [:,%] [^\s"']+ )"#,
+            [\ =]? (?<secret> "[^"\n:]+:[^"\n]+" | '[^'\n:]+:[^'\n]+'
+                | [^\s:,%"']+ [:,%] [^\s"']+ )"#,
     ),
     argument(
         r"(?x) (?-u:\b) (?: mysql[a-z]* | mariadb[a-z-]* | 7za? | unrar | rar ) ARGS -p VALUE",
@@ -71,12 +75,14 @@ pub const CREDENTIALS: &[Rule] = &[
             | (?i-u: identified \ by ) ) (?: \ | \\\r?\n )* VALUE",
     ),
     argument(
-        r"(?x) echo \ + VALUE \ * \| (?: \ * sudo \ -S | [^\n|]* (?: chpasswd | --password-stdin ) )",
+        r"(?x) echo \ + VALUE \ * \| (?: \ * sudo \ -S | [^\n|]* (?: chpasswd
+            | --password-stdin ) )",
     ),
     Rule {
         placeholder: "[SECRET]",
         pattern: r"(?x) (?i-u: login | credentials | creds | user(?:name)? \ ?/\ ? pass(?:word)? )
-            [*:\ ]+ (?: is \ | are \ | with \ | as \ )? [^\s/:]+ (?: \ /\  | [/:] ) (?<secret> [^\s/]\S{3,} )",
+            [*:\ ]+ (?: is \ | are \ | with \ | as \ )? [^\s/:]+ (?: \ /\  | [/:] )
+                (?<secret> [^\s/]\S{3,} )",
         applies: |_, secret, _| !is_placeholder(secret) && looks_secret(secret, false),
     },
     Rule {
@@ -115,7 +121,8 @@ pub const CREDENTIALS: &[Rule] = &[
             | (?:AKIA | ASIA | ABIA | ACCA) [A-Z0-9]{16,}
             | (?: AIza | (?-u:\b) hv[sbr]\. ) [A-Za-z0-9_-]{20,}
             | SG\. [A-Za-z0-9_-]{16,} \. [A-Za-z0-9_-]{16,}
-            | (?: (?: hf | npm | whsec | gsk | r8 | ntn | sbp ) _ | (?: xai | pplx ) - ) [A-Za-z0-9]{30,}
+            | (?: (?: hf | npm | whsec | gsk | r8 | ntn | sbp ) _ | (?: xai
+                | pplx ) - ) [A-Za-z0-9]{30,}
             | [0-9]{8,10} : AA [A-Za-z0-9_-]{30,}",
     ),
     always(
@@ -140,12 +147,14 @@ pub const PERSONAL: &[Rule] = &[
     always(
         "[PATH]",
         r#"(?x) (?: ^ | [^A-Za-z0-9_.-] | \ -[A-Za-z] )
-            (?<secret> (?: /mnt/[a-z] | /[a-z] | /var | /export | /usr | /private | /data | /srv | /nfs )? / (?: home | Users | root ) /
+            (?<secret> (?: /mnt/[a-z] | /[a-z] | /var | /export | /usr | /private | /data | /srv
+                | /nfs )? / (?: home | Users | root ) /
                 (?: [A-Z][a-z]+ \  [A-Z][a-z]+ / )? [^\s"'`]* [^\s"'`.,;:)\]] )"#,
     ),
     always(
         "[PATH]",
-        r#"(?x) (?: [A-Za-z] : [\\/]+ (?i-u: users | documents\ and\ settings ) | \\+ wsl \S*? \\ home ) [\\/]+
+        r#"(?x) (?: [A-Za-z] : [\\/]+ (?i-u: users | documents\ and\ settings )
+            | \\+ wsl \S*? \\ home ) [\\/]+
             (?: [^\s\\/:]+ (?: \  [^\s\\/:]+ ){1,2} [\\/] )? [^\s"'`]* [^\s"'`.,;:)\]]"#,
     ),
 ];
@@ -183,7 +192,8 @@ pub const LOOKALIKES: &[Rule] = &[
     Rule {
         placeholder: "[PHONE]",
         pattern: r"(?x) (?: \(? \+ [1-9] [0-9]* \)? | 00 \ ? [1-9] [0-9]{0,2} (?-u:\b) )
-                (?: [\ .–-]? \( [0-9]{1,4} \) [0-9]* )? (?: (?: [\ .–/-] | \ [/–-] \  ) [0-9]{1,10} ){0,5}
+                (?: [\ .–-]? \( [0-9]{1,4} \) [0-9]* )? (?: (?: [\ .–/-]
+                    | \ [/–-] \  ) [0-9]{1,10} ){0,5}
             | (?: 1 [\ .–-] )? (?: [(\[] [0-9]{2,5} [)\]] [\ .–-]? [0-9]{3,5} [\ .–-]?
                 | [0-9]{3} [\ .–/-] [0-9]{3} [\ .–-] ) [0-9]{4}
             | \( 0 [0-9]{1,4} \) \ ? [0-9]{2,8} (?: [\ –-] [0-9]{2,6} ){0,3}

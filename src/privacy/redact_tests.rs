@@ -133,7 +133,7 @@ fn a_label_gives_away_a_plain_word_in_any_markup_or_language() {
             "Server=db;Pwd=§",
             "machine nas login kim password §",
             "requirepass §",
-"tool config set gateway.auth.token §",
+            "tool config set gateway.auth.token §",
             "define('DB_PASSWORD', '§');",
             "client.setPassword(\"§\")",
             "<add key=\"MailPassword\" value=\"§\"/>",
@@ -163,7 +163,10 @@ fn a_label_gives_away_a_plain_word_in_any_markup_or_language() {
     assert_only_the_value_goes("Otter42x", &["§ is the new password.", "Password: back to §"]);
     assert_only_the_value_goes("plum otter canal", &["Seed phrase: §"]);
     assert_only_the_value_goes("gardening", &["Password: §"]);
-    assert_only_the_value_goes("4821", &["my pin is §", "Alarm PIN: §", "The passcode is § for now"]);
+    assert_only_the_value_goes(
+        "4821",
+        &["my pin is §", "Alarm PIN: §", "The passcode is § for now"],
+    );
 }
 
 #[test]
@@ -290,9 +293,9 @@ fn ordinary_text_survives() {
         "src/main/java/com/Example/HttpClient2Factory backup_20260101T120000Z_full",
         "node:20-alpine3@sha256",
         "ssh -p 2222 nas",
-"maxSkillsPromptChars allowRfc2544BenchmarkRange",
-"Never write a password to disk.",
-"Send `Bearer <token>` first",
+        "maxSkillsPromptChars allowRfc2544BenchmarkRange",
+        "Never write a password to disk.",
+        "Send `Bearer <token>` first",
         "密码已经修改",
     ] {
         assert_eq!(redact(text), text);
@@ -310,10 +313,12 @@ fn control_characters_neither_survive_nor_hide_a_secret() {
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
-    fn a_secret_is_replaced_wherever_it_stands(before in "[a-z é東,]{0,40}", after in "[a-z é東,]{0,40}", which in 0..secrets().len()) {
+    fn a_secret_is_replaced_wherever_it_stands(before in "[a-z é東,]{0,40}",
+        after in "[a-z é東,]{0,40}", which in 0..secrets().len()) {
         let (secret, placeholder) = &secrets()[which];
         let redacted = redact(&format!("{before} {secret}, {after}"));
-        prop_assert!(redacted.contains(placeholder) && !redacted.contains(secret.as_str()), "{}", redacted);
+        prop_assert!(redacted.contains(placeholder) && !redacted.contains(secret.as_str()), "{}",
+            redacted);
     }
 
     #[test]

@@ -5,15 +5,15 @@ use crate::text::words;
 /// What people write where a secret could stand, when they are writing about it.
 const ABOUT_SECRETS: &str = "no not yes none null nil true false on off ok n/a tbd todo same see \
     use ask check look get set reset sent kept held lost gone known unknown unset empty blank \
-    default missing pending unavailable new old weak strong long short wrong right correct incorrect valid invalid safe unsafe \
-    secure insecure secret private public hidden optional mandatory necessary important different \
-    simple easy hard good bad fine fresh stale due done ready broken forgotten written given taken \
-    shown chosen stolen random unique here there now never always only also still just too very \
-    must may can't cannot don't isn't needs need change rotate keep store enter type click run \
-    minimum maximum min max one two twelve every each per via under over inside string str text \
-    bool int flag option argument field value bearer basic oauth token password key vault \
-    1password bitwarden keepass keychain lastpass siehe nicht im wie ist bitte falsch voir dans \
-    pas le la ver en el segura incorrecta см в не";
+    default missing pending unavailable new old weak strong long short wrong right correct \
+    incorrect valid invalid safe unsafe secure insecure secret private public hidden optional \
+    mandatory necessary important different simple easy hard good bad fine fresh stale due done \
+    ready broken forgotten written given taken shown chosen stolen random unique here there now \
+    never always only also still just too very must may can't cannot don't isn't needs need change \
+    rotate keep store enter type click run minimum maximum min max one two twelve every each per \
+    via under over inside string str text bool int flag option argument field value bearer basic \
+    oauth token password key vault 1password bitwarden keepass keychain lastpass siehe nicht im \
+    wie ist bitte falsch voir dans pas le la ver en el segura incorrecta см в не";
 const WORD_ENDINGS: [&str; 7] = ["ing", "ly", "able", "ible", "tion", "ive", "less"];
 
 pub fn digits(text: &str) -> usize {
@@ -102,7 +102,8 @@ fn is_jargon(value: &str) -> bool {
         .is_some_and(|(name, number)| digits(name) == 0 && number.parse::<u32>().is_ok());
     is_number && number.contains(['.', '-'])
         || is_setting
-        || NAMES.contains(&value) || value.contains("](")
+        || NAMES.contains(&value)
+        || value.contains("](")
         || [".md", ".txt", ".json"].iter().any(|end| value.ends_with(end))
 }
 

@@ -4,7 +4,8 @@ use crate::text::words;
 
 const EXCERPT_CHARS: usize = 300;
 
-/// The 300 characters that hold the most distinct words of the query, starting at a sentence where that fits.
+/// The 300 characters that hold the most distinct words of the query, starting at a sentence where
+/// that fits.
 pub fn best_match<'a>(text: &'a str, query: &str) -> &'a str {
     let end_from = |start: usize| {
         text[start..].char_indices().nth(EXCERPT_CHARS).map_or(text.len(), |(at, _)| start + at)
@@ -34,7 +35,8 @@ pub fn best_match<'a>(text: &'a str, query: &str) -> &'a str {
     }
 
     let sentence = text[..span.0].rfind(". ").map_or(0, |at| at + 2);
-    // The opening often names the subject, so keep it unless that cuts off the sentence with the match.
+    // The opening often names the subject, so keep it unless that cuts off the sentence with the
+    // match.
     let sentence_end = text[span.1..].find(". ").map_or(text.len(), |at| span.1 + at);
     let start = match () {
         () if best == 0 || end_from(0) >= sentence_end => 0,
@@ -100,7 +102,8 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn is_never_longer_than_300_characters(text in "[a-cİẞ東 .]{0,900}", query in "[a-cİẞ東 ]{0,12}") {
+        fn is_never_longer_than_300_characters(text in "[a-cİẞ東 .]{0,900}",
+            query in "[a-cİẞ東 ]{0,12}") {
             prop_assert!(best_match(&text, &query).chars().count() <= 300);
         }
     }

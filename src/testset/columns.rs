@@ -141,7 +141,17 @@ impl TestSet {
         if fitting.iter().any(|&at| spare[at].is_wanted()) {
             fitting.retain(|&at| spare[at].is_wanted());
         }
-        let Some(&first) = fitting.first() else { return Ok(()) };
+        let Some(&first) = fitting.first() else {
+            let is_about_names = |column: &&Spare| {
+                column.is_wanted()
+                    && ["file", "path", "_id"].iter().any(|word| column.name.contains(word))
+            };
+            let remark = spare.iter().find(is_about_names).map(|column| {
+                format!("most values under {} name no memory of the store", quoted(&column.name))
+            });
+            self.columns.remarks.extend(remark);
+            return Ok(());
+        };
         if fitting.iter().any(|&at| spare[at].names != spare[first].names) {
             let names: Vec<_> = fitting.iter().map(|&at| quoted(&spare[at].name)).collect();
             bail!(
@@ -267,6 +277,8 @@ mod tests {
             "Read 2 queries, using `question` as `query` and `where` as `relevant`; ignored \
              `priority` and `retrieved`."
         );
+        let reading = adopt("query,expected_files\nq,elsewhere/a.md").unwrap().reading();
+        assert!(reading.ends_with("`expected_files` name no memory of the store."), "{reading}");
         let error = adopt("query,one,other\nq,a.md,b.md").err().unwrap().to_string();
         assert!(error.contains("`one` and `other`"), "{error}");
     }

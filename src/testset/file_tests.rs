@@ -9,12 +9,17 @@ const CLEAN: &str = r#"[{"id": "1", "query": "Ports, hosts; the 5\" disk", "cate
 fn every_format_gives_the_same_queries() {
     let expected = parse(CLEAN, "txt").unwrap().queries;
     for text in [
-        "{\"ID\": 1, \"Query\": \"Ports, hosts; the 5\\\" disk\", \"category\": \"Semantic\", \"relevant\": [9, 7.0]}\n\n{\"id\": 2.0, \"query\": \"café\", \"category\": null}",
+        "{\"ID\": 1, \"Query\": \"Ports, hosts; the 5\\\" \
+         disk\", \"category\": \"Semantic\", \"relevant\": [9, 7.0]}\n\n{\"id\": \
+         2.0, \"query\": \"café\", \"category\": null}",
         &format!("{{\"name\": \"mine\", \"queries\": {CLEAN}}}"),
         "id,query,category,relevant\n1,\"Ports, hosts; the 5\"\" disk\",semantic,7;9\n2,café,,\n",
-        "id, query, category, relevant\n1, \"Ports, hosts; the 5\"\" disk\", semantic, 7 9\n2, café\n",
-        "sep=;\nQueries;;;\n;;;\nID; QUERY ;Category;Relevant;\n1;\"Ports, hosts; the 5\"\" disk\";semantic;[7, 9];\n;;;;\n2;café;;;\n",
-        "Question\tid\tcategory\trelevant\nPorts, hosts; the 5\" disk\t1\tsemantic\t7,9\n\ncafé\t2\n",
+        "id, query, category, relevant\n1, \"Ports, hosts; the 5\"\" disk\", semantic, 7 9\n2, \
+         café\n",
+        "sep=;\nQueries;;;\n;;;\nID; QUERY ;Category;Relevant;\n1;\"Ports, hosts; the 5\"\" \
+         disk\";semantic;[7, 9];\n;;;;\n2;café;;;\n",
+        "Question\tid\tcategory\trelevant\nPorts, hosts; the 5\" \
+         disk\t1\tsemantic\t7,9\n\ncafé\t2\n",
     ] {
         assert_eq!(parse(text, "csv").unwrap().queries, expected, "{text}");
     }
@@ -36,13 +41,15 @@ fn markup_and_titles_are_no_part_of_a_query() {
         ("txt", "Things to ask:\n* Which disk?\n* Who,\n  and why?"),
         (
             "md",
-            "---\ntitle: x\n---\nMine\n====\n\nSome prose.\n\n1) **Which disk?**\n2) [ ] Who, and why?",
+            "---\ntitle: x\n---\nMine\n====\n\nSome prose.\n\n1) **Which disk?**\n2) [ ] Who, \
+             and why?",
         ),
         ("md", "- Hardware\n  - Which disk?\n\n***\n### People\n- Who, and why?"),
         ("txt", "Q: Which disk?\nA: The red one\n\nQ2: Who, and why?\nA: Kim"),
         (
             "md",
-            "Intro\n\n| Prompt |\n|-|\n| Which disk? |\n\n## More\n\nn | Query\n-|-\n2 | Who, and why?\n\nEnd",
+            "Intro\n\n| Prompt |\n|-|\n| Which disk? |\n\n## More\n\nn | Query\n-|-\n2 | Who, \
+             and why?\n\nEnd",
         ),
         ("csv", "Input\nWhich disk?\n\"Who, and why?\""),
         ("yml", "- Which disk?\n- >\n  Who,\n  and why?"),
@@ -156,7 +163,8 @@ fn a_code_fence_and_the_spelling_of_accents_and_spaces_make_no_difference() {
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
-    fn any_text_survives_a_trip_through_csv(texts in prop::collection::vec("[a-z][ -~é\n]{0,20}[a-z]", 1..5), semicolons: bool) {
+    fn any_text_survives_a_trip_through_csv(texts in prop::collection::vec("[a-z][ \
+        -~é\n]{0,20}[a-z]", 1..5), semicolons: bool) {
         let mut writer = csv::WriterBuilder::new().delimiter(if semicolons { b';' } else { b',' }).from_writer(vec![]);
         writer.write_record(["query", "notes"]).unwrap();
         texts.iter().for_each(|text| writer.write_record([text.as_str(), "n"]).unwrap());

@@ -1,4 +1,5 @@
-//! A test set with one query a line, as plain text or a Markdown list. Markup is no part of a query.
+//! A test set with one query a line, as plain text or a Markdown list. Markup is no part of a
+//! query.
 
 use std::sync::LazyLock;
 

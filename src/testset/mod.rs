@@ -26,7 +26,8 @@ pub const NO_ANSWER: &str = "no-answer";
 const STANDARD: &str = include_str!("../../testsets/standard-v1.json");
 const MOST_BYTES: u64 = 64 * input::MIB;
 
-/// A specific query asks for one fact; a topical one names a subject. The embedded judge rates them differently.
+/// A specific query asks for one fact; a topical one names a subject. The embedded judge rates them
+/// differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Style {
@@ -43,7 +44,8 @@ pub struct Query {
     /// What a probe tests.
     pub ability: Option<String>,
     pub style: Option<Style>,
-    /// Words that an answer might use. The embedded judge reads them after the query; no search sees them.
+    /// Words that an answer might use. The embedded judge reads them after the query; no search
+    /// sees them.
     pub hint: Option<String>,
     /// With these, no judge is needed.
     pub answers: Option<KnownAnswers>,
@@ -162,7 +164,8 @@ impl TestSet {
             .with_context(|| format!("test set {}", path.display()))
     }
 
-    /// Equal ids mean equal questions. A custom set's is keyed, so that nobody can confirm a guess at its queries.
+    /// Equal ids mean equal questions. A custom set's is keyed, so that nobody can confirm a guess
+    /// at its queries.
     pub fn id(&self, key: &Key) -> String {
         let standard = Self::standard().queries;
         if self.queries == standard {
@@ -178,7 +181,8 @@ impl TestSet {
                 json!(query.hint),
                 json!(query.answers),
             ];
-            // Only where there are any, so that a set without them keeps the id it has in histories.
+            // Only where there are any, so that a set without them keeps the id it has in
+            // histories.
             if !query.expect.is_empty() || !query.stale.is_empty() {
                 parts.extend(
                     [&query.expect, &query.stale]

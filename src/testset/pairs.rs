@@ -32,7 +32,8 @@ pub fn parse(text: &str) -> Result<Vec<LabelledPair>> {
     match records::parse(records::unfenced(text), "", FIELDS)? {
         Some(records) if !records.is_empty() => records.iter().map(pair).collect(),
         _ => bail!(
-            "no pairs found; write JSON Lines, or a table with a header, with `query`, `text` and `label`"
+            "no pairs found; write JSON Lines, or a table with a header, with `query`, `text` \
+             and `label`"
         ),
     }
 }
@@ -69,7 +70,8 @@ mod tests {
 
     #[test]
     fn a_bad_label_is_named_by_its_line() {
-        let text = "{\"query\": \"q\", \"text\": \"t\", \"label\": 1}\n{\"query\": \"q\", \"text\": \"t\", \"label\": \"good\"}";
+        let text = "{\"query\": \"q\", \"text\": \"t\", \"label\": \
+            1}\n{\"query\": \"q\", \"text\": \"t\", \"label\": \"good\"}";
         assert!(parse(text).err().unwrap().to_string().starts_with("line 2: the label"));
     }
 

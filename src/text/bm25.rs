@@ -1,4 +1,5 @@
-//! Plain BM25 (k1 1.2, b 0.75, no stemming, no stop words), the baseline that any memory system should beat.
+//! Plain BM25 (k1 1.2, b 0.75, no stemming, no stop words), the baseline that any memory system
+//! should beat.
 
 use std::collections::HashMap;
 
@@ -52,7 +53,8 @@ impl Bm25 {
         self.lengths.push(length);
     }
 
-    /// For each query, its best `k` documents as (position, score). Ties keep the order of the corpus.
+    /// For each query, its best `k` documents as (position, score). Ties keep the order of the
+    /// corpus.
     pub fn rank(&self, k: usize) -> Vec<Vec<(usize, f64)>> {
         let documents = self.lengths.len() as f64;
         let average_length =

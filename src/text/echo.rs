@@ -155,7 +155,8 @@ static SIGNS: LazyLock<Signs> = LazyLock::new(|| {
             r#"(?: query ["'*]* | "(?:question|prompt|input)" ) \ * [:=] [\ "'*]* \z"#,
         ),
         expectation: pattern(
-            r#"(?-u:\b) (?: (?: expect | relevant | gold | ground.?truth ) [a-z_\ ]{0,16} ["'*]* [:=]
+            r#"(?-u:\b) (?: (?: expect | relevant | gold
+                | ground.?truth ) [a-z_\ ]{0,16} ["'*]* [:=]
                 | (?: should | must ) \ (?: find | return | contain | match | retrieve | surface )
                 | expect(?:s|ed)? \ (?: ["“`] | \S+\.md ) )"#,
         ),

@@ -15,7 +15,8 @@ pub fn without_questions(text: &str, query: &str) -> String {
     static PUTS_OFF: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?ix) (?: do\ not | don.t | cannot | can.t | could\ not | couldn.t )
                 \ (?: know | recall | remember | find | say | tell )
-            | (?: let\ me | i\ will | i.ll | we\ will | we.ll ) \ (?: look | check | find | ask | see )
+            | (?: let\ me | i\ will | i.ll | we\ will | we.ll ) \ (?: look | check | find | ask
+                | see )
             | (?: come | get ) \ back\ to\ you | not\ sure | no\ idea | (?: may | might ) \ know
             | have\ (?: nothing | no\ (?: record | notes? | information ) )";
         Regex::new(pattern).expect("a tested pattern")

@@ -7,9 +7,10 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-const STOP_WORDS: &str = "a about after all an and any are as at be been before being but by can could did do does for \
-    from had has have he her his how i if in into is it its me my of on or our she should so than that the their them \
-    then there these they this those to us was we were what when where which who why will with would you your";
+const STOP_WORDS: &str = "a about after all an and any are as at be been before being but by can \
+    could did do does for from had has have he her his how i if in into is it its me my of on or \
+    our she should so than that the their them then there these they this those to us was we were \
+    what when where which who why will with would you your";
 
 pub fn is_stop_word(word: &str) -> bool {
     static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
@@ -84,10 +85,11 @@ pub fn content_stems(text: &str) -> Vec<String> {
 
 /// Whether a text is English; `None` when it is too short or too terse to tell.
 pub fn is_english(text: &str) -> Option<bool> {
-    // Frequent function words of German, French, Spanish, Portuguese, Italian, Dutch, Polish and Swedish.
-    const FOREIGN: &str = "der die das und ist nicht ein eine mit für wird auf zu von dem le la les et est une du pour \
-        dans el los las es una por para con del que de se não um uma em il di che per è het een van niet voor się nie \
-        jest na och att är på";
+    // Frequent function words of German, French, Spanish, Portuguese, Italian, Dutch, Polish and
+    // Swedish.
+    const FOREIGN: &str = "der die das und ist nicht ein eine mit für wird auf zu von dem le la \
+        les et est une du pour dans el los las es una por para con del que de se não um uma em il \
+        di che per è het een van niet voor się nie jest na och att är på";
     static FOREIGN_SET: LazyLock<HashSet<&str>> =
         LazyLock::new(|| FOREIGN.split_whitespace().collect());
     let sample = &text[..text.floor_char_boundary(1000)];

@@ -8,9 +8,14 @@ use crate::support::*;
 /// Three conversations with the same turn ids, each with one question that can be scored.
 fn locomo(sandbox: &Sandbox) -> &'static str {
     let conversation = |(number, question): (usize, &str)| {
-        let turn = |index: usize| json!({"speaker": "A", "dia_id": format!("D1:{index}"), "text": NOTES[(number + index) % 3]});
-        let qa = json!([{"question": question, "evidence": ["D1:0"], "category": 4}, {"question": "q", "evidence": ["D1:1"], "category": 5}]);
-        json!({"sample_id": format!("c{number}"), "conversation": {"session_1": [turn(0), turn(1), turn(2)]}, "qa": qa})
+        let turn = |index: usize| {
+            json!({"speaker": "A", "dia_id": format!("D1:{index}"),
+            "text": NOTES[(number + index) % 3]})
+        };
+        let qa = json!([{"question": question, "evidence": ["D1:0"], "category": 4},
+            {"question": "q", "evidence": ["D1:1"], "category": 5}]);
+        json!({"sample_id": format!("c{number}"), "conversation": {"session_1": [turn(0),
+            turn(1), turn(2)]}, "qa": qa})
     };
     sandbox.write_json(
         "data.txt",
@@ -45,7 +50,12 @@ fn each_history_has_a_store_of_its_own_and_the_run_stays_out_of_the_users_report
 #[test]
 fn a_beir_folder_is_scored_with_its_grades() {
     let sandbox = Sandbox::new();
-    sandbox.write("beir/corpus.jsonl", "{\"_id\": 1, \"title\": \"gateway\", \"text\": \"port\"}\n{\"_id\": \"2\", \"text\": \"gateway and other words\"}\n");
+    sandbox.write(
+        "beir/corpus.jsonl",
+        "{\"_id\": \
+        1, \"title\": \"gateway\", \"text\": \"port\"}\n{\"_id\": \"2\", \"text\": \"gateway and \
+        other words\"}\n",
+    );
     sandbox.write(
         "beir/queries.jsonl",
         "{\"_id\": \"q\", \"text\": \"gateway port\"}\n{\"_id\": \"train\", \"text\": \"x\"}\n",
@@ -129,7 +139,8 @@ fn texts_go_to_a_remote_provider_only_after_asking() {
         sandbox
             .scripted(json!({"memories": {}, "hello": {"remote_embeddings": "api.example.com"}}))
     );
-    let notice = "9 texts and 3 questions of the data set will go to the remote embedding provider at api.example.com";
+    let notice = "9 texts and 3 questions of the data set will go to the remote embedding \
+        provider at api.example.com";
     sandbox.run(&rate).exits(1).says(notice);
     sandbox.in_terminal(&rate).answer("no").exits(1).says(notice);
     assert!(!sandbox.read("requests.log").contains("fill"));

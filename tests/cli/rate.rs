@@ -59,11 +59,13 @@ fn scores_match_hand_arithmetic_and_the_trec_export_gives_them_again() {
     let results =
         json!({"configured": {"first": ["b", "b", "a", "c"], "second": [], "third": ["c"]}});
     let runner = sandbox.scripted(json!({"memories": notes_by_id(), "results": results}));
-    let queries = json!([{"id": "#1 x", "query": "first", "relevant": ["a"]}, {"query": "second", "relevant": ["a"]}, {"query": "third", "relevant": ["b", "c"]}]);
+    let queries = json!([{"id": "#1 x", "query": "first", "relevant": ["a"]}, {"query": "second",
+        "relevant": ["a"]}, {"query": "third", "relevant": ["b", "c"]}]);
     sandbox.write_json("set.json", &queries);
     let run = sandbox.json(&format!("rate {runner} --testset set.json --export-trec trec"));
 
-    // The repeat counts once, so the answer is second of three; then nothing; then one of two answers, first and alone.
+    // The repeat counts once, so the answer is second of three; then nothing; then one of two
+    // answers, first and alone.
     let second_place = 1.0 / 3f64.log2();
     let sums = [
         ("ndcg", second_place + 1.0 / (1.0 + second_place)),
@@ -90,7 +92,8 @@ fn known_answers_go_by_id_or_path_and_an_absent_one_is_named() {
     let sandbox = Sandbox::new();
     let memories = json!({"a.md#1": "x", "a.md#2": "y", "b.md#1": "z"});
     let runner = sandbox
-        .scripted(json!({"memories": memories, "results": {"configured": {"q": ["a.md#1", "a.md#2", "b.md#1"]}}}));
+        .scripted(json!({"memories": memories, "results": {"configured": {"q": ["a.md#1",
+            "a.md#2", "b.md#1"]}}}));
     sandbox.write("set.csv", "query,relevant\nq,a.md;b.md#1\n");
     let run = sandbox.json(&format!("rate {runner} --testset set.csv"));
     assert_eq!([mean(&run["arms"][0], "precision"), mean(&run["arms"][0], "recall")], [0.4, 1.0]);
@@ -125,10 +128,11 @@ fn a_memory_that_repeats_the_query_is_not_relevant() {
 #[test]
 fn explain_shows_what_was_missed_and_prints_only_redacted_text() {
     let sandbox = Sandbox::new();
-    let memories = json!({"/home/someone/a": "The gateway port is 8443.\u{1b}[2J Ask admin@example.com.", "b": NOTES[2]});
+    let memories = json!({"/home/someone/a": "The gateway port is 8443.\u{1b}[2J Ask \
+        admin@example.com.", "b": NOTES[2]});
     let results = json!({"configured": {"gateway port": ["b"]}});
-    let runner = sandbox
-        .scripted(json!({"memories": memories, "results": results, "hello": {"arms": ["configured", "no-decay"]}}));
+    let runner = sandbox.scripted(json!({"memories": memories, "results": results,
+            "hello": {"arms": ["configured", "no-decay"]}}));
     let shown = sandbox
         .run(&format!("explain 'gateway port' {runner}"))
         .succeeds()
@@ -214,7 +218,8 @@ fn completions_cover_the_commands() {
         [("rate", "--ab", "--ablation"), ("install-plugin", "--rem", "--remove")]
     {
         let tab = format!(
-            "COMP_WORDS=(openclaw-bench {command} {typed}); COMP_CWORD=2; _openclaw__bench openclaw-bench {typed} {command}"
+            "COMP_WORDS=(openclaw-bench {command} {typed}); COMP_CWORD=2; _openclaw__bench \
+             openclaw-bench {typed} {command}"
         );
         sandbox.write("tab.sh", format!("{script}\n{tab}; echo $COMPREPLY"));
         Output::of(&mut sandbox.program("bash", "tab.sh")).succeeds().says(completed);

@@ -1,4 +1,5 @@
-//! LoCoMo (Maharana and others, 2024): long conversations, with the turns that answer each question.
+//! LoCoMo (Maharana and others, 2024): long conversations, with the turns that answer each
+//! question.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -117,11 +118,16 @@ mod tests {
     #[test]
     fn evidence_is_repaired_and_sessions_sort_by_number() {
         let turn = |id: &str| json!([{"speaker": "A", "dia_id": id, "text": id}]);
-        let ask = |evidence: Value, category: u8| json!({"question": "q", "evidence": evidence, "category": category});
+        let ask = |evidence: Value, category: u8| {
+            json!({"question": "q", "evidence": evidence,
+            "category": category})
+        };
         let sample = json!({
             "sample_id": "c",
-            "conversation": {"session_10": turn("D10:5"), "session_2": turn("D2:1"), "session_3_date_time": "1 pm"},
-            "qa": [ask(json!(["D:2:1; D10:05", "D2:1", "D", "D9:9"]), 1), ask(json!([]), 2), ask(json!(["D2:1"]), 5)],
+            "conversation": {"session_10": turn("D10:5"), "session_2": turn("D2:1"),
+                "session_3_date_time": "1 pm"},
+            "qa": [ask(json!(["D:2:1; D10:05", "D2:1", "D", "D9:9"]), 1), ask(json!([]), 2),
+                ask(json!(["D2:1"]), 5)],
         });
         let scenario = read(sample, Some(Unit::Turn)).unwrap();
         assert_eq!(

@@ -1,7 +1,7 @@
 //! LongMemEval (Wu and others, 2025): each question comes with a chat history of its own.
 //!
-//! Session ids and `has_answer` give the answer away, so the system sees neither. Nothing is cut off at the question's
-//! date, because some evidence is dated after it.
+//! Session ids and `has_answer` give the answer away, so the system sees neither. Nothing is cut
+//! off at the question's date, because some evidence is dated after it.
 
 use std::collections::HashSet;
 
@@ -97,10 +97,14 @@ mod tests {
     use super::*;
 
     fn item(id: &str) -> Value {
-        let gold = json!([{"role": "user", "content": " "}, {"role": "assistant", "content": "b", "has_answer": true}]);
-        let filler = json!([{"role": "user", "content": "a"}, {"role": "assistant", "content": "c", "has_answer": false}]);
-        json!({"question_id": id, "question_type": "t", "question": "q", "answer": 3, "answer_session_ids": ["answer_1"],
-            "haystack_session_ids": ["s", "answer_1", "s"], "haystack_sessions": [filler, gold, filler]})
+        let gold = json!([{"role": "user", "content": " "}, {"role": "assistant", "content": "b",
+            "has_answer": true}]);
+        let filler = json!([{"role": "user", "content": "a"}, {"role": "assistant",
+            "content": "c", "has_answer": false}]);
+        json!({"question_id": id, "question_type": "t", "question": "q", "answer": 3,
+            "answer_session_ids": ["answer_1"],
+            "haystack_session_ids": ["s", "answer_1", "s"], "haystack_sessions": [filler, gold,
+                filler]})
     }
 
     #[test]

@@ -113,7 +113,8 @@ pub fn read(
 fn unrecognised(path: &Path, formats: &[&Format]) -> anyhow::Error {
     let names: Vec<_> = formats.iter().map(|format| format.name).collect();
     anyhow!(
-        "{} is not a data set that can be read ({}, or a BEIR folder with corpus.jsonl, queries.jsonl and qrels/); \
+        "{} is not a data set that can be read ({}, or a BEIR folder with corpus.jsonl, \
+         queries.jsonl and qrels/); \
          for queries of your own use --testset",
         path.display(),
         names.join(", ")

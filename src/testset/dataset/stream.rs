@@ -1,4 +1,5 @@
-//! Reads the objects of a JSON array or of JSON Lines one at a time, since a data set can run to gigabytes.
+//! Reads the objects of a JSON array or of JSON Lines one at a time, since a data set can run to
+//! gigabytes.
 
 use std::fmt;
 
