@@ -274,12 +274,14 @@ fn value(text: &str, name: &Range<usize>, label: Label) -> Option<Range<usize>> 
     let clause = line.split([',', ';', '(', '|', '#', '，', '。', '；']).next().unwrap_or_default();
     let clause = clause.split(". ").next().unwrap_or_default().trim_end_matches([' ', '.', '\r']);
     let is_alone = clause.len() <= token.len();
+    // As in `Password: changed to …`.
+    let last = clause.rsplit(' ').next().filter(|last| !is_placeholder(last));
+    let last = last.filter(|last| label == Label::Password && values::looks_secret(last, false));
     if values::is_remark(bare) || is_prose(bare) && !(is_alone && joint == Joint::Colon) {
-        // As in `Password: now back to …`.
-        let last = clause.rsplit(' ').next().filter(|last| !is_placeholder(last));
-        let last =
-            last.filter(|last| label == Label::Password && values::looks_secret(last, false));
         return last.map(|last| start + clause.len() - last.len()..start + clause.len());
+    }
+    if last.is_some() {
+        return Some(start..start + clause.len());
     }
     if is_alone || label != Label::Password || joint != Joint::Colon {
         let is_word = bare.chars().count() >= 4 && (joint == Joint::Colon || bare.is_ascii());

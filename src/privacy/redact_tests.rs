@@ -160,7 +160,8 @@ fn a_label_gives_away_a_plain_word_in_any_markup_or_language() {
         ],
     );
     assert_only_the_value_goes("plum otter canal", &["Passphrase: §", "password = \"§\" today"]);
-    assert_only_the_value_goes("Otter42x", &["§ is the new password.", "Password: back to §"]);
+    assert_only_the_value_goes("Otter42x", &["§ is the new password.", "Password: now back to §"]);
+    assert_only_the_value_goes("plum and Otter42x", &["Password: §"]);
     assert_only_the_value_goes("plum otter canal", &["Seed phrase: §"]);
     assert_only_the_value_goes("gardening", &["Password: §"]);
     assert_only_the_value_goes(
