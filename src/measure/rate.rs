@@ -52,6 +52,7 @@ impl Bench {
 
     pub fn rate_queries(&mut self, testset: &TestSet, judge: &mut dyn Judge) -> Result<Outcome> {
         let queries = &testset.queries;
+        let (mut retrieved, details) = self.retrieve_and_judge(queries, judge)?;
         let has_answer = |query: &Query| match &query.answers {
             _ if !query.expect.is_empty() => true,
             Some(answers) => !answers.relevant.is_empty(),
@@ -61,7 +62,7 @@ impl Bench {
             queries.iter().any(has_answer),
             "no query of the test set has an answer, so there is nothing to score; add some that do"
         );
-        let (mut retrieved, details) = self.retrieve_and_judge(queries, judge)?;
+
         for (pool, query) in retrieved.pools.iter_mut().zip(queries) {
             pool.mark_near_duplicates(self.k);
             copies::settle(pool, query.text.expose());
