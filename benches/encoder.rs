@@ -1,6 +1,7 @@
 //! Our encoder beside ONNX Runtime, on the same texts and threads: `cargo bench --bench encoder`.
 
-// The crate has no library, so that it has no public items; the encoder's sources are compiled in here instead.
+// The crate has no library, so that it has no public items; the encoder's sources are compiled in
+// here instead.
 #[allow(dead_code)]
 #[path = "../src/encoders/bert.rs"]
 mod bert;

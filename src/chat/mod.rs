@@ -114,7 +114,8 @@ impl Client {
         Ok(completions)
     }
 
-    /// Like [`Client::complete`], but gives `receive` each useful reply as it arrives, in any order.
+    /// Like [`Client::complete`], but gives `receive` each useful reply as it arrives, in any
+    /// order.
     pub fn complete_each<T>(
         &self,
         purpose: &'static Purpose,

@@ -1,4 +1,5 @@
-//! Reads what a chat server answered. Its errors are never shown: they repeat the request and the key.
+//! Reads what a chat server answered. Its errors are never shown: they repeat the request and the
+//! key.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -66,7 +67,8 @@ pub(super) fn read(reply: &Value, has_temperature: bool) -> Result<Said, Useless
     })
 }
 
-/// The JSON that a reply consists of, or the one object amid its prose. Two that differ are neither.
+/// The JSON that a reply consists of, or the one object amid its prose. Two that differ are
+/// neither.
 pub fn json_in(text: &str) -> Option<Value> {
     let bare = text.trim().trim_start_matches("```json").trim_matches('`');
     if let Ok(whole) = serde_json::from_str(bare) {

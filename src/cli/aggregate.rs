@@ -11,7 +11,8 @@ use crate::report::aggregate;
 /// Sum up a folder of reports from many sites
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  openclaw-bench aggregate benchmarks/memory-bench/reports --html sites.html"
+    after_help = "Example:\n  openclaw-bench aggregate benchmarks/memory-bench/reports --html \
+        sites.html"
 )]
 pub struct Aggregate {
     /// The folder, which is searched for .json files

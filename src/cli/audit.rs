@@ -12,13 +12,15 @@ use crate::{exit, render, systems, ui};
 /// Rate a sample of a run's results yourself, and see how far the judge agrees
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  openclaw-bench audit latest\n\nStop with q; the same command goes on from there."
+    after_help = "Example:\n  openclaw-bench audit latest\n\nStop with q; the same command goes \
+        on from there."
 )]
 pub struct Audit {
     /// A run's id, `latest` or `previous`
     run: String,
     /// How many results to rate
-    #[arg(long, value_name = "N", default_value_t = 40, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 40,
+        value_parser = clap::value_parser!(u32).range(1..))]
     sample: u32,
     #[command(flatten)]
     target: TargetFlags,

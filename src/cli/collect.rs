@@ -18,7 +18,8 @@ pub struct Collect {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Include the runs of the last N days
-    #[arg(long, value_name = "N", default_value_t = 14, value_parser = value_parser!(u32).range(1..=36_500), allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value_t = 14,
+        value_parser = value_parser!(u32).range(1..=36_500), allow_negative_numbers = true)]
     days: u32,
     /// Put your name in it
     #[arg(long, value_name = "NAME", default_value = "anonymous")]
@@ -58,7 +59,8 @@ impl Collect {
                 files::write(path, report.text())?;
                 let name = shell_words::quote(&path.to_string_lossy()).into_owned();
                 let next = format!(
-                    "\nWrote {name}. See every field with `openclaw-bench submit {name} --dry-run`.\n"
+                    "\nWrote {name}. See every field with `openclaw-bench submit {name} \
+                     --dry-run`.\n"
                 );
                 global.print(report.value(), |_| description + &next)?;
             }

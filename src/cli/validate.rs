@@ -15,7 +15,8 @@ use crate::{exit, render};
 /// Check reports against their schema, and print every field
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  openclaw-bench validate report.json\n  openclaw-bench validate --git-range origin/main..HEAD"
+    after_help = "Examples:\n  openclaw-bench validate report.json\n  openclaw-bench validate \
+        --git-range origin/main..HEAD"
 )]
 pub struct Validate {
     #[arg(value_name = "REPORT", required_unless_present = "git_range", help = "The report files")]
@@ -41,7 +42,8 @@ impl Validate {
         };
         let refused = files.iter().filter(|(_, checked)| checked.is_err()).count();
         let verdicts = files.iter().map(|(file, checked)| {
-            json!({"file": file, "valid": checked.is_ok(), "problems": checked.as_ref().err().map_or(&[][..], Vec::as_slice)})
+            let problems = checked.as_ref().err().map_or(&[][..], Vec::as_slice);
+            json!({"file": file, "valid": checked.is_ok(), "problems": problems})
         });
         let is_for_github = self.format == "github";
         global.print(

@@ -1,4 +1,5 @@
-//! Takes the encoders' place in a build without the `models` feature, such as the Action's validator.
+//! Takes the encoders' place in a build without the `models` feature, such as the Action's
+//! validator.
 
 use anyhow::{Result, anyhow};
 

@@ -1,7 +1,7 @@
 //! The forward pass of a BERT.
 //!
-//! Many texts are laid end to end in each matrix product, so there is no padding; only attention looks at them one by
-//! one. Each thread takes whole batches.
+//! Many texts are laid end to end in each matrix product, so there is no padding; only attention
+//! looks at them one by one. Each thread takes whole batches.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -152,7 +152,8 @@ impl Layer {
         })
     }
 
-    /// With `first_only`, `states` shrinks to each text's first token, which still attends to all of them.
+    /// With `first_only`, `states` shrinks to each text's first token, which still attends to all
+    /// of them.
     fn apply(
         &self,
         states: &mut Vec<f32>,

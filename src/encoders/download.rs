@@ -1,4 +1,5 @@
-//! Fetches model files once, pinned by revision and SHA-256. The hash is checked on every load, too.
+//! Fetches model files once, pinned by revision and SHA-256. The hash is checked on every load,
+//! too.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -45,7 +46,8 @@ pub fn read(pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
     if *offline {
         let problem = if path.exists() { "is damaged" } else { "is missing" };
         bail!(
-            "the model file {} {problem} and --offline forbids downloads; run once without it, or save {url} there",
+            "the model file {} {problem} and --offline forbids downloads; run once without it, or \
+             save {url} there",
             path.display()
         );
     }

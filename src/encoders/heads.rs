@@ -73,7 +73,8 @@ impl CrossEncoder {
     }
 }
 
-/// Every row of `left` times every row of `right`, each `width` long: one row of products for each row of `left`.
+/// Every row of `left` times every row of `right`, each `width` long: one row of products for each
+/// row of `left`.
 pub fn dot_products(left: &[f32], right: &[f32], width: usize) -> Vec<f32> {
     let mut products = vec![0.0; left.len() / width * (right.len() / width)];
     let columns = |values| kernels::columns(values, width, values.len() / width, width);

@@ -1,5 +1,5 @@
-//! The arithmetic of a transformer. The loops have no branches, so the compiler vectorises them, once for each
-//! instruction set; `pulp` picks the best at run time.
+//! The arithmetic of a transformer. The loops have no branches, so the compiler vectorises them,
+//! once for each instruction set; `pulp` picks the best at run time.
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};

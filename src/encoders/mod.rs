@@ -131,7 +131,8 @@ mod tests {
         assert_eq!(doubled.unwrap(), [2, 4, 2]);
     }
 
-    /// The ids are those that the Python package `tokenizers` 1.0.0 gives with the model's own file.
+    /// The ids are those that the Python package `tokenizers` 1.0.0 gives with the model's own
+    /// file.
     #[test]
     fn tokens_match_the_python_tokenizer() {
         let spec = spec::ModelSpec::of(EMBEDDER_ID).unwrap();

@@ -67,7 +67,8 @@ impl Secret {
         let text = text.trim();
         if !text.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(exit::usage(format!(
-                "the key in {source} holds spaces or other characters that no key has; copy it again"
+                "the key in {source} holds spaces or other characters that no key has; copy it \
+                 again"
             )));
         }
         Ok((!text.is_empty()).then(|| Self(text.to_owned())))

@@ -1,4 +1,5 @@
-//! Turns the embedded judge's two scores into a rating. docs/judges.md has the measurements behind each number.
+//! Turns the embedded judge's two scores into a rating. docs/judges.md has the measurements behind
+//! each number.
 
 use std::collections::HashMap;
 

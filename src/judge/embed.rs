@@ -1,4 +1,5 @@
-//! The Python tool's judge, for continuity: the cosine between two vectors from an embedding server.
+//! The Python tool's judge, for continuity: the cosine between two vectors from an embedding
+//! server.
 //!
 //! The server does not name its model, so its answers are not cached.
 

@@ -25,7 +25,8 @@ impl Local {
         Self { resources: resources.clone(), has_rated_topics: false }
     }
 
-    /// The two scores are cached, not the rating, so that a new calibration needs no new run of the models.
+    /// The two scores are cached, not the rating, so that a new calibration needs no new run of the
+    /// models.
     fn raw_scores(&self, pairs: &[(&str, &str)]) -> Result<Vec<Raw>> {
         let Resources { cache, models, .. } = &*self.resources;
         let inputs = |index: usize| [CROSS_ENCODER_ID, EMBEDDER_ID, pairs[index].0, pairs[index].1];

@@ -1,4 +1,5 @@
-//! Judges rate how well an excerpt answers a query, from 1 to 5. None ever invents a rating: it fails instead.
+//! Judges rate how well an excerpt answers a query, from 1 to 5. None ever invents a rating: it
+//! fails instead.
 
 mod calibration;
 mod chat;
@@ -95,7 +96,8 @@ pub fn create(options: &Options<'_>, resources: &Rc<Resources>) -> Result<Box<dy
         given.iter().find(|(flag, value)| value.is_some() && !takes.contains(flag))
     {
         return Err(exit::usage(format!(
-            "{flag} does not apply to the {name} judge; choose another with --judge, or leave it out"
+            "{flag} does not apply to the {name} judge; choose another with --judge, or leave it \
+             out"
         )));
     }
     create(options, resources)

@@ -79,7 +79,8 @@ impl Passage {
     }
 }
 
-/// The excerpt that the judge saw for each item, or None where the memory has changed or gone since.
+/// The excerpt that the judge saw for each item, or None where the memory has changed or gone
+/// since.
 pub fn fetch(
     run: &Run,
     items: &[Item<'_>],

@@ -1,4 +1,5 @@
-//! Verdicts on reports as GitHub Actions annotations and a step summary. File and key names come from a stranger.
+//! Verdicts on reports as GitHub Actions annotations and a step summary. File and key names come
+//! from a stranger.
 
 use crate::report::Checked;
 use crate::text::format;
@@ -70,7 +71,8 @@ mod tests {
             hostile.to_owned(),
             Err(vec![Problem { path: "$".into(), message: hostile.into() }]),
         )];
-        let expected = "::error file=a%2Cb%3Ac%25%0A%3A%3Awarning%3A%3Ax #%23[group]`<img>::$: a,b:c%25%0A::warning::x #%23[group]`<img>\n";
+        let expected = "::error file=a%2Cb%3Ac%25%0A%3A%3Awarning%3A%3Ax #%23[group]`<img>::$: \
+            a,b:c%25%0A::warning::x #%23[group]`<img>\n";
         assert_eq!(annotations(&files), expected);
         assert!(
             step_summary(&files).contains("- `a,b:c% ::warning::x ##[group]'‹img>`: **refused**\n")

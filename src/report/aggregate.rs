@@ -1,4 +1,5 @@
-//! The view across sites: each instance counts once, and only runs with the same instrument are averaged.
+//! The view across sites: each instance counts once, and only runs with the same instrument are
+//! averaged.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,5 @@
-//! Reduces a draft to what the schema knows. This is where users' own names for things become `other`, or go.
+//! Reduces a draft to what the schema knows. This is where users' own names for things become
+//! `other`, or go.
 
 use regex::Regex;
 use serde::Serialize;

@@ -12,7 +12,8 @@ use crate::resources::Resources;
 use crate::storage::files;
 use crate::storage::home;
 
-/// Keeps the id in `beside_store` if the system has such a place and it can be written, and otherwise in our home.
+/// Keeps the id in `beside_store` if the system has such a place and it can be written, and
+/// otherwise in our home.
 pub fn id(beside_store: Option<&Path>, store: &Pseudonym, resources: &Resources) -> Result<String> {
     let Resources { home, progress, .. } = resources;
     let in_home = home.prepare(home::INSTANCES)?.join(store.as_str());

@@ -68,7 +68,8 @@ impl ValidReport {
         if problems.is_empty() {
             problems = consistency::impossibilities(&value, now);
         }
-        // What gets published is written afresh from what was checked, so nothing can hide in the file's own bytes.
+        // What gets published is written afresh from what was checked, so nothing can hide in the
+        // file's own bytes.
         let text = format!("{value:#}\n");
         if text.len() as u64 > MOST_BYTES {
             problems.extend(too_large());

@@ -15,7 +15,8 @@ pub struct Machine {
     openclaw_bench: &'static str,
 }
 
-/// Asks the runtimes in the background, since a version manager's shim can take longer than all the rest.
+/// Asks the runtimes in the background, since a version manager's shim can take longer than all the
+/// rest.
 pub struct Runtime {
     python: Receiver<String>,
     node: Receiver<String>,

@@ -1,4 +1,5 @@
-//! Builds the blob, trees, commit, branch and pack with libgit2, in a bare repository that has no checkout.
+//! Builds the blob, trees, commit, branch and pack with libgit2, in a bare repository that has no
+//! checkout.
 
 use std::io::Write;
 use std::path::Path;
@@ -65,7 +66,8 @@ impl Objects {
         Ok((commit, pack.to_vec()))
     }
 
-    /// Writes `tree` again with the blob `new_objects[0]` at `path`, and adds each new tree to `new_objects`.
+    /// Writes `tree` again with the blob `new_objects[0]` at `path`, and adds each new tree to
+    /// `new_objects`.
     fn add_file(
         &self,
         tree: Option<Tree<'_>>,

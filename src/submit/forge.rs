@@ -51,7 +51,8 @@ impl Forge {
         self.call(self.url(path, &[]), None)
     }
 
-    /// The first item of a paged list for which `wanted` holds. None also if the list cannot be had.
+    /// The first item of a paged list for which `wanted` holds. None also if the list cannot be
+    /// had.
     fn find_in_list(
         &self,
         path: &str,
@@ -159,7 +160,8 @@ impl Forge {
         if ahead == 0 {
             return Some(fork_tip);
         }
-        // Gitea names no merge base, but lists all the fork's own commits: a parent outside that list is the upstream's.
+        // Gitea names no merge base, but lists all the fork's own commits: a parent outside that
+        // list is the upstream's.
         let from_commits = || {
             let own =
                 comparison["commits"].as_array().filter(|commits| commits.len() as u64 == ahead)?;

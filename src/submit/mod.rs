@@ -1,5 +1,5 @@
-//! Publishes a report as a pull request. Every step can be repeated, so a rerun after any failure ends with one branch
-//! and one pull request.
+//! Publishes a report as a pull request. Every step can be repeated, so a rerun after any failure
+//! ends with one branch and one pull request.
 
 mod commit;
 mod connection;
@@ -133,8 +133,9 @@ fn wait_until_ready(remote: &Remote<'_>, fork: &Repository) -> Result<(Oid, Refe
     bail!("{} still has no branch {} after five minutes", fork.full_name, fork.default_branch)
 }
 
-/// A commit that both sides have, so that the push is small and the pull request holds the one file. The tip of a fork
-/// that is ahead would bring the user's own commits along, and their branch is not ours to sync.
+/// A commit that both sides have, so that the push is small and the pull request holds the one
+/// file. The tip of a fork that is ahead would bring the user's own commits along, and their branch
+/// is not ours to sync.
 fn choose_base(
     forge: &Forge,
     plan: &Plan,

@@ -1,5 +1,5 @@
-//! Fetches and pushes over HTTP ourselves. libgit2's transport cannot leave out blobs, and so would move the whole
-//! repository, tens of megabytes, to add one small file.
+//! Fetches and pushes over HTTP ourselves. libgit2's transport cannot leave out blobs, and so would
+//! move the whole repository, tens of megabytes, to add one small file.
 
 use anyhow::{Context, Result, bail};
 use git2::Oid;

@@ -77,7 +77,8 @@ fn as_claude(field: &str) -> Value {
 }
 
 fn as_gemini(field: &str) -> Value {
-    json!([{"error": {"code": 400, "message": format!("Unknown name \"{field}\": no such field.")}}])
+    json!([{"error": {"code": 400, "message": format!("Unknown name \"{field}\": no such \
+        field.")}}])
 }
 
 #[test]

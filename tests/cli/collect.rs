@@ -6,18 +6,22 @@ use crate::support::stores::notes_by_id;
 use crate::support::*;
 
 const INSTANCE_FILE: &str = "home/.openclaw/workspace/db/.memory-bench-instance-id";
-const PYTHON_LOG: &str = "CREATE TABLE retrieval_log (id INTEGER PRIMARY KEY, timestamp, query, query_id, strategy, ndcg, judge_method, ablation_config, algorithm_version);";
+const PYTHON_LOG: &str = "CREATE TABLE retrieval_log (id INTEGER PRIMARY KEY, timestamp, query, \
+    query_id, strategy, ndcg, judge_method, ablation_config, algorithm_version);";
 
 /// A store, a run and usage files with a marker wherever a user can put text.
 pub fn plant_markers(sandbox: &Sandbox) -> String {
     let store = "MARKER-folder/db/MARKER.db";
     sandbox.tinkerclaw();
     sandbox.sql(&format!(
-        "INSERT INTO memories (content, memory_type, source, created_at, last_accessed, metadata) VALUES ('MARKER', 'MARKER', 'MARKER', 'MARKER', 'MARKER', 'MARKER');
+        "INSERT INTO memories (content, memory_type, source, created_at, last_accessed, metadata) \
+         VALUES ('MARKER', 'MARKER', 'MARKER', 'MARKER', 'MARKER', 'MARKER');
          INSERT INTO associations VALUES (999, 1, 2, 'MARKER', 0.5, 'MARKER', 'MARKER');
          CREATE TABLE hierarchy (level, summary); INSERT INTO hierarchy VALUES ('MARKER', 'MARKER');
-         CREATE TABLE shared_memories (shared_by, consent_owner); INSERT INTO shared_memories VALUES ('MARKER', 'MARKER');
-         {PYTHON_LOG} INSERT INTO retrieval_log VALUES (1, datetime('now'), 'MARKER', 'MARKER', 'MARKER', 'MARKER', 'MARKER', '{{\"label\": \"MARKER\"}}', 'abc1234 MARKER')"
+         CREATE TABLE shared_memories (shared_by, consent_owner); INSERT INTO shared_memories \
+         VALUES ('MARKER', 'MARKER');
+         {PYTHON_LOG} INSERT INTO retrieval_log VALUES (1, datetime('now'), 'MARKER', 'MARKER', \
+         'MARKER', 'MARKER', 'MARKER', '{{\"label\": \"MARKER\"}}', 'abc1234 MARKER')"
     ));
     sandbox.write(store, std::fs::read(sandbox.path(stores::USUAL_PLACE)).unwrap());
     sandbox.write("MARKER-folder/db/.memory-bench-instance-id", "MARKER");
@@ -25,7 +29,11 @@ pub fn plant_markers(sandbox: &Sandbox) -> String {
         "MARKER-folder/memory/claude-usage.json",
         &json!({"totalTokens": "MARKER", "totalCost": 1.234, "plan": "MARKER"}),
     );
-    sandbox.write_json("MARKER.json", &json!([{"id": "MARKER", "query": "MARKER", "category": "MARKER", "difficulty": "MARKER", "notes": "MARKER", "relevant": [1]}]));
+    sandbox.write_json(
+        "MARKER.json",
+        &json!([{"id": "MARKER", "query": "MARKER",
+        "category": "MARKER", "difficulty": "MARKER", "notes": "MARKER", "relevant": [1]}]),
+    );
     sandbox.run(&format!("rate --db {store} --testset MARKER.json --ablation")).succeeds();
     format!("collect --db {store} --include-token-stats")
 }
@@ -44,8 +52,10 @@ fn no_marker_reaches_a_report() {
         "abc1234"
     );
 
-    let hello = json!({"system": "MARKER", "version": "MARKER", "arms": ["MARKER"], "capabilities": ["statistics"]});
-    let statistics = json!({"MARKER": 1, "memories": {"total_active": 2, "type_distribution": {"MARKER": 2}}, "index": {"embedding_model": "MARKER"}});
+    let hello = json!({"system": "MARKER", "version": "MARKER", "arms": ["MARKER"],
+        "capabilities": ["statistics"]});
+    let statistics = json!({"MARKER": 1, "memories": {"total_active": 2,
+        "type_distribution": {"MARKER": 2}}, "index": {"embedding_model": "MARKER"}});
     let runner = sandbox
         .scripted(json!({"memories": notes_by_id(), "hello": hello, "statistics": statistics}));
     sandbox.run(&format!("rate {runner} --testset MARKER.json")).succeeds();
@@ -59,7 +69,8 @@ fn statistics_count_what_is_there_and_leave_out_what_is_not_recorded() {
     let sandbox = Sandbox::new();
     sandbox.tinkerclaw();
     sandbox.sql(
-        "UPDATE memories SET is_deleted = id > 10, importance = iif(id <= 5, 0.3, 1.0), created_at = datetime('now', '-8 days');
+        "UPDATE memories SET is_deleted = id > 10, importance = iif(id <= 5, 0.3, 1.0), \
+         created_at = datetime('now', '-8 days');
          DELETE FROM memories_vec WHERE memory_id = 1; DELETE FROM associations;
          INSERT INTO associations VALUES (1, 1, 2, 'causal', 0.5, '', NULL)",
     );
@@ -100,7 +111,8 @@ fn the_python_tools_rows_are_all_counted_by_instant_and_kept_apart_by_judge() {
     sandbox.sql(&format!(
         "{PYTHON_LOG} WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 961)
          INSERT INTO retrieval_log (timestamp, query, query_id, strategy, ndcg, judge_method)
-         SELECT datetime('now', iif(i = 961, '-25 hours', '-1439 minutes')), 'q', 'T01', 'hybrid', i % 2,
+         SELECT datetime('now', iif(i = 961, '-25 hours', '-1439 minutes')), 'q', 'T01', \
+         'hybrid', i % 2,
              iif(i % 2, 'local/embedding-similarity', 'openai/gpt-4o-mini') FROM n"
     ));
     sandbox.run(&format!("rate {}", sandbox.demo_answers())).succeeds();
@@ -133,7 +145,8 @@ fn the_instance_id_is_kept_until_deleted_and_the_protocol_needs_seven_days() {
     let history = rusqlite::Connection::open(sandbox.path("state/history.db")).unwrap();
     history
         .execute(
-            "UPDATE reports SET collected_at = strftime('%FT%TZ', 'now', '-7 days', '-1 minute') WHERE rowid = 1",
+            "UPDATE reports SET collected_at = strftime('%FT%TZ', 'now', '-7 days', '-1 minute') \
+             WHERE rowid = 1",
             [],
         )
         .unwrap();
@@ -176,7 +189,8 @@ fn a_report_never_overwrites_a_database() {
     assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM memories"), 142);
 }
 
-/// Five sites whose latest precision is 0.1 to 0.5, one with another judge, and a file that is no report.
+/// Five sites whose latest precision is 0.1 to 0.5, one with another judge, and a file that is no
+/// report.
 pub fn write_sites(sandbox: &Sandbox) {
     let report = sandbox.report();
     let collected: jiff::Timestamp = report["collected_at"].as_str().unwrap().parse().unwrap();

@@ -21,9 +21,12 @@ impl Gitea {
         let (root, port) = (sandbox.path("gitea"), free_port());
         let config = format!(
             "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\nWORK_PATH = {root}\n\
-             [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
-             [database]\nDB_TYPE = sqlite3\nPATH = {root}/gitea.db\n[security]\nINSTALL_LOCK = true\n\
-             [cron]\nENABLED = false\n[cron.update_checker]\nENABLED = false\n[actions]\nENABLED = false\n[log]\nLEVEL = Error\n",
+             [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = \
+             http://127.0.0.1:{port}/\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
+             [database]\nDB_TYPE = sqlite3\nPATH = {root}/gitea.db\n[security]\nINSTALL_LOCK = \
+             true\n\
+             [cron]\nENABLED = false\n[cron.update_checker]\nENABLED = false\n[actions]\nENABLED \
+             = false\n[log]\nLEVEL = Error\n",
             root = root.display()
         );
         let config = sandbox.write("gitea/app.ini", config);
@@ -32,10 +35,18 @@ impl Gitea {
         };
         Output::of(&mut gitea("migrate")).succeeds();
         let tokens = ["research", "visitor"].map(|name| {
-            Output::of(&mut gitea(&format!("admin user create --username {name} --email {name}@example.com --random-password --must-change-password=false"))).succeeds();
-            let output = Output::of(&mut gitea(&format!("admin user generate-access-token --username {name} --scopes all --raw")));
+            Output::of(&mut gitea(&format!(
+                "admin user create --username {name} --email \
+                {name}@example.com --random-password --must-change-password=false"
+            )))
+            .succeeds();
+            let output = Output::of(&mut gitea(&format!(
+                "admin user generate-access-token \
+                --username {name} --scopes all --raw"
+            )));
             // Gitea logs to stdout too.
-            output.succeeds().stdout.lines().find(|line| line.len() == 40 && hex::decode(line).is_ok()).unwrap().to_owned()
+            let is_token = |line: &&str| line.len() == 40 && hex::decode(line).is_ok();
+            output.succeeds().stdout.lines().find(is_token).unwrap().to_owned()
         });
         let server = gitea("web").stdout(Stdio::null()).spawn().unwrap();
         wait_until("Gitea", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
@@ -104,22 +115,10 @@ fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_own
             "submit report.json --repo research/{name} --api-url http://{}/api/v1",
             gitea.address
         );
-        sandbox
-            .in_terminal(&submit)
-            .wait_for("more lines")
-            .press("q")
-            .answer("publish")
-            .succeeds()
-            .says("Opened")
-            .says(&format!("research/{name}/pulls/1"));
-        sandbox
-            .in_terminal(&submit)
-            .wait_for("more lines")
-            .press("q")
-            .answer("publish")
-            .succeeds()
-            .says("already")
-            .says("/pulls/1");
+        let publish =
+            || sandbox.in_terminal(&submit).wait_for("more lines").press("q").answer("publish");
+        publish().succeeds().says("Opened").says(&format!("research/{name}/pulls/1"));
+        publish().succeeds().says("already").says("/pulls/1");
         assert_eq!(
             gitea
                 .call(0, &format!("repos/research/{name}/pulls/1/files"), None)

@@ -24,7 +24,8 @@ fn setup() -> (Sandbox, String) {
         NOTES[0],
         "and so on ".repeat(24)
     );
-    let memories = json!({"a": with_secrets, "b": NOTES[2], "c": "UNRETURNED gateway port", "d": "UNRETURNED too"});
+    let memories = json!({"a": with_secrets, "b": NOTES[2], "c": "UNRETURNED gateway port",
+        "d": "UNRETURNED too"});
     let results: serde_json::Map<_, _> =
         queries.into_iter().map(|query| (query, json!(["a", "b"]))).collect();
     let rate = format!(
@@ -37,15 +38,14 @@ fn setup() -> (Sandbox, String) {
 fn completion(message: Value, finish_reason: &str) -> Response {
     reply(
         200,
-        json!({"model": "served-model", "choices": [{"message": message, "finish_reason": finish_reason}]}),
+        json!({"model": "served-model", "choices": [{"message": message,
+            "finish_reason": finish_reason}]}),
     )
 }
 
 fn honest(request: &Request) -> Response {
-    completion(
-        json!({"content": json!({"rating": if holds(&request.body, "8443") { 5 } else { 1 }}).to_string()}),
-        "stop",
-    )
+    let rating = if holds(&request.body, "8443") { 5 } else { 1 };
+    completion(json!({"content": json!({"rating": rating}).to_string()}), "stop")
 }
 
 fn openai(rate: &str, server: &Server) -> String {
@@ -232,10 +232,9 @@ fn embedding_server() -> Server {
                 .parse::<f64>()
                 .map_or(json!([1, 0]), |cosine| json!([cosine, (1.0 - cosine * cosine).sqrt()]))
         };
-        reply(
-            200,
-            json!({"embeddings": request.json()["texts"].as_array().unwrap().iter().map(vector).collect::<Vec<_>>()}),
-        )
+        let vectors: Vec<_> =
+            request.json()["texts"].as_array().unwrap().iter().map(vector).collect();
+        reply(200, json!({"embeddings": vectors}))
     })
 }
 
@@ -264,7 +263,8 @@ fn agreement_matches_hand_arithmetic_at_the_python_tools_thresholds() {
     ));
     assert_eq!(
         result["ratings_by_label"],
-        json!({"0": [1, 1, 0, 0, 0], "1": [0, 0, 1, 0, 0], "2": [0, 1, 0, 1, 0], "3": [0, 0, 0, 0, 1]})
+        json!({"0": [1, 1, 0, 0, 0], "1": [0, 0, 1, 0, 0], "2": [0, 1, 0, 1, 0],
+            "3": [0, 0, 0, 0, 1]})
     );
     // Four of six agree, against half by chance; eight of nine pairs are in order.
     assert_close(result["kappa"].as_f64().unwrap(), 1.0 / 3.0, 1e-12);

@@ -26,7 +26,8 @@ fn publish(sandbox: &Sandbox, forge: &Forge) -> Output {
     sandbox.in_terminal(&format!("{} --yes", forge.submit())).finish().never_says(TOKEN)
 }
 
-/// Fetches `source`'s one report branch into a checkout of the upstream, and checks it as a maintainer would.
+/// Fetches `source`'s one report branch into a checkout of the upstream, and checks it as a
+/// maintainer would.
 pub fn assert_one_branch_with_one_file(sandbox: &Sandbox, checkout: &Path, source: &str) {
     git(checkout, &format!("fetch -q '{source}' refs/heads/bench/*:refs/heads/bench/*"));
     let branch = git(checkout, "for-each-ref --format=%(refname) refs/heads/bench");

@@ -157,7 +157,8 @@ pub fn aggregate(aggregate: &Aggregate, width: usize) -> String {
     if !aggregate.groups.is_empty() {
         screen.item(
             "Note: ",
-            "Means are over each instance's latest run; a 95% interval over instances needs five of them.",
+            "Means are over each instance's latest run; a 95% interval over instances needs five \
+             of them.",
         );
     }
     let is_scored = |id: &str| {

@@ -1,4 +1,5 @@
-//! The chat model that the agent itself uses. OpenClaw makes the requests, so its keys stay with it.
+//! The chat model that the agent itself uses. OpenClaw makes the requests, so its keys stay with
+//! it.
 
 use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
@@ -100,7 +101,8 @@ impl Script {
             Some("unknown-agent") =>
                 "OpenClaw has no such agent, or several; name one with --agent",
             Some("no-model") => {
-                "OpenClaw has no model for this agent, or no key for it; see `openclaw models status`"
+                "OpenClaw has no model for this agent, or no key for it; see `openclaw models \
+                 status`"
             }
             _ => "OpenClaw failed to call the agent's model; see `openclaw models status`",
         })

@@ -107,7 +107,10 @@ impl State {
         let Some(path) = request.path.strip_prefix("/api/") else { return self.serve_git(request) };
         assert!(request.header("user-agent").is_some());
         let origin = format!("http://{}", request.header("host").unwrap());
-        let describe = |name: &str| json!({"full_name": name, "default_branch": "trunk", "clone_url": format!("{origin}/{name}")});
+        let describe = |name: &str| {
+            json!({"full_name": name, "default_branch": "trunk",
+            "clone_url": format!("{origin}/{name}")})
+        };
         match (
             request.method.as_str(),
             path.strip_prefix(&format!("repos/{UPSTREAM}")).unwrap_or(path),
@@ -127,10 +130,8 @@ impl State {
                 let list = |name: &str| git(&self.root.join(name), "rev-list trunk");
                 let (upstream, fork) = (list(UPSTREAM), list(&self.fork));
                 let ahead = fork.lines().take_while(|commit| !upstream.contains(commit)).count();
-                reply(
-                    200,
-                    json!({"total_commits": ahead, "merge_base_commit": {"sha": fork.lines().nth(ahead)}}),
-                )
+                let base = fork.lines().nth(ahead);
+                reply(200, json!({"total_commits": ahead, "merge_base_commit": {"sha": base}}))
             }
             ("GET", "/pulls") => reply(200, json!(self.pulls)),
             ("POST", "/pulls") => {
