@@ -50,7 +50,7 @@ fn keeps_the_contract(Subject { sandbox, flags, testset, sabotage, empty }: Subj
         .never_says("MARKER");
     assert_eq!(failed.stdout, "");
 
-    let refused = rate(&empty(), vec![asking("anything")]).exits(3);
+    let refused = rate(&empty(), vec![known[0].clone()]).exits(3);
     assert!(
         refused.stderr.contains("empty") || refused.stderr.contains("never been built"),
         "{}",

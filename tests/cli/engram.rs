@@ -76,7 +76,10 @@ fn it_is_searched_through_a_real_gateway() {
     let config = json!({
         "update": {"checkOnStart": false}, "discovery": {"mdns": {"mode": "off"}},
         "models": {"catalogRefresh": {"enabled": false}},
-        "gateway": {"mode": "local", "port": port, "auth": {"mode": "token", "token": "the-token"}},
+        "gateway": {
+            "mode": "local", "bind": "loopback", "port": port,
+            "auth": {"mode": "token", "token": "the-token"},
+        },
         "plugins": {
             "allow": [id], "slots": {"memory": id}, "entries": {id: {"enabled": true}},
             "load": {"paths": [sandbox.path("plugin")]},
