@@ -14,6 +14,8 @@ use crate::testset::dataset::Format;
 /// Is given the store that `--db` named or that the search found, if any.
 type Locate = fn(&Options, Option<&Path>, &Rc<Resources>) -> Result<Box<dyn Store>>;
 
+type FindLeftovers = fn(&Path) -> Result<Vec<Leftover>>;
+
 pub struct System {
     pub name: &'static str,
     /// Giving some selects the first system that takes them all.
@@ -35,7 +37,7 @@ pub struct System {
     /// database is then never opened for writing, not even to tidy up.
     pub finds_its_own_store: bool,
     /// What measuring has left in or beside a store.
-    pub leftovers: Option<fn(&Path) -> Result<Vec<Leftover>>>,
+    pub leftovers: Option<FindLeftovers>,
     /// Its own format for data sets.
     pub dataset_format: Option<&'static Format>,
     pub locate: Locate,
