@@ -211,12 +211,6 @@ impl TestSet {
         }
     }
 
-    /// Where the query at this position stands in its file, such as `line 3`.
-    pub fn place(&self, position: usize) -> String {
-        let place = self.columns.places.get(position).cloned();
-        place.unwrap_or_else(|| format!("entry {}", position + 1))
-    }
-
     /// One line on how the file was read. It quotes no query and no answer.
     pub fn reading(&self) -> String {
         let Columns { used, spare, remarks, .. } = &self.columns;
