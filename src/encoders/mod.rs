@@ -35,6 +35,7 @@ pub struct Source {
     pub folder: PathBuf,
     /// Forbids downloads.
     pub offline: bool,
+    #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a download reports"))]
     pub progress: std::sync::Arc<dyn crate::ui::Progress>,
 }
 
