@@ -1,15 +1,19 @@
 // Measures OpenClaw through `openclaw memory search`, for versions that the SDK route does not fit.
 
 import { RunnerError } from "../../runner/scripts/serve.mjs";
+import { armsFor } from "./arms.mjs";
 import { notesOnDisk } from "./cli-notes.mjs";
 import { CliSandbox } from "./cli-sandbox.mjs";
 import { resolveCliSettings } from "./cli-settings.mjs";
-import { readConfig } from "./config.mjs";
+import { merge, readConfig } from "./config.mjs";
 import { MemoryIndex } from "./memory-index.mjs";
-import { providerFailure, remoteHost } from "./provider.mjs";
+import { embeddingHost, providerFailure } from "./provider.mjs";
+import { recorded } from "./settings.mjs";
 
 /** @typedef {import("./config.mjs").Config} Config */
 /** @typedef {import("./cli-settings.mjs").CliSettings} CliSettings */
+
+const DEFAULT_QUERY = { maxResults: 6, minScore: 0.35, hybrid: { enabled: true } };
 
 /**
  * @param {import("./install.mjs").Install} install
@@ -21,9 +25,11 @@ export async function openCliRoute(install, { agent, workDir }) {
   const settings = resolveCliSettings(config, agent, !install.hasAgentDatabase);
   const userIndex = new MemoryIndex(settings.indexFile, settings.sources);
   const sandbox = new CliSandbox(install.launcher, config, settings, workDir);
-  const arms = armsFor(settings);
-  const { model, remote } = settings.search;
   const provider = expectedProvider(settings, userIndex);
+  const query = merge(DEFAULT_QUERY, settings.search.query);
+  const search = { ...settings.search, provider, query, sources: settings.sources };
+  // The command takes no options, and only older versions have settings for the ranking.
+  const arms = new Map([...armsFor(search)].filter(([, arm]) => !arm.options && (settings.legacy || !arm.query.hybrid)));
   /** @type {Promise<void> | undefined} */
   let prepared;
 
@@ -46,54 +52,46 @@ export async function openCliRoute(install, { agent, workDir }) {
       system: "openclaw",
       version: install.version,
       store: userIndex.file,
-      remote_embeddings: remoteHost(config, { provider, model, remote }),
+      embedding_host: embeddingHost(config, search),
       arms: [...arms.keys()],
+      default_k: query.maxResults,
+      settings: recorded(search),
       agent: settings.agentId,
-      route: "cli",
+      workspace: settings.workspace,
+      settings_key: settings.legacy ? "agents.defaults.memorySearch" : "memory.search",
     }),
+
+    extensions: {
+      survey: async () => ({
+        on_disk: Object.fromEntries(notesOnDisk(settings)),
+        indexed: Object.fromEntries(userIndex.notes()),
+      }),
+    },
 
     async check() {
       await requireFreshCopy();
-      const unembedded = provider === "none" ? 0 : userIndex.countUnembedded();
+      const unembedded = provider === "none" ? 0 : userIndex.countBadVectors().unembedded;
       return { stale: false, unindexed: 0, unembedded };
     },
 
-    async search({ arm, query, k }) {
-      const changes = arms.get(arm);
+    async search({ arm, query: text, k }) {
+      const changes = arms.get(arm)?.query;
       if (!changes) throw new Error("unknown arm");
       await requireFreshCopy();
-      if (!query.trim() || sandbox.index.isEmpty()) return [];
+      if (!text.trim() || sandbox.index.isEmpty()) return { results: [] };
       // One argument, so that no query is taken for a flag. An argument cannot hold a NUL.
-      const args = ["search", `--query=${query.replaceAll("\0", " ")}`, `--max-results=${k}`];
-      const reply = await sandbox.json(args, { ...changes, provider });
+      const args = ["search", `--query=${text.replaceAll("\0", " ")}`, `--max-results=${k}`];
+      const reply = await sandbox.json(args, { query: changes, provider });
       if (reply.status === "disabled") throw new RunnerError("memory-disabled");
       if (reply.stale) throw new RunnerError("index-mismatch", reply.warning);
-      return sandbox.index.expand(reply.results);
+      return { results: sandbox.index.expand(reply.results) };
     },
 
     corpus: ({ cursor }) => userIndex.page(cursor),
   };
 }
 
-/**
- * @param {CliSettings} settings
- * @returns {Map<string, Config>} Each arm's changes to the search settings.
- */
-function armsFor({ legacy, search }) {
-  const { hybrid = {}, minScore } = search.query ?? {};
-  const hybridIsConfigurable = legacy && hybrid.enabled !== false;
-  /** @type {Map<string, Config>} */
-  const arms = new Map([["configured", {}]]);
-  if (hybridIsConfigurable && hybrid.temporalDecay?.enabled) {
-    arms.set("no-decay", { query: { hybrid: { temporalDecay: { enabled: false } } } });
-  }
-  if (hybridIsConfigurable && hybrid.mmr?.enabled) {
-    arms.set("no-mmr", { query: { hybrid: { mmr: { enabled: false } } } });
-  }
-  if (minScore !== 0) arms.set("no-threshold", { query: { minScore: 0 } });
-  if (hybridIsConfigurable) arms.set("vector-only", { query: { hybrid: { enabled: false } } });
-  return arms;
-}
+
 
 /**
  * Searches name this provider, so that queries go where the user was told, or nowhere.

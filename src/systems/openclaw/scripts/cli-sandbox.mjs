@@ -91,6 +91,8 @@ export class CliSandbox {
     else delete env.OPENCLAW_AGENT_DIR;
 
     const command = [this.#launcher, "memory", ...args, "--agent", this.#settings.agentId];
+    // The command may replace the file.
+    this.index.close();
     return new Promise((resolve, reject) => {
       const options = { env, maxBuffer: MAX_OUTPUT_BYTES };
       const child = execFile(process.execPath, command, options, (error, stdout, stderr) => {

@@ -23,6 +23,16 @@ export async function readConfig(install, workDir) {
 
 /**
  * @param {import("./install.mjs").Install} install
+ * @returns {Promise<Config>} As the file has it: no default is filled in, and no variable replaced.
+ */
+export async function readWrittenConfig(install) {
+  const health = await install.functions("/plugin-sdk/health", ["readConfigFileSnapshot"]);
+  if (!health) throw new RunnerError("unsupported-version");
+  return (await health.readConfigFileSnapshot({ observe: false })).parsed ?? {};
+}
+
+/**
+ * @param {import("./install.mjs").Install} install
  * @param {string} workDir
  * @returns {Promise<Config>}
  */

@@ -1,9 +1,7 @@
 // Adds the user's indexed chunks, vectors included, to an index that OpenClaw built in a scratch folder.
-// The notes are never indexed a second time, so none can reach the provider, edited or not.
 
 import { DatabaseSync } from "node:sqlite";
-import { RunnerError } from "../../runner/scripts/serve.mjs";
-import { META_KEY } from "./memory-index.mjs";
+import { decodeVector, META_KEY } from "./memory-index.mjs";
 
 const CHUNK_DETAILS = ["memory_index_chunk_recall_metadata", "memory_index_chunk_provenance"];
 const VECTOR_TABLE = "memory_index_chunks_vec";
@@ -11,25 +9,33 @@ const VECTOR_TABLE = "memory_index_chunks_vec";
 /**
  * @param {import("./memory-index.mjs").MemoryIndex} index
  * @param {string} scratchFile
- * @param {(db: DatabaseSync) => Promise<void>} [prepare] Loads sqlite-vec, where the scratch index uses it.
+ * @param {object} [how]
+ * @param {boolean} [how.onlyConversations] The notes are there already, and the metadata fits them.
+ * @param {(db: DatabaseSync) => Promise<void>} [how.prepare] Loads sqlite-vec, where the index uses it.
  */
-export async function copyIndexInto(index, scratchFile, prepare) {
+export async function copyIndexInto(index, scratchFile, { onlyConversations, prepare } = {}) {
   const scratch = new DatabaseSync(scratchFile, { allowExtension: true });
   try {
     const hasVectorTable = columnsOf(scratch, `${VECTOR_TABLE}_rowids`).length > 0;
     if (hasVectorTable) await prepare?.(scratch);
     scratch.exec("PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE");
     index.read((real, { files, chunks, meta: metaTable }, meta) => {
-      for (const table of [files, chunks, ...CHUNK_DETAILS]) copyRows(real, scratch, table);
-      if (hasVectorTable) copyVectors(real, scratch, chunks);
+      const wanted = onlyConversations ? "source <> 'memory'" : "1";
+      if (scratch.prepare(`SELECT 1 FROM ${chunks} WHERE ${wanted}`).get()) return;
+      for (const table of [files, chunks]) copyRows(real, scratch, table, wanted);
+      for (const table of CHUNK_DETAILS) {
+        copyRows(real, scratch, table, `chunk_id IN (SELECT id FROM ${chunks} WHERE ${wanted})`);
+      }
+      if (hasVectorTable) copyVectors(real, scratch, `${chunks} WHERE ${wanted}`);
+      // Only some versions have triggers that fill the keyword index.
+      if (count(scratch, `${chunks}_fts`) < count(scratch, chunks)) {
+        copyRows(real, scratch, `${chunks}_fts`, wanted);
+      }
+      if (onlyConversations) return;
       // With the user's metadata, OpenClaw itself says whether these vectors fit the provider.
       scratch
         .prepare(`INSERT OR REPLACE INTO ${metaTable} (key, value) VALUES (?, ?)`)
         .run(META_KEY, JSON.stringify(meta));
-      // Triggers fill the keyword index; without them it would silently miss the copied rows.
-      if (count(scratch, `${chunks}_fts`) !== count(scratch, chunks)) {
-        throw new RunnerError("unsupported-version");
-      }
     });
     scratch.exec("COMMIT");
   } finally {
@@ -41,14 +47,15 @@ export async function copyIndexInto(index, scratchFile, prepare) {
  * @param {DatabaseSync} real
  * @param {DatabaseSync} scratch
  * @param {string} table
+ * @param {string} condition
  */
-function copyRows(real, scratch, table) {
+function copyRows(real, scratch, table, condition) {
   const columns = columnsOf(real, table);
   if (columns.length === 0) return;
   const names = columns.map((name) => `"${name}"`).join(", ");
   const values = columns.map(() => "?").join(", ");
-  const insert = scratch.prepare(`INSERT INTO ${table} (${names}) VALUES (${values})`);
-  for (const row of real.prepare(`SELECT ${names} FROM ${table} ORDER BY rowid`).iterate()) {
+  const insert = scratch.prepare(`INSERT OR IGNORE INTO ${table} (${names}) VALUES (${values})`);
+  for (const row of real.prepare(`SELECT ${names} FROM ${table} WHERE ${condition} ORDER BY rowid`).iterate()) {
     insert.run(...Object.values(row));
   }
 }
@@ -56,17 +63,13 @@ function copyRows(real, scratch, table) {
 /**
  * @param {DatabaseSync} real
  * @param {DatabaseSync} scratch
- * @param {string} chunks
+ * @param {string} chunks The table, and a condition on its rows.
  */
 function copyVectors(real, scratch, chunks) {
   const insert = scratch.prepare(`INSERT INTO ${VECTOR_TABLE} (id, embedding) VALUES (?, ?)`);
-  const embedded = real.prepare(`SELECT id, embedding FROM ${chunks} WHERE length(embedding) > 2`);
+  const embedded = real.prepare(`SELECT id, embedding FROM ${chunks} AND length(embedding) > 2`);
   for (const { id, embedding } of embedded.iterate()) {
-    const numbers =
-      embedding instanceof Uint8Array
-        ? new Float64Array(embedding.slice().buffer)
-        : JSON.parse(String(embedding));
-    insert.run(id, new Uint8Array(Float32Array.from(numbers).buffer));
+    insert.run(id, new Uint8Array(Float32Array.from(decodeVector(embedding)).buffer));
   }
 }
 

@@ -1,5 +1,6 @@
 // Reads the memory tables of an index. The same file may hold credentials and conversations.
 
+import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { RunnerError } from "../../runner/scripts/serve.mjs";
@@ -17,9 +18,30 @@ const LAYOUTS = [
 ];
 export const META_KEY = "memory_index_meta_v1";
 const PAGE_SIZE = 1000;
+/** The search tool removes these from a snippet. */
+const ANNOTATIONS = /<!--\s*(trigger|importance|project)\s*:.*?-->/gis;
 const SEARCHED = "source IN (SELECT value FROM json_each(?))";
 
+/**
+ * @param {Range} range
+ * @returns {string}
+ */
+export function idOf({ source, path, startLine, endLine }) {
+  return `${source === "memory" ? "" : `${source}:`}${path}#L${startLine}-L${endLine}`;
+}
+
+/**
+ * @param {unknown} cell Little-endian doubles, or in older indexes JSON.
+ * @returns {number[]}
+ */
+export function decodeVector(cell) {
+  if (!(cell instanceof Uint8Array)) return JSON.parse(String(cell || "[]"));
+  return Array.from(new Float64Array(cell.slice().buffer, 0, Math.floor(cell.length / 8)));
+}
+
 export class MemoryIndex {
+  /** @type {DatabaseSync | undefined} Kept open, since opening costs as much as a search's read. */
+  #db;
   #sources;
   #plantedIds;
 
@@ -42,7 +64,7 @@ export class MemoryIndex {
    */
   read(work) {
     if (!existsSync(this.file)) throw new RunnerError("index-missing");
-    const db = new DatabaseSync(this.file, { readOnly: true });
+    const db = (this.#db ??= new DatabaseSync(this.file, { readOnly: true }));
     try {
       db.exec("PRAGMA busy_timeout = 10000; BEGIN");
       const table = db.prepare("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?");
@@ -51,8 +73,14 @@ export class MemoryIndex {
       if (!tables || !row) throw new RunnerError("index-missing");
       return work(db, tables, JSON.parse(String(row.value)));
     } finally {
-      db.close();
+      // Ending the transaction this way is no error if `work` has ended it.
+      db.exec("SAVEPOINT done; ROLLBACK");
     }
+  }
+
+  close() {
+    this.#db?.close();
+    this.#db = undefined;
   }
 
   /** @returns {Meta} What the index was built for. */
@@ -65,12 +93,58 @@ export class MemoryIndex {
     return this.read((db, { chunks }) => !db.prepare(`SELECT 1 FROM ${chunks} LIMIT 1`).get());
   }
 
-  /** @returns {number} Chunks with no vector: an empty blob, or `[]` where vectors are JSON. */
-  countUnembedded() {
+  /**
+   * @param {number} [width] That of the provider's vectors, if it is known.
+   * @returns {{unembedded: number, misfits: number}} Vectors that are absent, and those of zeros or another width.
+   */
+  countBadVectors(width) {
     return this.read((db, { chunks }) => {
-      const sql = `SELECT count(*) AS n FROM ${chunks} WHERE ${SEARCHED} AND length(embedding) <= 2`;
-      return Number(db.prepare(sql).get(this.#sources)?.n);
+      const length = "iif(typeof(embedding) = 'blob', length(embedding) / 8, json_array_length(embedding))";
+      const isZero = "iif(typeof(embedding) = 'blob', embedding = zeroblob(length(embedding)), embedding NOT GLOB '*[1-9]*')";
+      const sql = `
+        SELECT total(length(embedding) <= 2) AS absent,
+          total(length(embedding) > 2 AND (${isZero} OR ${length} <> ?)) AS misfits
+        FROM ${chunks} WHERE ${SEARCHED}`;
+      const row = db.prepare(sql).get(width ?? null, this.#sources);
+      return { unembedded: Number(row?.absent), misfits: Number(row?.misfits) };
     });
+  }
+
+  /** @returns {Map<string, string>} The hash of each indexed note, by its path. */
+  notes() {
+    const rows = this.read((db, { files }) =>
+      db.prepare(`SELECT path, hash FROM ${files} WHERE source = 'memory'`).all(),
+    );
+    return new Map(rows.map((row) => [String(row.path), String(row.hash)]));
+  }
+
+  /**
+   * @param {string} id
+   * @returns {{text: string, vector: number[]} | undefined}
+   */
+  chunk(id) {
+    const [, path, startLine, endLine, piece = 1] = /^(?:sessions:)?(.*)#L(\d+)-L(\d+)(?:\.(\d+))?$/s.exec(id) ?? [];
+    const row = this.read((db, { chunks }) => {
+      const sql = `SELECT text, embedding FROM ${chunks} WHERE path = ? AND start_line = ? AND end_line = ? ORDER BY rowid`;
+      return path && db.prepare(sql).all(path, Number(startLine), Number(endLine))[Number(piece) - 1];
+    });
+    return row ? { text: String(row.text), vector: decodeVector(row.embedding) } : undefined;
+  }
+
+  /** @returns {(text: string) => number[] | undefined} Gives the stored vector of a chunk's text. */
+  vectorsByText() {
+    const hashOf = (/** @type {string} */ text) => createHash("sha256").update(text).digest("hex");
+    const ids = new Map();
+    this.read((db, { chunks }) => {
+      for (const { id, hash, text } of db.prepare(`SELECT id, hash, text FROM ${chunks}`).iterate()) {
+        ids.set(hash, id).set(hashOf(String(text)), id);
+      }
+    });
+    return (text) => {
+      const id = ids.get(hashOf(text));
+      const row = id && this.read((db, { chunks }) => db.prepare(`SELECT embedding FROM ${chunks} WHERE id = ?`).get(id));
+      return row && decodeVector(row.embedding);
+    };
   }
 
   /**
@@ -78,12 +152,9 @@ export class MemoryIndex {
    * @returns {{stale: boolean, unindexed: number}}
    */
   compareWith(onDisk) {
-    const rows = this.read((db, { files }) =>
-      db.prepare(`SELECT path, hash FROM ${files} WHERE source = 'memory'`).all(),
-    );
-    const indexed = new Set(rows.map((row) => row.path));
+    const indexed = this.notes();
     const unindexed = [...onDisk.keys()].filter((path) => !indexed.has(path)).length;
-    const changed = rows.some((row) => onDisk.get(String(row.path)) !== row.hash);
+    const changed = [...indexed].some(([path, hash]) => onDisk.get(path) !== hash);
     return { stale: changed || unindexed > 0, unindexed };
   }
 
@@ -109,7 +180,7 @@ export class MemoryIndex {
   }
 
   /**
-   * Replaces each hit's cut snippet with the whole chunk.
+   * Gives each hit's whole chunk, beside the snippet that the agent is shown.
    * @param {Hit[]} hits
    * @returns {Memory[]}
    */
@@ -124,7 +195,8 @@ export class MemoryIndex {
         // A running gateway reindexed the file between the search and this read.
         if (texts.length === 0) throw new RunnerError("index-stale");
         const piece = Math.max(0, texts.findIndex((text) => text.startsWith(hit.snippet)));
-        return { ...this.#memory(hit, piece, texts[piece]), score: hit.score };
+        const shown = hit.snippet.replace(ANNOTATIONS, "");
+        return { ...this.#memory(hit, piece, texts[piece]), shown, score: hit.score };
       });
     });
   }
@@ -135,11 +207,11 @@ export class MemoryIndex {
    * @param {string} text
    * @returns {Memory}
    */
-  #memory({ source, path, startLine, endLine }, piece, text) {
+  #memory(range, piece, text) {
+    const { path } = range;
     const plantedId = this.#plantedIds.get(path);
     if (plantedId !== undefined) return { id: plantedId, text };
-    const prefix = source === "memory" ? "" : `${source}:`;
     const suffix = piece === 0 ? "" : `.${piece + 1}`;
-    return { id: `${prefix}${path}#L${startLine}-L${endLine}${suffix}`, path, text };
+    return { id: idOf(range) + suffix, path, text };
   }
 }

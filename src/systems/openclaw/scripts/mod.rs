@@ -4,7 +4,12 @@ use crate::systems::runner::SERVE_SCRIPT;
 
 pub const ALL: &[(&str, &str)] = &[
     ("openclaw/scripts/runner.mjs", include_str!("runner.mjs")),
-    ("openclaw/scripts/cli-notes.mjs", include_str!("cli-notes.mjs")),
+    ("openclaw/scripts/arms.mjs", include_str!("arms.mjs")),
+("openclaw/scripts/diversity.mjs", include_str!("diversity.mjs")),
+("openclaw/scripts/mirror.mjs", include_str!("mirror.mjs")),
+("openclaw/scripts/settings.mjs", include_str!("settings.mjs")),
+("openclaw/scripts/vectors.mjs", include_str!("vectors.mjs")),
+("openclaw/scripts/cli-notes.mjs", include_str!("cli-notes.mjs")),
     ("openclaw/scripts/cli-route.mjs", include_str!("cli-route.mjs")),
     ("openclaw/scripts/cli-sandbox.mjs", include_str!("cli-sandbox.mjs")),
     ("openclaw/scripts/cli-settings.mjs", include_str!("cli-settings.mjs")),

@@ -1,31 +1,20 @@
-// Writes planted memories as notes, one file each.
-
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import path from "node:path";
+// Turns planted memories into notes, one file each.
 
 const DAY_MS = 86_400_000;
 // OpenClaw boosts a note whose path contains a query word, even a lone digit or letter.
 const NAME_SYMBOLS = "+=~@";
 
 /**
- * @param {string} workspace Whatever it held is removed.
  * @param {import("../../runner/scripts/serve.mjs").Planted[]} memories
- * @returns {Map<string, string>} The id of each memory, by its path in the workspace.
+ * @returns {{id: string, path: string, text: string}[]}
  */
-export function plantNotes(workspace, memories) {
-  const folder = path.join(workspace, "memory");
-  rmSync(folder, { recursive: true, force: true });
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+export function plantedNotes(memories) {
   const now = Date.now();
-  const ids = new Map();
-  for (const [position, { id, text, age_days: ageDays }] of memories.entries()) {
+  return memories.map(({ id, text, age_days: ageDays }, position) => {
     // Only a date in its name makes a note decay.
     const date = ageDays == null ? "" : `${isoDate(now - ageDays * DAY_MS)}-`;
-    const name = `${date}${wordlessName(position)}.md`;
-    writeFileSync(path.join(folder, name), text, { mode: 0o600 });
-    ids.set(`memory/${name}`, id);
-  }
-  return ids;
+    return { id, path: `memory/${date}${wordlessName(position)}.md`, text };
+  });
 }
 
 /**

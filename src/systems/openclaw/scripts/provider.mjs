@@ -15,16 +15,16 @@ const DEFAULT_HOSTS = new Map([
   ["ollama", "localhost"],
   ["lmstudio", "localhost"],
 ]);
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\]|0\.0\.0\.0)$/;
+
 const REFUSED = /\b(HTTP|status|failed:?|error:?) \(?40[13]\b|unauthori[sz]ed|api[ _-]?key|credential|secret/i;
 
 /**
  * @param {Config} config
  * @param {{provider: string, model?: string, remote?: Config}} search The agent's search settings.
  * @returns {string | undefined} The host that receives texts, or failing that the provider's name.
- *   Undefined only when they are known to stay on this machine.
+ *   Undefined if they go to no server at all.
  */
-export function remoteHost(config, search) {
+export function embeddingHost(config, search) {
   const provider = search.provider.toLowerCase();
   if (provider === "none" || provider === "local") return undefined;
   const entry = providerEntry(config, provider)?.[1];
@@ -32,10 +32,7 @@ export function remoteHost(config, search) {
   if (!honoursBaseUrl) return provider;
 
   const baseUrl = search.remote?.baseUrl?.trim() || (entry?.baseUrl ?? entry?.baseURL)?.trim();
-  const host = (baseUrl ? hostOf(baseUrl) : DEFAULT_HOSTS.get(provider)) ?? provider;
-  if (!LOOPBACK.test(host)) return host;
-  // A local Ollama forwards these models to its cloud, whichever API it is called through.
-  return /[:-]cloud$/i.test(search.model ?? "") ? "ollama.com" : undefined;
+  return (baseUrl ? hostOf(baseUrl) : DEFAULT_HOSTS.get(provider)) ?? provider;
 }
 
 /**

@@ -1,15 +1,20 @@
 // Measures OpenClaw in this process, through a read-only memory manager.
 
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import path from "node:path";
 import { RunnerError } from "../../runner/scripts/serve.mjs";
-import { chooseAgent, readConfig, usesBuiltInMemory, withAgent } from "./config.mjs";
+import { armsFor } from "./arms.mjs";
+import { chooseAgent, readConfig, readWrittenConfig, usesBuiltInMemory, withAgent } from "./config.mjs";
 import { connectProvider, openManager, requireMatchingIndex } from "./manager.mjs";
 import { MemoryIndex } from "./memory-index.mjs";
-import { remoteHost } from "./provider.mjs";
+import { plantedNotes } from "./planted-notes.mjs";
+import { embeddingHost } from "./provider.mjs";
 import { ScratchStore } from "./scratch-store.mjs";
 import { loadSdk } from "./sdk.mjs";
-import { armsFor, Searcher } from "./searcher.mjs";
+import { Searcher } from "./searcher.mjs";
 import { resolveSecrets } from "./secrets.mjs";
+import { formerState, keysOf, modelOf, objectionTo, recorded, withSettings } from "./settings.mjs";
+import { findMisfits } from "./vectors.mjs";
 
 /** @typedef {import("./config.mjs").Config} Config */
 /** @typedef {import("./sdk.mjs").Sdk} Sdk */
@@ -39,15 +44,17 @@ export async function openSdkRoute(install, { agent, workDir }) {
   if (!settings.store?.databasePath || !settings.searchSources || !settings.query?.hybrid) return null;
 
   const enabled = searchEnabled && usesBuiltInMemory(config);
-  const agentSetup = { sdk, config, agentId, settings, enabled, workDir };
+  const agentSetup = { install, sdk, config, userConfig, agentId, settings, enabled, workDir };
   if (enabled && (await managerHasChanged(agentSetup))) return null;
-  return new SdkRoute(install.version, agentSetup);
+  return new SdkRoute(agentSetup);
 }
 
 /**
  * @typedef {object} AgentSetup
+ * @property {import("./install.mjs").Install} install
  * @property {Sdk} sdk
- * @property {Config} config
+ * @property {Config} config What is measured: the user's, with no fallback provider.
+ * @property {Config} userConfig
  * @property {string} agentId
  * @property {Config} settings The agent's search settings, as OpenClaw resolved them.
  * @property {boolean} enabled
@@ -69,52 +76,56 @@ async function managerHasChanged({ sdk, config, agentId, settings }) {
   }
 }
 
+/**
+ * @typedef {object} Variant
+ * @property {Config} [settings] Values by their keys.
+ * @property {Record<string, string | null>} [files] Laid over the workspace; null takes one away.
+ * @property {boolean} [with_unindexed] Whether notes that the index lacks are indexed too.
+ */
+
 class SdkRoute {
-  #version;
   #setup;
   #userIndex;
   #workspace;
-  /** @type {Config | undefined} */
-  #configWithSecrets;
   /** @type {ScratchStore | undefined} */
   #scratch;
   /** @type {Searcher | undefined} */
   #searcher;
+  /** @type {Map<string, number[]>} Of the user's own model. */
+  #queryVectors = new Map();
 
-  /**
-   * @param {string} version
-   * @param {AgentSetup} setup
-   */
-  constructor(version, setup) {
+  /** @param {AgentSetup} setup */
+  constructor(setup) {
     const { sdk, config, agentId, settings } = setup;
-    this.#version = version;
     this.#setup = setup;
     this.#userIndex = new MemoryIndex(settings.store.databasePath, settings.searchSources);
     this.#workspace = sdk.resolveAgentWorkspaceDir(config, agentId);
   }
 
   hello() {
-    const { config, agentId, settings } = this.#setup;
-    const { provider, model, remote } = settings;
+    const { install, config, userConfig, agentId } = this.#setup;
+    const { entry } = chooseAgent(userConfig, agentId);
+    // A change for one agent of several must not reach the others.
+    const isOwn = entry.memory?.search || Object.keys(userConfig.agents?.entries ?? {}).length > 1;
     return {
       system: "openclaw",
-      version: this.#version,
+      version: install.version,
       store: this.#userIndex.file,
-      remote_embeddings: remoteHost(config, { provider, model, remote }),
-      arms: armsFor(settings),
       agent: agentId,
       workspace: this.#workspace,
-      route: "sdk",
+      settings_key: isOwn ? `agents.entries.${agentId}.memory.search` : "memory.search",
+      ...this.#describe(config),
     };
   }
 
   async check() {
     const { settings } = this.#setup;
     const searcher = await this.#currentSearcher();
-    const unembedded = settings.provider === "none" ? 0 : searcher.index.countUnembedded();
+    const { unembedded } = this.#badVectors(searcher);
     if (this.#scratch) return { stale: false, unindexed: 0, unembedded };
+
     const { stale, unindexed } = settings.searchSources.includes("memory")
-      ? this.#userIndex.compareWith(await this.#notesOnDisk())
+      ? this.#userIndex.compareWith(await this.#notesOnDisk(settings))
       : { stale: false, unindexed: 0 };
     const sessionsStale = settings.searchSources.includes("sessions") && searcher.hasUnindexedSessions();
     return { stale: stale || sessionsStale, unindexed, unembedded };
@@ -131,34 +142,107 @@ class SdkRoute {
     return (this.#searcher?.index ?? this.#userIndex).page(cursor);
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").FillRequest} request */
-  async fill({ keep, memories }) {
+  /** @param {import("../../runner/scripts/serve.mjs").FillRequest & Variant} request */
+  async fill({ keep, memories, settings: changes = {}, files: overlay = {}, with_unindexed: withUnindexed }) {
     const { sdk, agentId, workDir } = this.#setup;
     // Learn of a missing or mismatched index before anything is sent to the provider.
     if (keep && !this.#scratch) await this.#currentSearcher();
-    const config = await this.#usableConfig();
-    await this.close();
-    this.#scratch ??= new ScratchStore(sdk, config, agentId, workDir);
-    this.#searcher = await this.#scratch.fill(memories, keep ? this.#userIndex : null);
+    const config = await this.#usableConfig(changes);
+    const settings = sdk.resolveMemorySearchConfig(config, agentId);
+    const isSameModel = modelOf(settings) === modelOf(this.#setup.settings);
+
+    const files = keep ? await this.#readNotes(settings, Boolean(withUnindexed)) : new Map();
+    const planted = plantedNotes(memories);
+    for (const { path: name, text } of planted) files.set(name, { text });
+    for (const [name, text] of Object.entries(overlay)) {
+      if (text === null) files.delete(name);
+      else files.set(name, { text });
+    }
+    const last = this.#searcher;
+    this.#searcher = undefined;
+    if (!this.#scratch) await last?.close();
+    this.#scratch ??= new ScratchStore(sdk, agentId, this.#workspace, workDir);
+    this.#searcher = await this.#scratch.fill({
+      config,
+      files,
+      plantedIds: new Map(planted.map((note) => [note.path, note.id])),
+      kept: keep && isSameModel ? this.#userIndex : null,
+      maySend: (text) => !keep || withUnindexed || planted.some((note) => note.text.includes(text.trim())),
+      queryVectors: keep && isSameModel ? this.#queryVectors : new Map(),
+    });
+    return this.#describe(config);
   }
+
+  /** What only OpenClaw's adapter asks. */
+  extensions = {
+    /** Which notes OpenClaw would index under these settings, and which it has. */
+    survey: async (/** @type {Variant} */ { settings: changes = {} }) => {
+      const { install, sdk, config, agentId, settings: current, workDir } = this.#setup;
+      const objection = await objectionTo(install, changes, workDir);
+      if (objection) return { objection };
+      const changed = withSettings(config, changes);
+      const settings = sdk.resolveMemorySearchConfig(changed, agentId);
+      if (!settings) return { objection: "it switches memory search off" };
+      return {
+        on_disk: Object.fromEntries(await this.#notesOnDisk(settings)),
+        indexed: Object.fromEntries(this.#userIndex.notes()),
+        keeps_vectors: modelOf(settings) === modelOf(current),
+        ...this.#describe(changed),
+      };
+    },
+    /** What it takes to put these keys back as they are now, and which keys are set at all. */
+    former: async (/** @type {{keys: string[]}} */ { keys }) => {
+      const written = await readWrittenConfig(this.#setup.install);
+      return { former: keys.map((key) => formerState(written, key)), keys: keysOf(written) };
+    },
+    trace: async (/** @type {{query: string, ids: string[]}} */ request) =>
+      (await this.#currentSearcher()).trace(request),
+    vectors: async (/** @type {{suspects?: {id: string, query?: string}[]}} */ { suspects }) => {
+      const searcher = await this.#currentSearcher();
+      if (suspects) return { ids: await findMisfits(searcher, this.#queryVectors, suspects) };
+      return { misfits: this.#badVectors(searcher).misfits, best_cosine: searcher.bestCosine };
+    },
+  };
 
   async close() {
-    const searcher = this.#searcher;
-    this.#searcher = undefined;
-    await searcher?.close();
+    await (this.#scratch ?? this.#searcher)?.close();
+    this.#userIndex.close();
   }
 
-  /** @returns {Promise<Config>} */
-  async #usableConfig() {
+  /** @param {Config} config */
+  #describe(config) {
+    const { sdk, agentId } = this.#setup;
+    const settings = sdk.resolveMemorySearchConfig(config, agentId);
+    return {
+      arms: [...armsFor(settings).keys()],
+      default_k: settings.query.maxResults,
+      settings: recorded(settings),
+      embedding_host: embeddingHost(config, settings),
+      prompt_characters: config.agents?.defaults?.bootstrapMaxChars,
+    };
+  }
+
+  /** @param {Searcher} searcher */
+  #badVectors({ manager, index }) {
+    if (!manager.provider) return { unembedded: 0, misfits: 0 };
+    return index.countBadVectors(this.#queryVectors.values().next().value?.length);
+  }
+
+  /**
+   * @param {Config} [changes]
+   * @returns {Promise<Config>}
+   */
+  async #usableConfig(changes = {}) {
     const { sdk, config, agentId, enabled } = this.#setup;
     if (!enabled) throw new RunnerError("memory-disabled");
-    return (this.#configWithSecrets ??= await resolveSecrets(sdk, config, agentId));
+    return resolveSecrets(sdk, withSettings(config, changes), agentId);
   }
 
   /** @returns {Promise<Searcher>} */
   async #currentSearcher() {
     if (this.#searcher) return this.#searcher;
     if (this.#scratch) throw new Error("the last fill failed");
+
     const { sdk, agentId, settings } = this.#setup;
     const cfg = await this.#usableConfig();
     // Throws if the index was never built.
@@ -172,17 +256,37 @@ class SdkRoute {
       await manager.close();
       throw error;
     }
-    return (this.#searcher = new Searcher(manager, this.#userIndex));
+    const shared = { isScratch: false, queryVectors: this.#queryVectors };
+    return (this.#searcher = new Searcher(manager, this.#userIndex, shared));
   }
 
-  /** @returns {Promise<Map<string, string>>} The hash of each note, by path. */
-  async #notesOnDisk() {
-    const { sdk, settings } = this.#setup;
+  /**
+   * @param {Config} settings
+   * @returns {Promise<Map<string, string>>} The hash of each note, by path.
+   */
+  async #notesOnDisk({ extraPaths, multimodal }) {
+    const { sdk } = this.#setup;
     const hashes = new Map();
-    for (const file of await sdk.listMemoryFiles(this.#workspace, settings.extraPaths, settings.multimodal)) {
-      const note = await sdk.buildFileEntry(file, this.#workspace, settings.multimodal);
+    for (const file of await sdk.listMemoryFiles(this.#workspace, extraPaths, multimodal)) {
+      const note = await sdk.buildFileEntry(file, this.#workspace, multimodal);
       if (note) hashes.set(note.path, note.hash);
     }
     return hashes;
+  }
+
+  /**
+   * @param {Config} settings
+   * @param {boolean} withUnindexed
+   * @returns {Promise<Map<string, import("./mirror.mjs").NoteFile>>}
+   */
+  async #readNotes(settings, withUnindexed) {
+    const indexed = this.#userIndex.notes();
+    const notes = new Map();
+    for (const [name, hash] of await this.#notesOnDisk(settings)) {
+      if (!name.endsWith(".md") || !(withUnindexed || indexed.get(name) === hash)) continue;
+      const file = path.resolve(this.#workspace, name);
+      notes.set(name, { text: readFileSync(file, "utf8"), modified: statSync(file).mtime });
+    }
+    return notes;
   }
 }

@@ -1,18 +1,20 @@
 // The request loop of the runner protocol (docs/runner-protocol.md).
 
-/** @typedef {{id: string, text: string, score?: number, path?: string}} Memory */
+/** @typedef {{id: string, text: string, score?: number, path?: string, shown?: string}} Memory */
+/** @typedef {{results: Memory[], untimed?: boolean}} Results */
 /** @typedef {{id: string, text: string, age_days?: number | null, native?: unknown}} Planted */
-/** @typedef {{arm: string, query: string, k: number}} SearchRequest */
+/** @typedef {{arm: string, query: string, k: number, without?: string[]}} SearchRequest */
 /** @typedef {{cursor?: number | null}} CorpusRequest */
 /** @typedef {{dir: string, keep: boolean, memories: Planted[], options?: unknown}} FillRequest */
 
 /**
  * @typedef {object} Target
  * @property {() => object} hello Everything but `protocol` and `capabilities`.
- * @property {(request: SearchRequest) => Promise<Memory[]>} search
+ * @property {(request: SearchRequest) => Promise<Memory[] | Results>} search
  * @property {(request: CorpusRequest) => {memories: Memory[], next: number | null}} [corpus]
  * @property {() => Promise<object>} [check]
- * @property {(request: FillRequest) => Promise<void>} [fill]
+ * @property {(request: FillRequest) => Promise<object | void>} [fill]
+ * @property {Record<string, (request: any) => Promise<object>>} [extensions] Requests that only its adapter sends.
  * @property {() => Promise<void> | void} [close]
  */
 
@@ -69,16 +71,17 @@ export async function serve(open) {
  */
 async function answer(target, request) {
   if (request.op === "hello") {
-    const capabilities = CAPABILITIES.filter((name) => target[name]);
+    const capabilities = [...CAPABILITIES.filter((name) => target[name]), ...Object.keys(target.extensions ?? {})];
     return { protocol: PROTOCOL, capabilities, ...target.hello() };
   }
-  if (request.op === "search") return { results: await target.search(request) };
+  if (request.op === "search") {
+    const found = await target.search(request);
+    return Array.isArray(found) ? { results: found } : found;
+  }
   if (request.op === "corpus" && target.corpus) return target.corpus(request);
   if (request.op === "check" && target.check) return target.check();
-  if (request.op === "fill" && target.fill) {
-    await target.fill(request);
-    return {};
-  }
+  if (request.op === "fill" && target.fill) return (await target.fill(request)) ?? {};
+  if (target.extensions?.[request.op]) return target.extensions[request.op](request);
   throw new Error("unknown operation");
 }
 
