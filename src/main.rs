@@ -30,6 +30,7 @@ mod measure;
 mod report;
 
 // Floor 4: showing, publishing and acting.
+mod apply;
 mod plugin;
 mod render;
 mod submit;

@@ -71,9 +71,7 @@ impl Client {
     /// With `yes_send`, the user agreed on the command line. A terminal is still needed.
     pub fn new(model: Model, yes_send: bool, resources: &Rc<Resources>) -> Result<Self> {
         let Model { name, mut at, prices } = model;
-        // Ollama passes these on to its own servers.
-        at.forwards |=
-            name.to_lowercase().split([':', '-']).skip(1).any(|part| part.trim() == "cloud");
+        at.forwards |= http::is_cloud_model(&name);
         let server = Server::new(at, TIMEOUT, yes_send, &resources.progress)?;
         let mut settings = Settings::new(&name);
         if !server.is_remote() {

@@ -2,11 +2,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use serde::Serialize;
+use serde_json::json;
 
 use super::{Global, show};
 use crate::history::History;
+use crate::record::check_pairing;
 use crate::record::compare;
 use crate::record::difference::Verdict;
+use crate::record::listing::Record;
 use crate::{exit, render, ui};
 
 /// Compare two runs query by query: did the change help?
@@ -25,26 +29,70 @@ pub struct Compare {
     html: Option<PathBuf>,
 }
 
+/// A script can tell a regression from runs that cannot be compared, though both exit with 1.
+#[derive(Serialize)]
+struct Compared<T> {
+    comparable: bool,
+    regression: bool,
+    #[serde(flatten)]
+    result: T,
+}
+
 impl Compare {
     pub fn run(self, global: &Global) -> Result<()> {
         let history = History::open(&*global.resources()?)?;
-        let (before, after) = (history.find(&self.before)?, history.find(&self.after)?);
-        let comparison = compare::compare(&before, &after).inspect_err(|_| {
-            if let Ok([other]) = history.comparable_before(&after, 1).as_deref() {
-                ui::status(format!(
-                    "The last run like it is {0}: try `compare {0} {1}`.",
-                    other.id, after.id
-                ));
+        let (before, after) = (history.find_any(&self.before)?, history.find_any(&self.after)?);
+        let page = self.html.as_deref();
+        let regression = match (&before, &after, before.obstacle(&after)) {
+            (Record::Run(before), Record::Run(after), None) => {
+                let result = compare::compare(before, after)?;
+                let regression = result.difference.verdict == Verdict::Worse;
+                global.print(
+                    &Compared { comparable: true, regression, result: &result },
+                    |width| render::terminal::comparison(&result, width),
+                )?;
+                show::write_page(page, || {
+                    render::html::comparison(&result, after, &show::trend(&history, after)?)
+                })?;
+                regression
             }
-        })?;
-        global.print(&comparison, |width| render::terminal::comparison(&comparison, width))?;
-        show::write_page(self.html.as_deref(), || {
-            render::html::comparison(&comparison, &after, &show::trend(&history, &after)?)
-        })?;
-        if self.fail_on_regression && comparison.difference.verdict == Verdict::Worse {
+            (Record::Check(before), Record::Check(after), None) => {
+                let result = check_pairing::compare(before, after);
+                let regression = result.verdict == Verdict::Worse;
+                global.print(
+                    &Compared { comparable: true, regression, result: &result },
+                    |width| render::terminal::check_comparison(&result, width),
+                )?;
+                show::write_page(page, || render::html::check_comparison(&result))?;
+                regression
+            }
+            (.., why) => {
+                let (why, later) = (why.unwrap_or_default(), after.id());
+                if let Some(other) = history.last_comparable(&after)? {
+                    ui::status(format!(
+                        "The last run like it is {0}: try `compare {0} {later}`.",
+                        other.id()
+                    ));
+                }
+                global.print(
+                    &Compared {
+                        comparable: false,
+                        regression: false,
+                        result: json!({"reason": why}),
+                    },
+                    |_| String::new(),
+                )?;
+                return Err(exit::refused(format!(
+                    "runs {} and {later} cannot be compared: {why}",
+                    before.id()
+                )));
+            }
+        };
+        if self.fail_on_regression && regression {
             return Err(exit::refused(format!(
                 "--fail-on-regression: run {} is worse than run {}",
-                after.id, before.id
+                after.id(),
+                before.id()
             )));
         }
         Ok(())

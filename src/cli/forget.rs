@@ -5,12 +5,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
+use crate::history;
 use crate::storage::home::{self, Home};
 use crate::storage::{cache, files, scratch, sqlite};
 use crate::systems::{self, Leftover};
 use crate::text::format;
-use crate::ui::consent::{Proposal, Terminal};
-use crate::{history, ui};
+use crate::ui::consent::{self, Proposal};
 
 /// Remove everything that measuring has left behind, after listing it
 #[derive(Args)]
@@ -31,6 +31,7 @@ struct Removal(String);
 impl Proposal for Removal {
     const WORD: &'static str = "forget";
     const DECLINED: &'static str = "nothing was removed";
+    const MAY_RUN_UNATTENDED: bool = true;
 
     fn preview(&self) -> String {
         self.0.clone()
@@ -44,7 +45,8 @@ impl Proposal for Removal {
 fn in_home(home: &Home) -> Vec<Leftover> {
     let ours = [
         (history::FILE, "every run and audit"),
-        (cache::FILE, "cached ratings"),
+        (cache::FILE, "cached ratings and replies"),
+        (history::private_file::FOLDER, "saved questions, recommendations and remembered consent"),
         (home::INSTANCES, "instance ids"),
         (systems::host::install::FILE, "where the agent's program was last found"),
         (home::DEMO, "the demo store"),
@@ -67,6 +69,11 @@ fn in_home(home: &Home) -> Vec<Leftover> {
 impl Forget {
     pub fn run(self, global: &Global) -> Result<()> {
         let home = Home::locate()?;
+        if crate::apply::is_any_applied(&home) {
+            return Err(crate::exit::refused(
+                "a change is applied, and could not be undone afterwards; run `openclaw-bench apply --undo` first",
+            ));
+        }
         scratch::sweep(&home);
         // The store goes first: if it is locked, nothing has been removed yet.
         let leftovers: Vec<Leftover> =
@@ -78,14 +85,7 @@ impl Forget {
             .map(|description| format!("  {}\n", format::printable(description)))
             .collect();
         if !leftovers.is_empty() && !self.yes {
-            let preview = format!("This will remove, for good:\n{list}");
-            let terminal = Terminal::require("").map_err(|_| {
-                ui::status(&preview);
-                crate::exit::refused(
-                    "there is no terminal to confirm at, so nothing was removed; pass --yes to go on without one",
-                )
-            })?;
-            terminal.ask(Removal(preview), false)?;
+            consent::confirm(Removal(format!("This will remove, for good:\n{list}")), false)?;
         }
         leftovers.into_iter().try_for_each(|leftover| (leftover.remove)())?;
         global.print(&json!({"removed": descriptions}), |_| {

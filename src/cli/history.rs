@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Global;
 use crate::history::History;
-use crate::record::summary::Listed;
+use crate::record::listing;
 use crate::render;
 
 /// List the recorded runs, newest first
@@ -18,11 +18,10 @@ pub struct ListRuns {
 
 impl ListRuns {
     pub fn run(self, global: &Global) -> Result<()> {
-        let runs: Vec<Listed> = History::open(&*global.resources()?)?
-            .recent(self.limit as usize)?
-            .iter()
-            .map(Listed::of)
-            .collect();
+        // One more, to tell what changed before the oldest that is listed.
+        let limit = self.limit as usize;
+        let mut runs = listing::list(&History::open(&*global.resources()?)?.recent(limit + 1)?);
+        runs.truncate(limit);
         global.print(&json!({"runs": runs}), |width| render::terminal::history(&runs, width))
     }
 }

@@ -2,7 +2,9 @@
 
 mod aggregate;
 mod agreement;
+mod apply;
 mod audit;
+mod check;
 mod collect;
 mod compare;
 mod completions;
@@ -12,10 +14,13 @@ mod forget;
 mod history;
 mod install_plugin;
 mod model_flags;
+mod questions;
 mod rate;
 mod score;
 mod show;
+mod store;
 mod submit;
+mod trial;
 mod validate;
 
 use std::rc::Rc;
@@ -61,7 +66,11 @@ struct Global {
 
 impl Global {
     fn resources(&self) -> Result<Rc<Resources>> {
-        Resources::new(Home::locate()?, self.offline, Arc::new(ui::OnStderr::new(false)))
+        self.resources_with(false)
+    }
+
+    fn resources_with(&self, is_quiet: bool) -> Result<Rc<Resources>> {
+        Resources::new(Home::locate()?, self.offline, Arc::new(ui::OnStderr::new(is_quiet)))
     }
 
     /// Prints `result` as JSON, or as the text that `for_people` lays out for a given width.
@@ -76,8 +85,12 @@ impl Global {
 
 #[derive(Subcommand)]
 enum Command {
-    Rate(rate::Rate),
+    Check(check::Check),
     Explain(explain::Explain),
+    Try(trial::Try),
+    Apply(apply::Apply),
+    Questions(questions::Questions),
+    Rate(rate::Rate),
     History(history::ListRuns),
     Show(show::Show),
     Compare(compare::Compare),
@@ -98,6 +111,10 @@ impl CommandLine {
         flags::protect_inputs(&<Self as clap::CommandFactory>::command().get_matches())?;
         let global = &self.global;
         match self.command {
+            Command::Check(command) => command.run(global),
+            Command::Try(command) => command.run(global),
+            Command::Apply(command) => command.run(global),
+            Command::Questions(command) => command.run(global),
             Command::Rate(command) => command.run(global),
             Command::Explain(command) => command.run(global),
             Command::History(command) => command.run(global),

@@ -8,10 +8,13 @@ use super::Global;
 use crate::history::History;
 use crate::metrics::Metric;
 use crate::record::Run;
+use crate::record::check_summary::CheckSummary;
+use crate::record::listing::Record;
 use crate::record::summary::{self, Summary};
+use crate::resources::Resources;
 use crate::stats::Estimate;
 use crate::storage::files;
-use crate::{render, ui};
+use crate::{exit, render, ui};
 
 const MOST_RUNS_IN_TREND: usize = 30;
 
@@ -31,8 +34,23 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, global: &Global) -> Result<()> {
-        let history = History::open(&*global.resources()?)?;
-        let mut run = history.find(&self.run)?;
+        let resources = global.resources()?;
+        let history = History::open(&resources)?;
+        let mut run = match history.find_any(&self.run)? {
+            Record::Run(run) => run,
+            Record::Check(_) if self.exports.export_trec.is_some() => {
+                return Err(exit::usage(
+                    "--export-trec needs a run of `rate`; a check has no rankings",
+                ));
+            }
+            Record::Check(check) => {
+                let summary = CheckSummary::of(&check);
+                global.print(&summary, |width| render::terminal::check(&check, &summary, width))?;
+                return write_private_page(self.exports.html.as_deref(), &resources, || {
+                    render::html::check(&check, &summary)
+                });
+            }
+        };
         run.ablation |= self.ablation;
         let summary = Summary::of(&run);
         global.print(&summary, |width| render::terminal::summary(&summary, None, width))?;
@@ -66,6 +84,18 @@ pub fn write_page(path: Option<&Path>, page: impl FnOnce() -> Result<String>) ->
     if let Some(path) = path {
         files::write(path, page()?)?;
         ui::status(format!("Wrote {}.", path.display()));
+    }
+    Ok(())
+}
+
+pub fn write_private_page(
+    path: Option<&Path>,
+    resources: &Resources,
+    page: impl FnOnce() -> Result<String>,
+) -> Result<()> {
+    if let Some(path) = path {
+        files::write_private(path, page()?)?;
+        resources.progress.status(&format!("Wrote {}.", path.display()));
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! A memory system that plain keyword search could replace.
 
-use super::{Evidence, finding};
+use super::{Evidence, NO_REMEDY, finding};
 use crate::metrics::Metric;
 use crate::record::difference::Verdict;
 use crate::record::{self, Baseline, Finding, Role};
@@ -22,11 +22,14 @@ pub fn no_better_than_bm25(evidence: &Evidence<'_>) -> Option<Finding> {
     }
     let behind =
         evidence.queries_where(|query| evidence.ndcg(query, arm) > evidence.ndcg(query, 0));
+    if behind.is_empty() {
+        return None;
+    }
     let how = if difference.verdict == Verdict::Better { "worse than" } else { "no better than" };
     let message = format!(
         "The system does {how} plain BM25, which beats it on {}.",
         evidence.some_of_all(&behind)
     );
-    let remedy = "Mend the other findings first. Then give keyword matches more weight if the system allows it, or try another embedding model.";
-    Some(finding("no-better-than-bm25", message, remedy, &behind, Some(gain)))
+
+    Some(finding("no-better-than-bm25", message, NO_REMEDY, &behind, Some(gain)))
 }

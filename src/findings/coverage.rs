@@ -25,13 +25,14 @@ pub fn not_held(evidence: &Evidence<'_>) -> Option<Finding> {
     let absent = evidence.queries_where(|query| !query.is_answerable());
     if evidence.run.is_judged() && evidence.run.arms.iter().all(|arm| !arm.baseline) {
         let message = format!("Nothing relevant came back on {}.", evidence.some_of_all(&absent));
-        let remedy = "With no baselines, the run cannot tell a topic that is not held from one that is not found. Known answers can.";
+        let remedy = "The notes may be missing, or search may have missed them. To find out, name the right \
+ note for each query under `relevant`.";
         return report(evidence, &absent, "nothing-relevant", message, remedy);
     }
     let message =
         format!("The store seems not to hold the topics of {}.", evidence.some_of_all(&absent));
-    let remedy =
-        "No setting helps: have the agent write them down, or use a --testset of your own.";
+    let remedy = "These queries say little about this store. `openclaw-bench check` asks about what your \
+ notes do hold.";
     report(evidence, &absent, "topics-not-held", message, remedy)
         .filter(|_| evidence.run.is_judged())
 }
@@ -45,13 +46,8 @@ pub fn not_found(evidence: &Evidence<'_>) -> Option<Finding> {
         evidence.some_of_all(&missed)
     );
     let remedy = match evidence.run.kind {
-        Kind::Queries => {
-            "`explain QUERY` shows each missed memory and the arm that found it. Give such notes a title in the words you ask with."
-        }
-
-        _ => {
-            "--ablation shows whether one part of the ranking loses them; if none does, try a stronger embedding model."
-        }
+        Kind::Queries => "`explain QUERY` shows each missed memory, and the arm that found it.",
+        _ => "--ablation shows whether one part of the ranking loses them.",
     };
     report(evidence, &missed, "topics-not-found", message, remedy)
 }

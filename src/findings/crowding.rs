@@ -1,19 +1,13 @@
-//! Places in the top k that go to summaries or to repeats.
+//! Places in the top k that go to summaries, repeats, reports or conversations.
 
-use super::{Evidence, finding};
+use super::{Evidence, NO_REMEDY, finding};
 use crate::metrics::{Metric, ratio};
 use crate::record::{Finding, Mark, QueryRecord};
 
 /// The share of all returned results from which crowding is worth mending.
-const CROWDED: f64 = 0.15;
+pub const CROWDED: f64 = 0.15;
 
-fn crowded_by(
-    evidence: &Evidence<'_>,
-    mark: Mark,
-    code: &str,
-    what: &str,
-    remedy: &str,
-) -> Option<Finding> {
+fn crowded_by(evidence: &Evidence<'_>, mark: Mark, code: &str, what: &str) -> Option<Finding> {
     let k = evidence.k();
     let crowding = |query: &QueryRecord| {
         query.results(0).take(k).filter(|memory| memory.mark == Some(mark)).count()
@@ -45,7 +39,7 @@ fn crowded_by(
         finding(
             code,
             message,
-            remedy,
+            NO_REMEDY,
             &queries,
             Some(evidence.share_of_score(queries.iter().map(gain))),
         )
@@ -53,16 +47,17 @@ fn crowded_by(
 }
 
 pub fn by_summaries(evidence: &Evidence<'_>) -> Option<Finding> {
-    crowded_by(
-        evidence,
-        Mark::Summary,
-        "crowding-summaries",
-        "Summaries",
-        "Leave summaries out of ordinary searches, or rank them lower.",
-    )
+    crowded_by(evidence, Mark::Summary, "crowding-summaries", "Summaries")
 }
 
 pub fn by_near_duplicates(evidence: &Evidence<'_>) -> Option<Finding> {
-    let remedy = "Merge or delete the repeats, and have the agent look for a memory before it stores one again.";
-    crowded_by(evidence, Mark::NearDuplicate, "crowding-duplicates", "Near-duplicates", remedy)
+    crowded_by(evidence, Mark::NearDuplicate, "crowding-duplicates", "Near-duplicates")
+}
+
+pub fn by_reports(evidence: &Evidence<'_>) -> Option<Finding> {
+    crowded_by(evidence, Mark::Copy, "crowding-reports", "Consolidation reports (dreaming)")
+}
+
+pub fn by_conversations(evidence: &Evidence<'_>) -> Option<Finding> {
+    crowded_by(evidence, Mark::Conversation, "crowding-conversations", "Past conversations")
 }

@@ -1,48 +1,41 @@
 //! Faults of the index itself, which no ranking can make up for.
 
-use super::{Evidence, finding};
+use super::{Evidence, NO_REMEDY};
 use crate::record::Finding;
+use crate::systems::IndexHealth;
 use crate::text::format;
 
-pub fn missing_vectors(evidence: &Evidence<'_>) -> Option<Finding> {
-    let missing = evidence.health.unembedded;
-    // If answers are spread evenly, this share of them is out of reach.
-    let share =
-        evidence.run.store.memories.map(|all| (missing as f64 / all.max(1) as f64).min(1.0));
-    let cost = share.map(|share| share * evidence.mean_ndcg(&evidence.run.scored()).max(share));
-    let message = format!(
-        "There is no vector for {}, which only exact words can find.",
-        format::count(missing, "memory")
-    );
-    (missing > 0).then(|| {
-        finding(
+pub fn of(health: &IndexHealth) -> impl Iterator<Item = Finding> {
+    let vectors = (health.unembedded > 0).then(|| {
+        let memories = format::count(health.unembedded, "memory");
+        Finding::new(
             "missing-vectors",
-            message,
-            "Check the embedding provider, then embed them again.",
-            &[],
-            cost,
+            format!("There is no usable vector for {memories}, which only exact words can find."),
+            NO_REMEDY,
         )
-    })
+    });
+    let entries = match (health.unindexed, health.stale) {
+        (0, false) => None,
+        (0, true) => Some(
+            "The index is stale: what has changed since it was built is missing from it."
+                .to_owned(),
+        ),
+        (missing, _) => Some(format!("The index lacks {}.", format::count(missing, "note"))),
+    };
+    vectors
+        .into_iter()
+        .chain(entries.map(|message| Finding::new("missing-from-index", message, NO_REMEDY)))
 }
 
-pub fn missing_entries(evidence: &Evidence<'_>) -> Option<Finding> {
-    let message = match (evidence.health.unindexed, evidence.health.stale) {
-        (0, false) => return None,
-        (0, true) => {
-            "The index is stale: what has changed since it was built is missing from it.".to_owned()
-        }
-        (missing, _) => format!("The index lacks {}.", format::count(missing, "note")),
-    };
-    Some(finding("missing-from-index", message, "Rebuild the index.", &[], None))
+/// `what` names the notes, or counts them.
+pub fn benchmark_file(what: &str) -> Finding {
+    let message = format!(
+        "The test questions themselves are indexed, in {what}. That earns no credit, but takes places."
+    );
+    Finding::new("benchmark-text-indexed", message, NO_REMEDY)
 }
 
 pub fn benchmark_text(evidence: &Evidence<'_>) -> Option<Finding> {
-    let message = format!(
-        "The benchmark's own queries or reports are indexed as {}. They never count as relevant, but they take places.",
-        format::count(evidence.benchmark_texts, "memory")
-    );
-    let remedy =
-        "Delete them, and keep test sets and reports outside the folders that get indexed.";
     (evidence.benchmark_texts > 0)
-        .then(|| finding("benchmark-text-indexed", message, remedy, &[], None))
+        .then(|| benchmark_file(&format::count(evidence.benchmark_texts, "memory")))
 }

@@ -29,7 +29,7 @@ pub fn ablation(evidence: &Evidence<'_>) -> Option<Finding> {
     Some(finding(
         "inert-ablation",
         message,
-        "Do not credit that part with the score, and do not spend time tuning it.",
+        "There is nothing to mend: that part makes no difference here.",
         &[],
         Some(0.0),
     ))

@@ -1,6 +1,6 @@
 //! Answers that the store holds and that one part of the ranking loses.
 
-use super::{Evidence, finding};
+use super::{Evidence, NO_REMEDY, finding};
 use crate::metrics::Metric;
 use crate::record::difference::Verdict;
 use crate::record::{Baseline, Finding, Part, QueryRecord, Role};
@@ -20,13 +20,7 @@ fn recovered_by<'a>(evidence: &'a Evidence<'_>, arm: usize) -> Vec<&'a QueryReco
 }
 
 /// Fires only if switching the part off wins more than it loses.
-fn lost_to(
-    evidence: &Evidence<'_>,
-    without: Part,
-    code: &str,
-    part: &str,
-    remedy: &str,
-) -> Option<Finding> {
+fn lost_to(evidence: &Evidence<'_>, without: Part, code: &str, part: &str) -> Option<Finding> {
     let arm = evidence.run.arm(Role::Without(without))?;
     let (arm_name, lost) = (&evidence.run.arms[arm].name, recovered_by(evidence, arm));
     let gain = evidence.difference(arm_name)?.metrics[Metric::Ndcg].mean;
@@ -34,22 +28,15 @@ fn lost_to(
         "{part} hides relevant memories on {}; `{arm_name}` finds them.",
         evidence.some_of_all(&lost)
     );
-    (!lost.is_empty() && gain > 0.0).then(|| finding(code, message, remedy, &lost, Some(gain)))
+    (!lost.is_empty() && gain > 0.0).then(|| finding(code, message, NO_REMEDY, &lost, Some(gain)))
 }
 
 pub fn to_decay(evidence: &Evidence<'_>) -> Option<Finding> {
-    let remedy = "Weaken the decay, or keep facts that should last where it does not apply.";
-    lost_to(evidence, Part::Decay, "recency-decay", "Recency decay", remedy)
+    lost_to(evidence, Part::Decay, "recency-decay", "Recency decay")
 }
 
 pub fn to_threshold(evidence: &Evidence<'_>) -> Option<Finding> {
-    lost_to(
-        evidence,
-        Part::Threshold,
-        "score-threshold",
-        "The score threshold",
-        "Lower the minimum score, and run again.",
-    )
+    lost_to(evidence, Part::Threshold, "score-threshold", "The score threshold")
 }
 
 pub fn to_empty_keyword_search(evidence: &Evidence<'_>) -> Option<Finding> {
@@ -68,10 +55,10 @@ pub fn to_empty_keyword_search(evidence: &Evidence<'_>) -> Option<Finding> {
         ));
         message += &format!("; plain BM25 finds missed answers on {}", shown.len());
     }
-    let remedy = "Let the keyword search match any of a query's words, not all of them.";
+
     let is_common = empty.len() * 2 >= evidence.run.scored().len();
     (is_common && !shown.is_empty())
-        .then(|| finding("keyword-search-empty", message + ".", remedy, &shown, cost))
+        .then(|| finding("keyword-search-empty", message + ".", NO_REMEDY, &shown, cost))
 }
 
 pub fn to_another_setting(evidence: &Evidence<'_>) -> Option<Finding> {
@@ -87,7 +74,6 @@ pub fn to_another_setting(evidence: &Evidence<'_>) -> Option<Finding> {
         evidence.queries_where(|query| evidence.ndcg(query, arm) > evidence.ndcg(query, 0));
     let message =
         format!("`{}` does better, and gains on {}.", best.arm, evidence.some_of_all(&gained));
-    let remedy =
-        "Search that way if there is a setting for it; `explain` shows what gets pushed out.";
+    let remedy = "`explain QUERY` shows what each arm returns.";
     Some(finding("better-arm", message, remedy, &gained, Some(best.metrics[Metric::Ndcg].mean)))
 }

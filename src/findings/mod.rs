@@ -1,6 +1,7 @@
 //! From a number to a fix: the few things most worth doing, each with its evidence from this run.
 
 mod baseline;
+pub mod check;
 mod coverage;
 mod crowding;
 mod index;
@@ -10,6 +11,7 @@ mod probes;
 mod regression;
 #[cfg(test)]
 mod tests;
+pub mod watch;
 
 use crate::measure::rate::Outcome;
 use crate::metrics::Metric;
@@ -26,8 +28,8 @@ const CHECKS: &[fn(&Evidence<'_>) -> Option<Finding>] = &[
     lost_answers::to_another_setting,
     crowding::by_summaries,
     crowding::by_near_duplicates,
-    index::missing_vectors,
-    index::missing_entries,
+    crowding::by_reports,
+    crowding::by_conversations,
     index::benchmark_text,
     coverage::not_found,
     coverage::not_held,
@@ -38,6 +40,53 @@ const CHECKS: &[fn(&Evidence<'_>) -> Option<Finding>] = &[
     regression::latency,
     inert::ablation,
 ];
+
+pub const NO_REMEDY: &str = "No remedy is proven for this system.";
+
+/// Faults of the store, which hold whatever the score. They come first, in this order.
+pub const FAULTS: [&str; 10] = [
+    "vectors-mismatch",
+    "missing-vectors",
+    "not-indexed",
+    "missing-from-index",
+    "keyword-tokenizer",
+    "benchmark-text-indexed",
+    "crowding-conversations",
+    "crowding-reports",
+    "pieces-orphaned",
+    "pieces-edited",
+];
+/// Each cause, and the findings that are only its symptoms.
+const SYMPTOMS: [(&str, &[&str]); 4] = [
+    (
+        "vectors-mismatch",
+        &[
+            "recency-decay",
+            "score-threshold",
+            "better-arm",
+            "inert-ablation",
+            "no-better-than-bm25",
+            "topics-not-found",
+            "topics-not-held",
+        ],
+    ),
+    ("not-indexed", &["topics-not-held"]),
+    (
+        "keyword-tokenizer",
+        &[
+            "keyword-search-empty",
+            "score-threshold",
+            "no-better-than-bm25",
+            "topics-not-found",
+            "topics-not-held",
+        ],
+    ),
+    ("recency-decay", &["score-threshold"]),
+];
+/// These say that something is wrong, and not what, so any cause outranks them.
+const OUTCOMES: [&str; 3] = ["no-better-than-bm25", "topics-not-found", "inert-ablation"];
+/// These are no advice about ranking, so they stand even beside a perfect score.
+const FACTS: [&str; 3] = ["latency-rose", "answers-nonsense", "outdated-facts-first"];
 
 /// Where a finding whose cost cannot be measured ranks among those whose cost can.
 const UNMEASURED_COST: f64 = 0.05;
@@ -51,7 +100,7 @@ struct Evidence<'a> {
     differences: Vec<Difference>,
 }
 
-/// Most costly first. `own_remedy` gives the measured system's remedy for a code, which replaces the general one.
+/// Faults first, then causes by their cost. `own_remedy` gives the measured system's remedy for a code, which replaces the general one.
 pub fn find(
     outcome: &Outcome,
     previous: Option<&Run>,
@@ -69,11 +118,34 @@ pub fn find(
         remedy: own_remedy(&found.code).unwrap_or(found.remedy),
         ..found
     };
-    let mut findings: Vec<Finding> =
-        CHECKS.iter().filter_map(|check| check(&evidence)).map(with_own_remedy).collect();
-    findings.sort_by(|a, b| {
-        b.cost.unwrap_or(UNMEASURED_COST).total_cmp(&a.cost.unwrap_or(UNMEASURED_COST))
+    let mut findings: Vec<Finding> = CHECKS
+        .iter()
+        .filter_map(|check| check(&evidence))
+        .chain(index::of(health))
+        .map(with_own_remedy)
+        .collect();
+    findings.extend(health.faults.iter().cloned());
+
+    let is_perfect = evidence.mean_ndcg(&run.scored()) == 1.0;
+    let codes: Vec<String> = findings.iter().map(|finding| finding.code.clone()).collect();
+    findings.retain(|finding| {
+        let code = finding.code.as_str();
+        let is_symptom = SYMPTOMS.iter().any(|(cause, symptoms)| {
+            codes.iter().any(|other| other == cause) && symptoms.contains(&code)
+        });
+        let is_advice =
+            !(FAULTS.contains(&code) || FACTS.contains(&code)) || code == "keyword-tokenizer";
+        !is_symptom && !(is_perfect && is_advice)
     });
+    let place = |finding: &Finding| {
+        let code = finding.code.as_str();
+        FAULTS
+            .iter()
+            .position(|&fault| fault == code)
+            .unwrap_or(FAULTS.len() + usize::from(OUTCOMES.contains(&code)))
+    };
+    let cost = |finding: &Finding| finding.cost.unwrap_or(UNMEASURED_COST);
+    findings.sort_by(|a, b| place(a).cmp(&place(b)).then(cost(b).total_cmp(&cost(a))));
     findings
 }
 
@@ -121,10 +193,8 @@ fn finding(
     cost: Option<f64>,
 ) -> Finding {
     Finding {
-        code: code.to_owned(),
-        message,
-        remedy: remedy.to_owned(),
         queries: queries.iter().map(|query| query.id.clone()).collect(),
         cost: cost.map(|cost| stats::round(cost.max(0.0), 4)),
+        ..Finding::new(code, message, remedy)
     }
 }

@@ -1,22 +1,22 @@
-//! What only probes can show: stale facts ranked first, and answers to questions that have none.
+//! What only known answers can show: stale facts ranked first, and answers to questions that have none.
 
-use super::{Evidence, finding};
+use super::{Evidence, NO_REMEDY, finding};
 use crate::record::{Finding, Kind, QueryRecord};
 
 pub fn outdated_first(evidence: &Evidence<'_>) -> Option<Finding> {
     let replaced =
-        evidence.queries_where(|query| evidence.run.kind == Kind::Probes && query.has_trap());
+        evidence.queries_where(|query| evidence.run.kind != Kind::Dataset && query.has_trap());
     let stale: Vec<&QueryRecord> =
         replaced.iter().copied().filter(|query| query.trap_comes_first(0)).collect();
     let message = format!(
-        "An outdated fact outranks its replacement in {} of {} probes.",
+        "An outdated fact outranks its replacement on {} of {} queries.",
         stale.len(),
         replaced.len()
     );
-    let remedy = "When a fact changes, have the agent edit or delete the old memory instead of adding a new one.";
+
     let cost = evidence.share_of_score(stale.iter().map(|query| 1.0 - evidence.ndcg(query, 0)));
     (stale.len() * 4 > replaced.len())
-        .then(|| finding("outdated-facts-first", message, remedy, &stale, Some(cost)))
+        .then(|| finding("outdated-facts-first", message, NO_REMEDY, &stale, Some(cost)))
 }
 
 pub fn answers_nonsense(evidence: &Evidence<'_>) -> Option<Finding> {
@@ -29,7 +29,7 @@ pub fn answers_nonsense(evidence: &Evidence<'_>) -> Option<Finding> {
         answered.len(),
         unanswerable.len()
     );
-    let remedy = "Set a minimum score if the system has one; if not, tell the agent that a result may be unrelated.";
+
     (answered.len() * 2 > unanswerable.len())
-        .then(|| finding("answers-nonsense", message, remedy, &answered, None))
+        .then(|| finding("answers-nonsense", message, NO_REMEDY, &answered, None))
 }

@@ -26,7 +26,7 @@ pub fn quality(evidence: &Evidence<'_>) -> Option<Finding> {
         upgrade(evidence)
     );
     let remedy = format!(
-        "`compare {} {}` shows the queries that lost most; undo what changed in between.",
+        "`compare {} {}` shows the queries that lost most, and the settings that changed.",
         previous.id, evidence.run.id
     );
     Some(finding("quality-fell", message, &remedy, &lost, Some(loss)))
@@ -47,7 +47,7 @@ pub fn latency(evidence: &Evidence<'_>) -> Option<Finding> {
         before.p95,
         now.p95
     );
-    let remedy = "Run again on a quiet machine. If it holds, look at the embedding provider, the store's growth and any upgrade.";
+    let remedy = "Run again on a quiet machine, to see whether it holds.";
     let slow = evidence.queries_where(|query| query.latency_ms.is_some_and(|time| time >= now.p95));
     (is_slower(before.p50, now.p50, SLOWER_P50) || is_slower(before.p95, now.p95, SLOWER_P95))
         .then(|| finding("latency-rose", message, remedy, &slow, None))

@@ -1,5 +1,8 @@
 //! The history: every finished run, the user's audit ratings, and when reports were collected.
 
+pub mod private_file;
+pub mod questions;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -8,7 +11,9 @@ use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Params};
 
 use crate::privacy::Pseudonym;
-use crate::record::{Run, compare};
+use crate::record::check::{Check, Source};
+use crate::record::listing::Record;
+use crate::record::{Finding, Run, check_pairing, compare};
 use crate::resources::Resources;
 use crate::storage::home::Home;
 use crate::storage::sqlite;
@@ -71,90 +76,151 @@ _ => error,
         rows.with_context(|| format!("cannot read {}", self.home.path().join(FILE).display()))
     }
 
-    /// Newest first. A record that this release cannot read is skipped, with a warning.
-    fn runs(
+    /// What `pick` makes of each, newest first. One that this release cannot read is skipped.
+    fn records<T>(
         &self,
         condition: &str,
         values: impl Params,
         most: usize,
-        is_wanted: impl Fn(&Run) -> bool,
-    ) -> Result<Vec<Run>> {
+        pick: impl Fn(Record) -> Option<T>,
+    ) -> Result<Vec<T>> {
         let positions =
             format!("SELECT position FROM runs WHERE {condition} ORDER BY position DESC");
-        let mut runs = Vec::new();
+        let texts = |row: &rusqlite::Row<'_>| {
+            Ok([0, 1].map(|column| sqlite::text(row, column).into_owned()))
+        };
+        let mut picked = Vec::new();
         for position in self.read(&positions, values, |row| row.get::<_, i64>(0))? {
-            let sql = "SELECT id, record FROM runs WHERE position = ?1";
-            for (id, record) in self.read(sql, [position], |row| {
-                Ok((sqlite::text(row, 0).into_owned(), sqlite::text(row, 1).into_owned()))
-            })? {
-                match serde_json::from_str(&record).ok().filter(Run::is_sound) {
-                    Some(run) => runs.extend(is_wanted(&run).then_some(run)),
+            for [id, text] in
+                self.read("SELECT id, record FROM runs WHERE position = ?1", [position], texts)?
+            {
+                let run = serde_json::from_str(&text).ok().filter(Run::is_sound).map(Record::Run);
+                match run.or_else(|| serde_json::from_str(&text).ok().map(Record::Check)) {
+                    Some(record) => picked.extend(pick(record)),
                     None => self.progress.warn(&format!("run {id} in the history is skipped: a later release wrote it, or it is damaged")),
                 }
             }
-            if runs.len() >= most {
+            if picked.len() >= most {
                 break;
             }
         }
-        Ok(runs)
+        Ok(picked)
     }
 
     pub fn record(&mut self, run: &Run) -> Result<()> {
-        let values = (
-            &run.id,
-            run.store.id.as_str(),
-            serde_json::to_string(&run.instrument)?,
-            serde_json::to_string(run)?,
-        );
+        let mut run = run.clone();
+        run.findings.iter_mut().for_each(Finding::forget_names);
+        self.insert(serde_json::to_string(&run.instrument)?, &Record::Run(run))
+    }
+
+    pub fn record_check(&mut self, check: &Check) -> Result<()> {
+        let mut check = check.clone();
+        check.findings.iter_mut().for_each(Finding::forget_names);
+        self.insert(serde_json::to_string(&check.source)?, &Record::Check(check))
+    }
+
+    fn insert(&mut self, instrument: String, record: &Record) -> Result<()> {
+        let values =
+            (record.id(), record.store().id.as_str(), instrument, serde_json::to_string(record)?);
         self.write(
             "INSERT INTO runs (id, store, instrument, record) VALUES (?1, ?2, ?3, ?4)",
             values,
         )
     }
 
-    pub fn recent(&self, most: usize) -> Result<Vec<Run>> {
-        self.runs("1", [], most, |_| true)
+    pub fn recent(&self, most: usize) -> Result<Vec<Record>> {
+        self.records("1", [], most, Some)
     }
 
     pub fn of_store(&self, store: &Pseudonym) -> Result<Vec<Run>> {
-        self.runs("store = ?1", [store.as_str()], usize::MAX, |_| true)
+        self.before(store, "", usize::MAX, Record::into_run)
     }
 
-    /// The runs on the store of `run`, which need not be recorded yet, that came before it.
-    fn before(&self, run: &Run, most: usize, is_wanted: impl Fn(&Run) -> bool) -> Result<Vec<Run>> {
+    /// The records of `store` that came before the one with this id, which need not be recorded yet.
+    pub fn before<T>(
+        &self,
+        store: &Pseudonym,
+        id: &str,
+        most: usize,
+        pick: impl Fn(Record) -> Option<T>,
+    ) -> Result<Vec<T>> {
         let condition =
             "store = ?1 AND position < coalesce((SELECT position FROM runs WHERE id = ?2), 1e18)";
-        self.runs(condition, (run.store.id.as_str(), &run.id), most, is_wanted)
+        self.records(condition, (store.as_str(), id), most, pick)
     }
 
     /// The earlier runs of the same system on its store that `compare` accepts.
     pub fn comparable_before(&self, run: &Run, most: usize) -> Result<Vec<Run>> {
-        self.before(run, most, |earlier| {
+        let is_comparable = |earlier: &Run| {
             earlier.instrument.system == run.instrument.system
                 && compare::obstacle(earlier, run).is_none()
-        })
-    }
-
-    /// The last run that can be compared with the latest. If none can, the last on its store.
-    fn previous(&self) -> Result<Vec<Run>> {
-        let Some(latest) = self.recent(1)?.pop() else { return Ok(Vec::new()) };
-        let comparable = self.comparable_before(&latest, 1)?;
-        if comparable.is_empty() { self.before(&latest, 1, |_| true) } else { Ok(comparable) }
-    }
-
-    /// `name` is an id or its beginning, `latest` or `previous`.
-    pub fn find(&self, name: &str) -> Result<Run> {
-        let mut found = match name {
-            "latest" => self.recent(1)?,
-            "previous" => self.previous()?,
-            _ => self.runs("?1 != '' AND substr(id, 1, length(?1)) = ?1", [name], 2, |_| true)?,
         };
+        self.before(&run.store.id, &run.id, most, |record| record.into_run().filter(is_comparable))
+    }
+
+    pub fn last_comparable(&self, later: &Record) -> Result<Option<Record>> {
+        let pick = |earlier: Record| earlier.obstacle(later).is_none().then_some(earlier);
+        Ok(self.before(&later.store().id, later.id(), 1, pick)?.pop())
+    }
+
+    /// The check of the same questions that the owner last accepted, or else the last one.
+    pub fn baseline(&self, check: &Check) -> Result<Option<Check>> {
+        let is_alike = |earlier: &Check| {
+            earlier.source == check.source
+                && (check.source != Source::Testset
+                    || check_pairing::obstacle(earlier, check).is_none())
+        };
+        let last = |condition: &str| {
+            let values = (check.store.id.as_str(), serde_json::to_string(&check.source)?);
+            let condition = format!("store = ?1 AND instrument = ?2 AND {condition}");
+            anyhow::Ok(
+                self.records(&condition, values, 1, |record| record.into_check().filter(is_alike))?
+                    .pop(),
+            )
+        };
+        last("json_valid(record) AND record ->> 'is_accepted'")?
+            .map_or_else(|| last("1"), |accepted| Ok(Some(accepted)))
+    }
+
+    /// `name` is an id or its beginning, `latest`, or `previous`: the last run that can be compared
+    /// with the latest or, if none can, the last on its store.
+    pub fn find_any(&self, name: &str) -> Result<Record> {
+        self.find_among(name, Some)
+    }
+
+    /// As [`History::find_any`], among the runs of `rate`.
+    pub fn find(&self, name: &str) -> Result<Run> {
+        let is_an_id = !["latest", "previous"].contains(&name);
+        let found = self.find_among(name, |record| {
+            Some(record).filter(|record| is_an_id || matches!(record, Record::Run(_)))
+        })?;
+        found.into_run().with_context(|| format!("run {name} is a check; name a run of `rate`"))
+    }
+
+    fn find_among(
+        &self,
+        name: &str,
+        pick: impl Fn(Record) -> Option<Record> + Copy,
+    ) -> Result<Record> {
+        let mut found = match name {
+            "latest" | "previous" => self.records("1", [], 1, pick)?,
+            _ => self.records("?1 != '' AND substr(id, 1, length(?1)) = ?1", [name], 2, pick)?,
+        };
+        if let ("previous", Some(latest)) = (name, found.first()) {
+            found = match self.last_comparable(latest)? {
+                Some(comparable) => vec![comparable],
+                None => self.before(&latest.store().id, latest.id(), 1, pick)?,
+            };
+        }
         match (found.pop(), found.is_empty(), name) {
-            (Some(run), true, _) => Ok(run),
+            (Some(record), true, _) => Ok(record),
             (Some(_), false, _) => bail!("several runs begin with `{name}`; give more of the id"),
-            (None, _, "latest") => bail!("there are no runs yet; start with `openclaw-bench rate`"),
+            (None, _, "latest") => {
+                bail!("there are no runs yet; start with `openclaw-bench check`")
+            }
             (None, _, "previous") => bail!(
-                "there is no previous run on the latest run's store; rate it again, or name a run from `openclaw-bench history`"
+                "there is no previous run on the latest run's store; measure it again, or name a run from \
+                 `openclaw-bench history`"
             ),
             (None, _, _) => bail!("there is no run `{name}`; `openclaw-bench history` lists them"),
         }

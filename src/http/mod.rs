@@ -49,6 +49,11 @@ pub fn extend(base: &Url, path: &str) -> Url {
     url
 }
 
+/// A local Ollama passes requests for these on to its own servers.
+pub fn is_cloud_model(name: &str) -> bool {
+    name.to_lowercase().split([':', '-']).skip(1).any(|part| part.trim() == "cloud")
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",

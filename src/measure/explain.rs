@@ -3,11 +3,16 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::check::Checked;
 use super::pool::Candidate;
 use super::rate::Bench;
 use crate::judge::Judge;
+use crate::privacy::Redacted;
 use crate::privacy::{self, Excerpt};
+use crate::record::check::{Cause, Item};
+use crate::record::check_summary::Miss;
 use crate::record::{self, RELEVANT};
+use crate::systems::{Target, Trace};
 use crate::testset::Query;
 
 #[derive(Serialize)]
@@ -52,7 +57,7 @@ pub fn explain(bench: &mut Bench, query: Query, judge: &mut dyn Judge) -> Result
     let (retrieved, _) = bench.retrieve_and_judge(std::slice::from_ref(&query), judge)?;
     let (arms, pool) = (&retrieved.arms, &retrieved.pools[0]);
     let show = |candidate: &Candidate| Shown {
-        id: privacy::redact(candidate.label()),
+        id: privacy::redact_id(candidate.label()),
         rating: candidate.rating,
         excerpt: candidate.excerpt.clone().or_else(|| {
             Some(candidate.memory.as_ref()?.text.redacted().excerpt(query.text.expose()))
@@ -91,6 +96,50 @@ pub fn explain(bench: &mut Bench, query: Query, judge: &mut dyn Judge) -> Result
             .map(|(arm, list)| ArmResults { name: arm.name.clone(), results: results(list) })
             .collect(),
         missed,
-        query: query.text.expose().to_owned(),
+        query: query
+            .text
+            .recordable()
+            .map_or_else(|| query.text.redacted().as_str().to_owned(), str::to_owned),
+    })
+}
+
+/// Why the agent is, or is not, shown one question's answer.
+#[derive(Serialize)]
+pub struct WhyNot {
+    #[serde(skip)]
+    pub question: Redacted,
+    pub found: bool,
+    pub rank: Option<usize>,
+    pub cause: Option<Cause>,
+    pub also: Vec<Cause>,
+    pub age_days: Option<u32>,
+    pub indexed: bool,
+    /// Null unless the question has a stale text.
+    pub shows_stale: Option<bool>,
+    #[serde(flatten)]
+    pub miss: Miss,
+    pub trace: Option<Trace>,
+    pub remedy: Option<String>,
+}
+
+/// Of a check of one question.
+pub fn why_not(
+    checked: &Checked,
+    target: &mut dyn Target,
+    remedy: Option<String>,
+) -> Result<WhyNot> {
+    let (question, item) = (&checked.prepared.exam.questions[0], checked.record.items.first());
+    Ok(WhyNot {
+        question: question.query.text.redacted(),
+        found: item.is_some_and(Item::is_found),
+        rank: item.and_then(|item| item.rank),
+        cause: item.and_then(Item::cause),
+        also: item.iter().flat_map(|item| item.causes.iter().skip(1).copied()).collect(),
+        age_days: item.and_then(|item| item.age_days),
+        indexed: !question.ids.is_empty(),
+        shows_stale: checked.record.stale.first().map(|stale| stale.shown),
+        miss: checked.miss(0),
+        trace: checked.trace(target, 0)?,
+        remedy,
     })
 }

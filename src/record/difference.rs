@@ -77,14 +77,20 @@ impl Difference {
         };
     }
 
-    /// Why the verdict could not have been anything else, if that is so.
+    /// Why the verdict could not have been anything else, or seems to contradict its interval.
     pub fn caveat(&self) -> Option<String> {
-        (1..paired::MIN_CHANGED).contains(&self.changed).then(|| {
-            format!(
-                "{} changed only {}; fewer than six can never be significant.",
-                self.arm,
-                format::count(self.changed, "list")
-            )
+        let excludes_zero = self.metrics[Metric::Ndcg]
+            .interval()
+            .is_some_and(|(low, high)| low > 0.0 || high < 0.0);
+        if (1..paired::MIN_CHANGED).contains(&self.changed) {
+            let lists = format::count(self.changed, "list");
+            return Some(format!(
+                "{} changed only {lists}; fewer than six can never be significant.",
+                self.arm
+            ));
+        }
+        (excludes_zero && self.verdict == Verdict::Undetectable).then(|| {
+            format!("The interval of {} leaves out 0, but the verdict is stricter: it allows for few changed scores, and for the number of comparisons.", self.arm)
         })
     }
 }

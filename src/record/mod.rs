@@ -2,11 +2,15 @@
 //!
 //! The history stores it as JSON, so a field may be added with a default, but never renamed or removed.
 
+pub mod check;
+pub mod check_pairing;
+pub mod check_summary;
 pub mod compare;
 pub mod difference;
 #[cfg(test)]
 pub mod example;
 mod instrument;
+pub mod listing;
 pub mod summary;
 
 use std::collections::BTreeMap;
@@ -159,6 +163,24 @@ pub struct Finding {
     pub queries: Vec<String>,
     /// The mean nDCG at stake, where the run can tell.
     pub cost: Option<f64>,
+    /// The names of the user's files in its texts, which the history does not keep.
+    #[serde(skip)]
+    pub names: Vec<String>,
+}
+
+impl Finding {
+    pub fn new(code: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        let (code, message, remedy) = (code.to_owned(), message.into(), remedy.into());
+        Self { code, message, remedy, queries: Vec::new(), cost: None, names: Vec::new() }
+    }
+
+    pub fn forget_names(&mut self) {
+        self.names.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        for name in self.names.drain(..).filter(|name| !name.is_empty()) {
+            (self.message, self.remedy) =
+                (self.message.replace(&name, "…"), self.remedy.replace(&name, "…"));
+        }
+    }
 }
 
 impl StoreInfo {

@@ -151,42 +151,18 @@ impl Summary {
 
 impl TargetSummary {
     fn of(run: &Run) -> Self {
-        let StoreInfo { id, demo, version, memories, .. } = run.store.clone();
+        Self::new(&run.instrument.system, &run.instrument.engine, &run.store)
+    }
+
+    pub fn new(system: &str, engine: &Engine, store: &StoreInfo) -> Self {
+        let StoreInfo { id, demo, version, memories, .. } = store.clone();
         Self {
-            system: run.instrument.system.clone(),
-            engine: run.instrument.engine.clone(),
+            system: system.to_owned(),
+            engine: engine.clone(),
             version,
             store: id,
             demo,
             memories,
-        }
-    }
-}
-
-/// A run in brief, as the history lists it.
-#[derive(Serialize)]
-pub struct Listed {
-    pub run_id: String,
-    pub time: Timestamp,
-    pub kind: Kind,
-    pub target: TargetSummary,
-    pub judge: String,
-    pub testset: String,
-    pub k: usize,
-    pub metrics: PerMetric<Estimate>,
-}
-
-impl Listed {
-    pub fn of(run: &Run) -> Self {
-        Self {
-            run_id: run.id.clone(),
-            time: run.time,
-            kind: run.kind,
-            target: TargetSummary::of(run),
-            judge: run.instrument.judge.clone(),
-            testset: run.instrument.testset.clone(),
-            k: run.instrument.k,
-            metrics: estimates(run, 0, &run.scored()),
         }
     }
 }

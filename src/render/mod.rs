@@ -1,5 +1,6 @@
 //! Turns results into text, pages and TREC files. Nothing here measures or prints.
 
+mod check;
 pub mod github;
 pub mod html;
 pub mod terminal;

@@ -9,8 +9,7 @@ use super::schema;
 use crate::input;
 use crate::privacy::Pseudonym;
 use crate::resources::Resources;
-use crate::storage::files;
-use crate::storage::home;
+use crate::storage::{files, home};
 
 /// Keeps the id in `beside_store` if the system has such a place and it can be written, and
 /// otherwise in our home.

@@ -83,9 +83,4 @@ impl Target for Plain {
         );
         Ok(Box::new(Plain(memories)))
     }
-
-    fn remedy(&self, code: &str) -> Option<String> {
-        (code == "topics-not-found")
-            .then(|| "BM25 needs the query's own words; a system with vectors does not.".to_owned())
-    }
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::Value;
 
-use super::Memory;
+use super::{Adjustable, Memory, Note, WorkspaceFile};
 use crate::privacy::{Key, Pseudonym};
-use crate::record::{Caveat, Engine, Run};
+use crate::record::{Caveat, Engine, Finding, Run};
 use crate::testset::Planted;
 
 /// Which store this is.
@@ -28,6 +30,11 @@ impl StoreLocation {
 
     pub fn of_file(system: &str, path: &Path) -> Self {
         Self::new(system, path.canonicalize().unwrap_or_else(|_| path.to_owned()).to_string_lossy())
+    }
+
+    /// What our private files about it are filed under.
+    pub fn name(&self) -> [&str; 2] {
+        [&self.system, &self.location]
     }
 
     pub fn id(&self, key: &Key) -> Pseudonym {
@@ -91,12 +98,38 @@ pub trait Target {
         bail!("this system cannot build a scratch store")
     }
 
+    /// The owner's files, indexed or not. None if the memories themselves are the notes.
+    fn notes(&mut self) -> Result<Option<Rc<[Note]>>> {
+        Ok(None)
+    }
+
+    /// How the best placed of these memories fares in each part of the ranking, if the system tells.
+    fn trace(&mut self, _query: &str, _ids: &[String]) -> Result<Option<Trace>> {
+        Ok(None)
+    }
+
+    /// Those of the (query, memory) pairs, searched already, whose memory has a vector of zeros or of
+    /// another model. It may send the memory to the store's provider; one with no query, always.
+    fn misfit_vectors(&mut self, _suspects: &[(Option<&str>, &str)]) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// For each text, whether it lies in the system's files where no search can reach it.
+    fn residue(&mut self, texts: &[&str]) -> Result<Vec<bool>> {
+        Ok(vec![false; texts.len()])
+    }
+
+    /// None if the system has nothing that can be varied.
+    fn adjustable(&mut self) -> Option<&mut dyn Adjustable> {
+        None
+    }
+
     /// What the system knows about its own condition, after a search for the top `k`.
     fn health(&mut self, _k: usize) -> Result<IndexHealth> {
         Ok(IndexHealth::default())
     }
 
-    /// What mends the finding with this code in this system, where it has a way of its own.
+    /// What mends the finding or cause with this code. Only what a test has seen work belongs here.
     fn remedy(&self, _code: &str) -> Option<String> {
         None
     }
@@ -163,6 +196,28 @@ pub struct Changes<'a> {
     pub memories: &'a [Planted],
     /// A data set's settings, in the system's own format.
     pub options: Option<&'a Value>,
+    /// These three need an [`Adjustable`] system.
+    pub settings: Option<&'a BTreeMap<String, Value>>,
+    pub files: &'a [WorkspaceFile],
+    /// Whether notes that the index lacks are indexed too, which sends them to the provider.
+    pub with_unindexed: bool,
+}
+
+/// A memory's place and score: in each leg of the search, then after each stage that follows.
+#[derive(Default, Serialize)]
+pub struct Trace {
+    pub legs: Vec<Step>,
+    pub stages: Vec<Step>,
+    /// The lowest score that is returned.
+    pub threshold: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Step {
+    pub name: &'static str,
+    /// None if it is not among the candidates.
+    pub rank: Option<usize>,
+    pub score: Option<f64>,
 }
 
 #[derive(Default)]
@@ -175,6 +230,8 @@ pub struct IndexHealth {
     /// Ablations that cannot change a result, each with the reason.
     pub inert_arms: Vec<(String, String)>,
     pub notes: Vec<Caveat>,
+    /// Faults that only the system itself can name.
+    pub faults: Vec<Finding>,
 }
 
 /// Something of ours in or beside a user's store, which `forget` removes.

@@ -17,6 +17,53 @@ pub struct Memory {
     pub score: Option<f64>,
     pub created: Option<Timestamp>,
     pub origin: Origin,
+    /// For a piece, the file that it was copied from.
+    pub source: Option<String>,
+}
+
+/// What the owner wrote: a file, where memory is kept in files, and otherwise one memory.
+pub struct Note {
+    pub memory: Memory,
+    /// Why the index lacks it, or has another version of it.
+    pub gap: Option<Gap>,
+    /// The part that stands in the agent's prompt.
+    pub in_prompt: Option<MemoryText>,
+    /// Its text without what the system copied into it, if there is any such.
+    pub own: Option<MemoryText>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    /// It is new or edited since the index was built.
+    Stale,
+    /// It lies behind a symbolic link.
+    Link {
+        link: String,
+        target: String,
+    },
+    /// It lies in this folder, which is not indexed.
+    Folder(String),
+    Extension,
+    /// It has a name that is not indexed.
+    Name,
+}
+
+impl Gap {
+    pub fn why(&self) -> &'static str {
+        match self {
+            Self::Stale => "it is new or edited since the index was built",
+            Self::Link { .. } => "it lies behind a symbolic link",
+            Self::Folder(_) => "it lies outside the folders that are indexed",
+            Self::Extension => "its name does not end in .md",
+            Self::Name => "a file of that name is not indexed",
+        }
+    }
+}
+
+impl From<Memory> for Note {
+    fn from(memory: Memory) -> Self {
+        Self { memory, gap: None, in_prompt: None, own: None }
+    }
 }
 
 /// Who wrote a memory. Only a note is a source of facts.
@@ -44,6 +91,11 @@ impl Origin {
 impl Memory {
     pub fn new(id: impl Into<String>, text: MemoryText) -> Self {
         Self { id: id.into(), text, ..Self::default() }
+    }
+
+    /// The file that it belongs to, or else its id.
+    pub fn note_name(&self) -> &str {
+        self.path.as_deref().unwrap_or(&self.id)
     }
 
     pub fn shown(&self) -> &MemoryText {

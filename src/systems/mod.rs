@@ -1,5 +1,6 @@
 //! The memory systems that can be measured. Nothing outside this module knows which one it is.
 
+mod adjustable;
 mod bm25;
 mod discover;
 mod engram;
@@ -17,6 +18,7 @@ mod runner;
 mod statistics;
 mod tinkerclaw;
 
+pub use adjustable::*;
 pub use discover::{dataset_formats, flags, leftovers, locate, names};
 pub use interface::*;
 pub use memory::*;

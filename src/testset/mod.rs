@@ -3,6 +3,7 @@
 mod cells;
 pub mod columns;
 pub mod dataset;
+pub mod facts;
 mod file;
 mod lines;
 pub mod pairs;

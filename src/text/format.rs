@@ -48,6 +48,11 @@ pub fn is_invisible(c: char) -> bool {
         || matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
+/// As [`shorten`], to so many columns of a terminal, where a character may take two.
+pub fn fit(text: &str, columns: usize) -> String {
+    console::truncate_str(&printable(text), columns, "…").into_owned()
+}
+
 pub fn shorten(text: &str, most: usize) -> String {
     if text.chars().count() <= most {
         return text.to_owned();

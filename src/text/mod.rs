@@ -5,5 +5,7 @@ pub mod echo;
 pub mod fold;
 pub mod format;
 pub mod replies;
+pub mod outline;
+pub mod pieces;
 pub mod top_k;
 pub mod words;

@@ -16,6 +16,9 @@ pub trait Proposal {
     /// What is true if the user declines.
     const DECLINED: &'static str;
 
+    /// Whether `--yes` may stand in for a person. Never where text leaves the machine.
+    const MAY_RUN_UNATTENDED: bool = false;
+
     fn preview(&self) -> String;
 
     fn accepts(answer: &str) -> bool {
@@ -28,6 +31,22 @@ pub struct Consent<P>(P);
 impl<P> Consent<P> {
     pub fn proposal(&self) -> &P {
         &self.0
+    }
+}
+
+/// Asks at the terminal or, after `--yes`, only shows the preview on stderr.
+pub fn confirm<P: Proposal>(proposal: P, yes: bool) -> Result<Consent<P>> {
+    const { assert!(P::MAY_RUN_UNATTENDED) };
+    if let Some(terminal) = Terminal::require("").ok().filter(|_| !yes) {
+        return terminal.ask(proposal, false);
+    }
+    super::status(proposal.preview());
+    match yes {
+        true => Ok(Consent(proposal)),
+        false => Err(exit::refused(format!(
+            "there is no terminal to confirm at, so {}; pass --yes to go on without one",
+            P::DECLINED
+        ))),
     }
 }
 

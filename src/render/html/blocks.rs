@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use minijinja::value::Serde;
 use serde::Serialize;
 
+use crate::record::check_summary::Quoted;
 use crate::render::{change, estimate};
 use crate::stats::{self, Estimate};
 
@@ -26,6 +27,8 @@ pub enum Block {
     Grid { columns: Vec<String>, rows: Vec<(String, Vec<Option<Cell>>)> },
     Trend { points: Vec<Point>, first: String, last: String },
     Findings { items: Vec<Advice> },
+    Columns { columns: Vec<Cell> },
+    Misses { items: Vec<MissCard> },
 }
 
 /// Positions are percentages of the axis.
@@ -69,6 +72,14 @@ pub struct Advice {
     pub message: String,
     pub evidence: String,
     pub remedy: String,
+}
+
+#[derive(Serialize)]
+pub struct MissCard {
+    pub question: String,
+    pub why: String,
+    pub note: Option<Quoted>,
+    pub shown: Vec<Quoted>,
 }
 
 /// The low end, the mean and the high end, as percentages of an axis from `from` to `to`.
@@ -160,6 +171,8 @@ impl Page {
         // The name's ending is what switches HTML escaping on.
         templates.add_template("page.html", include_str!("page.html"))?;
         templates.add_template("page.css", include_str!("page.css"))?;
-        Ok(templates.get_template("page.html")?.render(Serde(self))?)
+        let page = templates.get_template("page.html")?.render(Serde(self))?;
+        // Escaping leaves control characters and direction overrides as they are.
+        Ok(page.replace(|c| c != '\n' && crate::text::format::is_invisible(c), "\u{fffd}"))
     }
 }

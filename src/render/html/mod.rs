@@ -1,6 +1,7 @@
-//! Self-contained pages: no script, no outside request and no memory text.
+//! Self-contained pages: no script and no outside request. Only a check's holds text from the notes.
 
 mod blocks;
+mod check;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -14,6 +15,7 @@ use crate::report::aggregate::Aggregate;
 use crate::stats::Estimate;
 use crate::text::format;
 use blocks::{Advice, Block, Cell, Measured, Page};
+pub use check::{check, check_comparison};
 
 const INTERVALS: &str = "The dot is the mean and the line its 95% interval.";
 const MOST_QUERIES_LISTED: usize = 300;
@@ -63,7 +65,7 @@ fn finding_blocks(findings: &[Finding]) -> [Block; 2] {
     let hint = if findings.is_empty() {
         "This run found nothing to mend."
     } else {
-        "Most costly first. The costs overlap, so they do not add up."
+        "Faults first, then the most costly. The costs overlap, so they do not add up."
     };
     [
         Block::heading("Findings", hint),
@@ -137,12 +139,15 @@ pub fn run(run: &Run, summary: &Summary, trend: &[(Timestamp, Estimate)]) -> Res
     let mut blocks = vec![
         Block::Lead { text: render::headline(summary) },
         Block::List { items: [render::extras(summary), render::cautions(summary)].concat() },
+    ];
+    blocks.extend(finding_blocks(&summary.findings));
+    blocks.extend([
         Block::heading(
             "nDCG of each arm",
             &format!("{INTERVALS} Hollow squares are the baselines."),
         ),
         Block::scores(arms),
-    ];
+    ]);
     if !summary.differences.is_empty() {
         let differences =
             summary.differences.iter().zip(&summary.arms[1..]).map(|(difference, arm)| Measured {
@@ -155,7 +160,6 @@ pub fn run(run: &Run, summary: &Summary, trend: &[(Timestamp, Estimate)]) -> Res
         ));
         blocks.push(Block::differences(differences.collect()));
     }
-    blocks.extend(finding_blocks(&summary.findings));
     blocks.push(Block::heading("All metrics, as configured", ""));
     blocks.push(Block::scores(Metric::ALL.map(|metric| {
         measured(

@@ -3,7 +3,8 @@
 use super::screen::{Screen, row};
 use crate::metrics::{Metric, PerMetric, Scores};
 use crate::record::compare::Comparison;
-use crate::record::summary::{Group, Listed, Summary};
+use crate::record::listing::{Listed, ListedResult};
+use crate::record::summary::{Group, Summary};
 use crate::render::{self, change, estimate};
 use crate::stats::Estimate;
 use crate::text::format;
@@ -22,7 +23,7 @@ pub fn summary(summary: &Summary, location: Option<&str>, width: usize) -> Strin
     screen.line(&format!("Run {}: {}", summary.run_id, render::setup(summary)));
     screen.line(&render::headline(summary));
     render::extras(summary).iter().for_each(|line| screen.line(line));
-
+    findings(&mut screen, summary);
     screen.gap();
     let configured = &summary.arms[0];
     let mut rows = vec![row(["Score, 0 to 1", "(95% interval)", ""])];
@@ -62,7 +63,6 @@ pub fn summary(summary: &Summary, location: Option<&str>, width: usize) -> Strin
         screen.table(&rows);
     }
     groups(&mut screen, summary);
-    findings(&mut screen, summary);
     screen.gap();
     render::cautions(summary).iter().for_each(|caution| screen.item("Note: ", caution));
     screen.finish().trim_end().to_owned() + "\n"
@@ -111,7 +111,7 @@ fn groups(screen: &mut Screen, summary: &Summary) {
 
 fn findings(screen: &mut Screen, summary: &Summary) {
     if !summary.findings.is_empty() {
-        screen.heading("Worth doing, most costly first");
+        screen.heading("Findings, most important first");
     }
     for (number, finding) in (1..).zip(&summary.findings) {
         let marker = format!("{number:>2}. ");
@@ -188,6 +188,9 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
         screen.table(&rows);
     }
     screen.gap();
+    if !comparison.settings_changed.is_empty() {
+        screen.item("Changed: ", &render::check::changed_settings(&comparison.settings_changed));
+    }
     comparison.notes.iter().for_each(|note| screen.item("Note: ", &note.message));
     screen.finish()
 }
@@ -195,19 +198,36 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
 pub fn history(runs: &[Listed], width: usize) -> String {
     let mut screen = Screen::new(width);
     if runs.is_empty() {
-        screen.line("There are no runs yet. Start with `openclaw-bench rate`.");
+        screen.line("There are no runs yet. Start with `openclaw-bench check`.");
         return screen.finish();
     }
-    let mut rows = vec![row(["Run", "time (UTC)", "nDCG", "store", "instrument"])];
+    let mut rows = vec![row(["Run", "time (UTC)", "result", "store", "what was measured"])];
     for run in runs {
-        let store = if run.target.demo { "demo" } else { &run.target.store.as_str()[..4] };
-        let instrument = format!("{}, {}, {}", run.target.system, run.testset, run.judge);
+        let store = if run.target.demo {
+            "demo"
+        } else {
+            run.target.store.as_str().get(..4).unwrap_or_default()
+        };
+        let (result, mut what) = match &run.result {
+            ListedResult::Run { metrics, .. } => (
+                format!("nDCG {}", estimate(&metrics[Metric::Ndcg])),
+                format!("{}, {}", run.testset, run.judge),
+            ),
+            ListedResult::Check { questions, found, accepted, .. } => (
+                format!("{} of {questions} found", found.count),
+                format!("{}{}", run.testset, if *accepted { ", accepted" } else { "" }),
+            ),
+        };
+        if !run.settings_changed.is_empty() {
+            what +=
+                &format!("; changed {}", render::check::changed_settings(&run.settings_changed));
+        }
         rows.push(row([
             &run.run_id,
             render::time(run.time).trim_end_matches(" UTC"),
-            &estimate(&run.metrics[Metric::Ndcg]),
+            &result,
             store,
-            &instrument,
+            &format!("{}, {what}", run.target.system),
         ]));
     }
     screen.table(&rows);

@@ -42,6 +42,10 @@ impl Screen {
 
     pub fn heading(&mut self, text: &str) {
         self.gap();
+        self.title(text);
+    }
+
+    pub fn title(&mut self, text: &str) {
         self.text += &format!("{}\n", style(self.wrap("", text)).bold());
     }
 

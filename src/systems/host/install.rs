@@ -18,7 +18,7 @@ use crate::text::format;
 pub const FILE: &str = "install.json";
 const OVERRIDE: &str = "OPENCLAW_BENCH_OPENCLAW";
 /// Our plugin names the OpenClaw that it runs in.
-const HOST: &str = "OPENCLAW_BENCH_HOST";
+pub const HOST: &str = "OPENCLAW_BENCH_HOST";
 
 #[derive(PartialEq)]
 pub struct Install {

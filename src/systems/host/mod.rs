@@ -24,11 +24,16 @@ fn setting(name: &str) -> Option<PathBuf> {
     path_from_env(name).map(expand_tilde)
 }
 
+/// What OpenClaw takes `~` for.
+pub fn home() -> PathBuf {
+    setting("OPENCLAW_HOME").unwrap_or_else(user_home)
+}
+
 pub fn state_dir() -> PathBuf {
     if let Some(folder) = setting("OPENCLAW_STATE_DIR") {
         return folder;
     }
-    let home = setting("OPENCLAW_HOME").unwrap_or_else(user_home);
+    let home = home();
     let profile = std::env::var("OPENCLAW_PROFILE").unwrap_or_default();
     if !profile.is_empty() && !profile.eq_ignore_ascii_case("default") {
         return home.join(format!(".openclaw-{profile}"));
@@ -38,7 +43,12 @@ pub fn state_dir() -> PathBuf {
 }
 
 pub fn config_file() -> PathBuf {
-    setting("OPENCLAW_CONFIG_PATH").unwrap_or_else(|| state_dir().join("openclaw.json"))
+    setting("OPENCLAW_CONFIG_PATH").unwrap_or_else(|| config_file_in(&state_dir()))
+}
+
+pub fn config_file_in(state: &std::path::Path) -> PathBuf {
+    let (current, former) = (state.join("openclaw.json"), state.join("clawdbot.json"));
+    if !current.exists() && former.exists() { former } else { current }
 }
 
 pub fn workspace() -> PathBuf {

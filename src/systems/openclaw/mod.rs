@@ -1,7 +1,13 @@
 //! Stock OpenClaw: its own search, called through a bundled Node runner, and its index, read for statistics.
 
+mod adjust;
 pub mod agent_model;
+mod faults;
+mod notes;
+mod pieces;
+mod session;
 mod statistics;
+mod writer;
 
 mod remedies;
 mod scripts;
@@ -19,6 +25,8 @@ use super::{Options, Period, Store, StoreLocation, StoreStats, System, Target, h
 use crate::resources::Resources;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite;
+use remedies::Advice;
+use session::Session;
 
 pub const SYSTEM: System = System {
     flags: &[Flag::new("agent", "ID", "OpenClaw: the agent")],
@@ -72,7 +80,7 @@ fn owner(index: &Path) -> Option<(PathBuf, String)> {
 struct Located {
     index: PathBuf,
     /// Statistics need only the index, so a runner that cannot start is an error only once it is needed.
-    runner: Result<Runner>,
+    session: Result<Session>,
     resources: Rc<Resources>,
 }
 
@@ -82,7 +90,7 @@ fn locate(
     resources: &Rc<Resources>,
 ) -> Result<Box<dyn Store>> {
     let named = options.db.as_deref().map(std::path::absolute).transpose()?;
-    let runner = match named.as_deref().map(|index| (index, owner(index))) {
+    let session = match named.as_deref().map(|index| (index, owner(index))) {
         // Which agent is the default is OpenClaw's decision, whatever the search came across first.
         None => start(options.flag("agent"), None, resources),
         Some((_, Some((state, agent)))) => start(Some(&agent), Some(&state), resources),
@@ -92,8 +100,11 @@ fn locate(
             index.display()
         )),
     };
-    let reported =
-        runner.as_ref().ok().and_then(|runner| runner.hello.store.as_deref()).map(PathBuf::from);
+    let reported = session
+        .as_ref()
+        .ok()
+        .and_then(|session| session.runner.hello.store.as_deref())
+        .map(PathBuf::from);
     if let Some((named, reported)) = named.as_ref().zip(reported.as_ref())
         && named.canonicalize().ok() != reported.canonicalize().ok()
     {
@@ -104,32 +115,32 @@ fn locate(
         );
         return Ok(Box::new(Located {
             index: named.clone(),
-            runner: Err(other),
+            session: Err(other),
             resources: resources.clone(),
         }));
     }
     match reported.or(found.map(Path::to_owned)) {
-        Some(index) => Ok(Box::new(Located { index, runner, resources: resources.clone() })),
-        None => Err(runner.err().context("OpenClaw did not say where its index is")?),
+        Some(index) => Ok(Box::new(Located { index, session, resources: resources.clone() })),
+        None => Err(session.err().context("OpenClaw did not say where its index is")?),
     }
 }
 
-fn start(agent: Option<&str>, state: Option<&Path>, resources: &Rc<Resources>) -> Result<Runner> {
+fn start(agent: Option<&str>, state: Option<&Path>, resources: &Rc<Resources>) -> Result<Session> {
     let folder = Scratch::new(&resources.home)?;
     let install = install::find(&folder)?;
-    resources.progress.status("Starting OpenClaw's memory search.");
+    let _starting = resources.progress.task("Starting OpenClaw's memory search", 0);
     let work = folder.path().join("work");
     crate::storage::files::create_private_dir(&work)?;
     let options = json!({"packageDir": install.package.to_string_lossy(), "agent": agent, "workDir": work.to_string_lossy()});
     let mut command = Runner::bundled(&install.node, &folder, scripts::ALL, &options)?;
     point_at(&mut command, state);
     let state = state.map_or_else(host::state_dir, Path::to_owned);
+    let remedies = |advice: Advice| Rc::new(move |code: &str| advice.remedy(code));
     let mut runner =
-        Runner::start(command, Some(folder), remedies::for_install(&state, None, true), resources)?;
-    let extra = &runner.hello.extra;
-    runner.remedies =
-        remedies::for_install(&state, extra["agent"].as_str(), extra["route"] == "sdk");
-    Ok(runner)
+        Runner::start(command, Some(folder), remedies(Advice::new(&state, None)), resources)?;
+    let advice = Advice::new(&state, Some(&runner.hello));
+    runner.remedies = remedies(advice.clone());
+    Ok(Session::new(runner, advice, Rc::new((install, state)), resources))
 }
 
 /// The totals come from conversations, which we never read, so the user's running gateway is asked for them.
@@ -149,12 +160,13 @@ fn token_stats(state: Option<&Path>, days: u32, resources: &Resources) -> Option
     Some(json!({"openclaw": {"total_tokens": tokens, "total_cost_usd": cost}}))
 }
 
+/// Aims a command at a state folder, by default the usual one. Our scripts resolve no path themselves.
 fn point_at(command: &mut std::process::Command, state: Option<&Path>) {
-    if let Some(state) =
-        state.filter(|state| state.canonicalize().ok() != host::state_dir().canonicalize().ok())
-    {
-        command.env("OPENCLAW_STATE_DIR", state).env_remove("OPENCLAW_CONFIG_PATH");
-    }
+    let usual = host::state_dir();
+    let other = state.filter(|state| state.canonicalize().ok() != usual.canonicalize().ok());
+    let config = other.map_or_else(host::config_file, host::config_file_in);
+    command.env("OPENCLAW_STATE_DIR", other.unwrap_or(&usual)).env("OPENCLAW_CONFIG_PATH", config);
+    command.env("OPENCLAW_BENCH_USER_HOME", host::home());
 }
 
 impl Store for Located {
@@ -165,13 +177,13 @@ impl Store for Located {
     fn statistics(&mut self, period: &Period, with_tokens: bool) -> Result<StoreStats> {
         let state = owner(&self.index).map(|(state, _)| state);
         if !self.index.exists() {
-            let openclaw = remedies::command_for(&state.unwrap_or_else(host::state_dir));
+            let openclaw = Advice::new(&state.unwrap_or_else(host::state_dir), None).openclaw;
             bail!(
                 "the memory index {} has never been built; run `{openclaw} memory index`",
                 self.index.display()
             );
         }
-        let hello = self.runner.as_ref().ok().map(|runner| &runner.hello);
+        let hello = self.session.as_ref().ok().map(|session| &session.runner.hello);
         let version = hello.map(|hello| hello.version.clone());
         let workspace = hello.and_then(|hello| hello.extra["workspace"].as_str());
         let memory_stats =
@@ -184,6 +196,6 @@ impl Store for Located {
     }
 
     fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
-        Ok(Box::new(self.runner?))
+        Ok(Box::new(self.session?))
     }
 }

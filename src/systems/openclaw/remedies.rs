@@ -1,62 +1,119 @@
-//! What mends each error and finding in OpenClaw. Only settings that the installed version has are named.
+//! What mends each error and finding in OpenClaw. A test applies each remedy for a finding to the
+//! real system, and only settings that the installed version has are named.
 
 use std::path::Path;
-use std::rc::Rc;
 
-use crate::systems::host;
-use crate::systems::runner::Remedies;
+use crate::systems::host::{self, quote};
+use crate::systems::runner::protocol::Hello;
 
-/// How to call OpenClaw on this state folder. A plain `openclaw` would reindex the default profile's notes instead.
-pub fn command_for(state: &Path) -> String {
-    let name =
-        state.strip_prefix(host::user_home()).ok().and_then(Path::to_str).unwrap_or_default();
-    match name.strip_prefix(".openclaw-").filter(|profile| !profile.contains(['/', '\\'])) {
-        Some(profile) => format!("openclaw --profile {}", shell_words::quote(profile)),
-        None if [".openclaw", ".clawdbot"].contains(&name) => "openclaw".to_owned(),
-        None => {
-            format!("OPENCLAW_STATE_DIR={} openclaw", shell_words::quote(&state.to_string_lossy()))
-        }
-    }
+pub const SEARCH_SETTINGS: &str = "memory.search";
+
+/// How to address the profile, the agent and the settings that were measured.
+#[derive(Clone)]
+pub struct Advice {
+    /// A plain `openclaw` would reindex the default profile's notes instead.
+    pub openclaw: String,
+    /// Empty for the default one.
+    agent: String,
+    /// The key above the search settings.
+    pub settings: String,
+    /// Whether decay, weights and chunking have settings.
+    pub can_tune_ranking: bool,
 }
 
-/// `is_current` tells versions with the in-process search from the older ones, whose settings lie elsewhere.
-pub fn for_install(state: &Path, agent: Option<&str>, is_current: bool) -> Remedies {
-    let openclaw = command_for(state);
-    let agent = agent
-        .filter(|&agent| agent != super::DEFAULT_AGENT)
-        .map(|agent| format!(" --agent {}", shell_words::quote(agent)));
-    let agent = agent.unwrap_or_default();
-    let settings = if is_current { "memory.search" } else { "agents.defaults.memorySearch" };
-    Rc::new(move |code| {
-        Some(match code {
-            "index-missing" | "index-stale" => format!("run `{openclaw} memory index{agent}`"),
-            "index-mismatch" => format!("run `{openclaw} memory index --force{agent}`"),
-            "credentials" => format!(
-                "check it with `{openclaw} memory status --deep{agent}`. To measure keyword search alone, set {settings}.provider to \"none\" and reindex"
-            ),
-            "embedder-missing" => format!("install the plugin for {settings}.provider, and check with `{openclaw} memory status --deep{agent}`"),
-            "provider-unreachable" => {
-                format!("start it or correct {settings} in openclaw.json, and check with `{openclaw} memory status --deep{agent}`")
-            }
-            "memory-disabled" => format!("run `{openclaw} config set {settings}.enabled true`"),
-            "unknown-agent" => format!("name one with --agent; `{openclaw} agents list` shows them"),
-            "bad-config" => format!("run `{openclaw} doctor`"),
-            "unsupported-version" => format!("check that `{openclaw} memory status` runs, on the Node version that OpenClaw asks for"),
+impl Advice {
+    pub fn new(state: &Path, hello: Option<&Hello>) -> Self {
+        let name =
+            state.strip_prefix(host::user_home()).ok().and_then(Path::to_str).unwrap_or_default();
+        let openclaw = match name
+            .strip_prefix(".openclaw-")
+            .filter(|profile| !profile.contains(['/', '\\']))
+        {
+            Some(profile) => format!("openclaw --profile {}", quote(profile)),
+            None if [".openclaw", ".clawdbot"].contains(&name) => "openclaw".to_owned(),
+            None => format!("OPENCLAW_STATE_DIR={} openclaw", quote(&state.to_string_lossy())),
+        };
+        let told = |field: &str| hello?.extra[field].as_str();
+        let agent = told("agent").filter(|&agent| agent != super::DEFAULT_AGENT);
+        let settings = told("settings_key").unwrap_or(SEARCH_SETTINGS).to_owned();
+        Self {
+            openclaw,
+            agent: agent.map(|agent| format!(" --agent {}", quote(agent))).unwrap_or_default(),
+            can_tune_ranking: !settings.ends_with(SEARCH_SETTINGS),
+            settings,
+        }
+    }
 
-            "recency-decay" if is_current => "This version has no setting for decay. It spares files with no date in their name, \
-                so move what should last from memory/YYYY-MM-DD.md to MEMORY.md or to a file such as memory/incidents.md."
-                .to_owned(),
-            "recency-decay" => format!("Run `{openclaw} config set {settings}.query.hybrid.temporalDecay.enabled false`."),
-            "score-threshold" => format!("Lower it, as in `{openclaw} config set {settings}.query.minScore 0.2`, and run again."),
-            "answers-nonsense" => format!(
-                "Raise {settings}.query.minScore a little. Keyword hits are returned regardless, so tell the agent that a result may be unrelated."
+    /// One of OpenClaw's `memory` commands, between backticks.
+    pub fn memory(&self, command: &str) -> String {
+        format!("`{} memory {command}{}`", self.openclaw, self.agent)
+    }
+
+    pub fn set(&self, key: &str, value: &str) -> String {
+        format!("`{} config set {}.{key} {}`", self.openclaw, self.settings, quote(value))
+    }
+
+    /// One of our own commands, in the way that this one was started.
+    pub fn bench(&self, command: &str) -> String {
+        match std::env::var_os(host::install::HOST) {
+            Some(_) => format!("`{} bench {command}{}`", self.openclaw, self.agent),
+            None => format!("`openclaw-bench {command}{}`", self.agent),
+        }
+    }
+
+    pub fn remedy(&self, code: &str) -> Option<String> {
+        let Self { openclaw, settings, .. } = self;
+        let (index, status) = (self.memory("index"), self.memory("status --deep"));
+        Some(match code {
+            "index-missing" | "index-stale" => format!("run {index}"),
+            "index-mismatch" => format!("run {}", self.memory("index --force")),
+            "credentials" => format!(
+                "check it with {status}. To measure keyword search alone, set {settings}.provider \
+                 to \"none\" and reindex"
             ),
-            "missing-vectors" => format!("Check the provider, then run `{openclaw} memory index --force{agent}`."),
-            "missing-from-index" => format!("Run `{openclaw} memory index{agent}`."),
-            "benchmark-text-indexed" => format!("Move those files out of the workspace's memory, then run `{openclaw} memory index{agent}`."),
+            "embedder-missing" => {
+                format!("install the plugin for {settings}.provider, and check with {status}")
+            }
+            "provider-unreachable" => {
+                format!("start it or correct {settings} in openclaw.json, and check with {status}")
+            }
+            "memory-disabled" => format!("run {}", self.set("enabled", "true")),
+            "unknown-agent" => {
+                format!("name one with --agent; `{openclaw} agents list` shows them")
+            }
+            "bad-config" => format!("run `{openclaw} doctor`"),
+            "unsupported-version" => format!(
+                "check that `{openclaw} memory status` runs, on the Node version that OpenClaw asks \
+                 for"
+            ),
+
+            "not-in-notes" => {
+                format!("Write the answers down in a note under memory/, and run {index}.")
+            }
+            "missing-from-index" => format!("Run {index}."),
+            // A forced reindex alone would take the same vectors from the cache.
+            "vectors-mismatch" | "missing-vectors" => {
+                format!("Run {}, then {index}. Your notes stay.", self.memory("reset --yes"))
+            }
+            "keyword-tokenizer" => format!(
+                "Run {}, then {}.",
+                self.set("store.fts.tokenizer", "trigram"),
+                self.memory("index --force")
+            ),
+            "crowding-reports" => {
+                format!("Move memory/dreaming out of the workspace, then run {index}.")
+            }
+            "crowding-conversations" => format!(
+                "Run {}, so that only notes are searched.",
+                self.set("sources", r#"["memory"]"#)
+            ),
+            "benchmark-text-indexed" => format!("Move it out of the workspace, then run {index}."),
+            "recency-decay" | "cut-off" | "score-threshold" | "too-few-results" => {
+                format!("{} tests remedies on a copy of your memory.", self.bench("try"))
+            }
             _ => return None,
         })
-    })
+    }
 }
 
 #[cfg(test)]
@@ -65,7 +122,8 @@ mod tests {
 
     #[test]
     fn a_remedy_addresses_the_profile_and_agent_that_were_measured() {
-        let remedy = |state: &Path| for_install(state, Some("ops"), true)("index-stale").unwrap();
+        let hello = serde_json::from_str(r#"{"protocol": 1, "agent": "ops"}"#).unwrap();
+        let remedy = |state: &Path| Advice::new(state, Some(&hello)).remedy("index-stale").unwrap();
         let home = host::user_home();
         assert_eq!(remedy(&home.join(".openclaw")), "run `openclaw memory index --agent ops`");
         assert_eq!(

@@ -9,6 +9,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::notes::date_in_name;
 use crate::storage::sqlite::{self, Reader};
 use crate::systems::Period;
 use crate::systems::statistics::{self, Ages, Tally};
@@ -106,12 +107,6 @@ pub fn memory_stats(
         },
         "dreaming": state_database.map(|path| dreaming(&path, workspace, period)).transpose()?,
     }))
-}
-
-/// A daily note is as old as its name says, whenever it was last saved.
-fn date_in_name(path: &str) -> Option<Timestamp> {
-    let date = path.rsplit('/').next()?.get(..10)?;
-    statistics::instant(date).filter(|_| date.matches('-').count() == 2)
 }
 
 /// The rows hold queries and snippets, so SQLite picks out the few fields that are counted.

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{ArmSearch, Flag};
 use super::{
@@ -156,23 +156,68 @@ impl Runner {
         ask(&mut channel.process, &self.remedies, request)
     }
 
+    /// The fork, and the reply. `extra` is what a bundled runner takes besides.
+    pub fn fill(
+        &mut self,
+        changes: &Changes<'_>,
+        extra: Map<String, Value>,
+    ) -> Result<(Self, Value)> {
+        let store = Scratch::new(&self.resources.home)?;
+        let without_nulls = |mut value: Value| {
+            value
+                .as_object_mut()
+                .into_iter()
+                .for_each(|fields| fields.retain(|_, field| !field.is_null()));
+            value
+        };
+        let memories = changes.memories.iter().map(|planted| {
+            without_nulls(json!({"id": planted.id, "text": planted.text.expose(), "age_days": planted.age_days, "native": planted.native}))
+        });
+        let mut request = json!({
+            "op": "fill", "dir": store.path().to_string_lossy(), "keep": changes.keep,
+            "memories": memories.collect::<Vec<_>>(), "options": changes.options,
+        });
+        extra.into_iter().for_each(|(name, value)| request[name] = value);
+        let mut fork = self.sibling();
+        fork.scratch = Some(store.path().to_owned());
+
+        // The old store stays until the runner has let go of it, and the new one even if the runner fails.
+        let _old = self.channel.borrow_mut().store.replace(store);
+        let reply = fork.ask(&without_nulls(request))?;
+        Ok((fork, reply))
+    }
+
+    /// Another handle on the same process and store.
+    pub fn sibling(&self) -> Self {
+        Self {
+            channel: self.channel.clone(),
+            scratch: self.scratch.clone(),
+            hello: self.hello.clone(),
+            remedies: self.remedies.clone(),
+            resources: self.resources.clone(),
+            condition: Condition::default(),
+            corpus: None,
+        }
+    }
+
     pub fn can(&self, operation: &str) -> bool {
         self.hello.capabilities.iter().any(|capability| capability == operation)
     }
 
-    fn search_one(&mut self, query: &str, search: &ArmSearch<'_>) -> Result<Vec<Memory>> {
+    /// The results, and whether the time that they took means nothing.
+    fn search_one(&mut self, query: &str, search: &ArmSearch<'_>) -> Result<(Vec<Memory>, bool)> {
         let mut request = json!({"op": "search", "arm": self.hello.arms[search.arm], "query": query, "k": search.k});
         if !search.without.is_empty() {
             request["without"] = search.without.into();
         }
-        let Results { results } = self.ask(&request)?;
+        let Results { results, untimed } = self.ask(&request)?;
         if self.hello.returns_set && results.len() > MOST_IN_A_SET {
             bail!(
                 "the runner selected {} memories for one query, and the limit is {MOST_IN_A_SET}",
                 results.len()
             );
         }
-        Ok(results.into_iter().take(MOST_IN_A_SET).map(Memory::from).collect())
+        Ok((results.into_iter().take(MOST_IN_A_SET).map(Memory::from).collect(), untimed))
     }
 
     fn search_each<T>(
@@ -250,7 +295,7 @@ impl Target for Runner {
         SystemInfo {
             version: Some(self.hello.version.clone()),
             settings: self.hello.settings.clone(),
-            default_k: self.hello.default_k,
+            default_k: self.hello.default_k.filter(|&k| k > 0),
             identity: format!("{:?}", (self.channel.borrow().identity(), &self.hello.capabilities)),
             returns_set: self.hello.returns_set,
             can_fork: self.can("fill"),
@@ -282,8 +327,12 @@ impl Target for Runner {
             let mut results = SearchResults { lists: Vec::new(), latency_ms: None };
             for arm in 0..runner.hello.arms.len() {
                 let started = Instant::now();
-                results.lists.push(runner.search_one(query, &ArmSearch { arm, k, without: &[] })?);
-                results.latency_ms.get_or_insert(started.elapsed().as_secs_f64() * 1000.0);
+                let (list, untimed) =
+                    runner.search_one(query, &ArmSearch { arm, k, without: &[] })?;
+                results.lists.push(list);
+                if arm == 0 && !untimed {
+                    results.latency_ms = Some(started.elapsed().as_secs_f64() * 1000.0);
+                }
             }
             Ok(results)
         })?;
@@ -293,7 +342,7 @@ impl Target for Runner {
     }
 
     fn search_arm(&mut self, queries: &[&str], search: &ArmSearch<'_>) -> Result<Vec<Vec<Memory>>> {
-        self.search_each(queries, |runner, query| runner.search_one(query, search))
+        self.search_each(queries, |runner, query| Ok(runner.search_one(query, search)?.0))
     }
 
     fn corpus(&mut self, visit: &mut dyn FnMut(&Memory)) -> Result<bool> {
@@ -305,34 +354,7 @@ impl Target for Runner {
     }
 
     fn fork(&mut self, changes: &Changes<'_>) -> Result<Box<dyn Target>> {
-        let store = Scratch::new(&self.resources.home)?;
-        let without_nulls = |mut value: Value| {
-            value
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|_, field| !field.is_null()));
-            value
-        };
-        let memories = changes.memories.iter().map(|planted| {
-            without_nulls(json!({"id": planted.id, "text": planted.text.expose(), "age_days": planted.age_days, "native": planted.native}))
-        });
-        let request = json!({
-            "op": "fill", "dir": store.path().to_string_lossy(), "keep": changes.keep,
-            "memories": memories.collect::<Vec<_>>(), "options": changes.options,
-        });
-        let mut fork = Self {
-            channel: self.channel.clone(),
-            scratch: Some(store.path().to_owned()),
-            hello: self.hello.clone(),
-            remedies: self.remedies.clone(),
-            resources: self.resources.clone(),
-            condition: Condition::default(),
-            corpus: None,
-        };
-        // The old store stays until the runner has let go of it, and the new one even if the runner fails.
-        let _old = self.channel.borrow_mut().store.replace(store);
-        fork.ask::<Value>(&without_nulls(request))?;
-        Ok(Box::new(fork))
+        Ok(Box::new(self.fill(changes, Map::new())?.0))
     }
 
     fn health(&mut self, _: usize) -> Result<IndexHealth> {

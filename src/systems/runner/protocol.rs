@@ -85,6 +85,8 @@ impl Hello {
 #[derive(Deserialize)]
 pub struct Results {
     pub results: Vec<WireMemory>,
+    #[serde(default, deserialize_with = "or_absent")]
+    pub untimed: bool,
 }
 
 #[derive(Deserialize)]
@@ -136,6 +138,7 @@ impl From<WireMemory> for Memory {
             path: wire.path,
             text: wire.text,
             shown: wire.shown,
+            source: None,
             score: wire.score,
             created: statistics::instant(&created),
             origin: if wire.summary == Some(true) { Origin::Summary } else { wire.origin },

@@ -44,15 +44,7 @@ impl Database {
                 columns.join(" and ")
             );
         }
-        if !sqlite::value::<bool>(
-            &self.reader,
-            &format!("SELECT EXISTS (SELECT 1 FROM memories WHERE {ACTIVE})"),
-        )? {
-            bail!(
-                "{} is empty: it holds no memories, so there is nothing to measure. Try --demo",
-                path.display()
-            );
-        }
+
         Ok(())
     }
 
@@ -92,6 +84,36 @@ impl Database {
         let mut select =
             self.reader.prepare(&format!("SELECT id FROM memories WHERE {ACTIVE} ORDER BY id"))?;
         Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    /// The active memories whose vector is absent or all zeros. One of another width is an error.
+    pub fn without_vectors(&self, width: usize) -> Result<Vec<i64>> {
+        let sql = format!(
+            "SELECT m.id, length(v.embedding) FROM memories m LEFT JOIN memories_vec v ON v.memory_id = m.id
+             WHERE m.{ACTIVE} AND (v.embedding IS NULL OR v.embedding = zeroblob({0}) OR length(v.embedding) != {0})",
+            4 * width
+        );
+        let mut ids = Vec::new();
+        sqlite::each_row(&self.reader, &sql, |row| {
+            let (id, bytes): (i64, Option<u32>) = (row.get(0)?, row.get(1)?);
+            if let Some(bytes) = bytes.filter(|&bytes| bytes as usize != 4 * width) {
+                bail!(
+                    "the vector of memory {id} has another size: {} dimensions, where the model gives {width}. Store that memory again",
+                    bytes / 4
+                );
+            }
+            ids.push(id);
+            Ok(())
+        })?;
+        Ok(ids)
+    }
+
+    /// Whether a deleted memory, which keeps its row, holds `text`.
+    pub fn has_deleted(&self, text: &str) -> Result<bool> {
+        let sql = format!(
+            "SELECT EXISTS (SELECT 1 FROM memories WHERE NOT coalesce({ACTIVE}, 0) AND instr(lower(content), lower(?1)))"
+        );
+        Ok(self.reader.query_row(&sql, [text], |row| row.get(0))?)
     }
 
     /// How many active memories have no row in `table`, whose `column` holds memory ids.

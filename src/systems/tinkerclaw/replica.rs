@@ -88,12 +88,14 @@ fn nearest(database: &Database, queries: &[Vec<f32>], most: usize) -> Result<(Ve
     let (query_matrix, query_norms) =
         (queries.concat(), queries.iter().map(|query| encoders::norm(query)).collect::<Vec<_>>());
     let mut best: Vec<_> = queries.iter().map(|_| TopK::new(most)).collect();
+    let mut zeros = 0;
     let mut compare = |ids: &mut Vec<i64>, block: &mut Vec<f32>| {
         let products = encoders::dot_products(block, &query_matrix, DIMENSIONS);
         for ((&id, vector), products) in
             ids.iter().zip(block.chunks(DIMENSIONS)).zip(products.chunks(queries.len().max(1)))
         {
             let norm = encoders::norm(vector);
+            zeros += usize::from(norm == 0.0);
             for ((best, product), query_norm) in best.iter_mut().zip(products).zip(&query_norms) {
                 best.offer(id, f64::from(product / (norm * query_norm + 1e-8)));
             }
@@ -119,7 +121,10 @@ fn nearest(database: &Database, queries: &[Vec<f32>], most: usize) -> Result<(Ve
         },
     )?;
     compare(&mut ids, &mut block);
-    Ok((best.into_iter().map(TopK::into_sorted).collect(), active.len().saturating_sub(embedded)))
+    Ok((
+        best.into_iter().map(TopK::into_sorted).collect(),
+        active.len().saturating_sub(embedded) + zeros,
+    ))
 }
 
 /// Every piece of the query must match. The scale is upside down, as in the library: the best match gets about 0.

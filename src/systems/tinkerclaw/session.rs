@@ -45,6 +45,13 @@ impl Session {
         Ok(session)
     }
 
+    fn without_vectors(&self) -> Result<Vec<i64>> {
+        let told =
+            self.library.as_ref().and_then(|library| library.hello.extra["dimensions"].as_u64());
+        self.database
+            .without_vectors(told.map_or(crate::encoders::DIMENSIONS, |width| width as usize))
+    }
+
     fn choose_engine(&self) -> Result<Option<Runner>> {
         let Located { workspace, engine, resources, .. } = &self.located;
         let start = || {
@@ -85,7 +92,7 @@ impl Target for Session {
 
     fn check(&mut self) -> Result<()> {
         if self.library.is_some() {
-            Ok(())
+            self.without_vectors().map(drop)
         } else {
             embeddings::check_model(&self.database, &self.located.resources)
         }
@@ -136,12 +143,22 @@ impl Target for Session {
         }))
     }
 
+    fn misfit_vectors(&mut self, suspects: &[(Option<&str>, &str)]) -> Result<Vec<String>> {
+        let mut ids: Vec<String> = self.without_vectors()?.iter().map(i64::to_string).collect();
+        ids.retain(|id| suspects.iter().any(|suspect| suspect.1 == id));
+        Ok(ids)
+    }
+
+    fn residue(&mut self, texts: &[&str]) -> Result<Vec<bool>> {
+        texts.iter().map(|text| self.database.has_deleted(text)).collect()
+    }
+
     fn health(&mut self, k: usize) -> Result<IndexHealth> {
         let database = &self.database;
         Ok(IndexHealth {
             unembedded: self
                 .unembedded
-                .map_or_else(|| database.missing_from("memories_vec", "memory_id"), Ok)?,
+                .map_or_else(|| self.without_vectors().map(|ids| ids.len()), Ok)?,
             unindexed: database.missing_from("memories_fts_docsize", "id")?,
             inert_arms: activation::why_inert(database, k)?
                 .map(|why| (ARMS[1].to_owned(), why))
@@ -154,19 +171,7 @@ impl Target for Session {
     fn remedy(&self, code: &str) -> Option<String> {
         let remedy = match code {
             "keyword-search-empty" => {
-                "It needs every word, and has no setting: have the agent ask with a few key words, or change the library's \
-                 `recall` to join them with OR."
-            }
-            "crowding-summaries" => {
-                "TinkerClaw has no setting for this. Have the agent ask for more results and drop those whose source is \
-                 `hierarchy` or `consolidation`, or stop building the hierarchy."
-            }
-            "inert-ablation" => {
-                "Credit activation with nothing here. It takes a causal edge with a weight above 1.12, or a semantic one \
-                 above 1.67, to change a result."
-            }
-            "missing-vectors" => {
-                "Start the library's embedding server, then store those memories again."
+                "It needs every word of a query, and has no setting: have the agent ask with a few key words."
             }
             "missing-from-index" => {
                 "Rebuild the keyword index: INSERT INTO memories_fts(memories_fts) VALUES('rebuild')."

@@ -1,21 +1,9 @@
-// Where OpenClaw keeps its state, and the environment that it runs in here.
-
-import { existsSync } from "node:fs";
-import { homedir } from "node:os";
+// The environment that OpenClaw runs in here. The adapter has resolved its paths.
 import path from "node:path";
-import { RunnerError } from "../../runner/scripts/serve.mjs";
-
-const PROFILE_NAME = /^[a-z0-9][a-z0-9_-]{0,63}$/i;
 
 /** Must run before any OpenClaw module is imported. */
 export function prepareEnvironment() {
   const { env } = process;
-  const profile = env.OPENCLAW_PROFILE?.trim();
-  // Only OpenClaw's command line turns a profile into a state folder; its SDK does not.
-  if (profile && profile.toLowerCase() !== "default" && !env.OPENCLAW_STATE_DIR?.trim()) {
-    if (!PROFILE_NAME.test(profile)) throw new RunnerError("bad-config");
-    env.OPENCLAW_STATE_DIR = path.join(home(), `.openclaw-${profile}`);
-  }
   // Its log file outlives the run, and a provider's error may quote the text sent.
   env.OPENCLAW_LOG_LEVEL = "silent";
   env.OPENCLAW_NO_AUTO_UPDATE = "1";
@@ -26,19 +14,12 @@ export function prepareEnvironment() {
 
 /** @returns {string} */
 export function stateDir() {
-  const chosen = process.env.OPENCLAW_STATE_DIR?.trim();
-  if (chosen) return userPath(chosen);
-  const usual = path.join(home(), ".openclaw");
-  const former = path.join(home(), ".clawdbot");
-  return !existsSync(usual) && existsSync(former) ? former : usual;
+  return path.resolve(String(process.env.OPENCLAW_STATE_DIR));
 }
 
 /** @returns {string} */
 export function configPath() {
-  const chosen = process.env.OPENCLAW_CONFIG_PATH?.trim();
-  if (chosen) return userPath(chosen);
-  const candidates = ["openclaw.json", "clawdbot.json"].map((name) => path.join(stateDir(), name));
-  return candidates.find(existsSync) ?? candidates[0];
+  return path.resolve(String(process.env.OPENCLAW_CONFIG_PATH));
 }
 
 /**
@@ -47,7 +28,7 @@ export function configPath() {
  * @returns {string}
  */
 export function userPath(text, base = ".") {
-  return path.resolve(base, expandTilde(text.trim(), home()));
+  return path.resolve(base, text.trim().replace(/^~(?=$|[\\/])/, () => String(process.env.OPENCLAW_BENCH_USER_HOME)));
 }
 
 /**
@@ -73,19 +54,4 @@ function setEnvironment(changes) {
     if (value === undefined) delete process.env[name];
     else process.env[name] = value;
   }
-}
-
-/** @returns {string} */
-function home() {
-  const chosen = process.env.OPENCLAW_HOME?.trim();
-  return chosen ? path.resolve(expandTilde(chosen, homedir())) : homedir();
-}
-
-/**
- * @param {string} text
- * @param {string} folder
- * @returns {string}
- */
-function expandTilde(text, folder) {
-  return text.replace(/^~(?=$|[\\/])/, () => folder);
 }

@@ -7,7 +7,7 @@ import { RunnerError } from "../../runner/scripts/serve.mjs";
 
 /** @typedef {import("../../runner/scripts/serve.mjs").Memory} Memory */
 /** @typedef {{meta: string, files: string, chunks: string}} Tables */
-/** @typedef {{provider: string, model: string, sources?: string[], chunkTokens: number, chunkOverlap: number}} Meta */
+/** @typedef {{provider: string, model: string, sources?: string[], chunkTokens: number, chunkOverlap: number, vectorDims?: number}} Meta */
 /** @typedef {{source: string, path: string, startLine: number, endLine: number}} Range */
 /** @typedef {Range & {snippet: string, score: number}} Hit */
 

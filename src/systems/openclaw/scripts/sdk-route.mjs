@@ -8,7 +8,7 @@ import { chooseAgent, readConfig, readWrittenConfig, usesBuiltInMemory, withAgen
 import { connectProvider, openManager, requireMatchingIndex } from "./manager.mjs";
 import { MemoryIndex } from "./memory-index.mjs";
 import { plantedNotes } from "./planted-notes.mjs";
-import { embeddingHost } from "./provider.mjs";
+import { embeddingHost, providerFailure } from "./provider.mjs";
 import { ScratchStore } from "./scratch-store.mjs";
 import { loadSdk } from "./sdk.mjs";
 import { Searcher } from "./searcher.mjs";
@@ -194,6 +194,20 @@ class SdkRoute {
     former: async (/** @type {{keys: string[]}} */ { keys }) => {
       const written = await readWrittenConfig(this.#setup.install);
       return { former: keys.map((key) => formerState(written, key)), keys: keysOf(written) };
+    },
+    /** Fails unless the provider answers. Reindexing without it would drop the vectors. */
+    ping: async () => {
+      const { sdk, agentId } = this.#setup;
+      const manager = await openManager(sdk, { cfg: await this.#usableConfig(), agentId, purpose: "status" });
+      try {
+        await connectProvider(manager);
+        await manager.provider?.embedBatch(["ping"], { inputType: "document" });
+      } catch (error) {
+        throw error instanceof RunnerError ? error : providerFailure(error);
+      } finally {
+        await manager.close();
+      }
+      return {};
     },
     trace: async (/** @type {{query: string, ids: string[]}} */ request) =>
       (await this.#currentSearcher()).trace(request),

@@ -165,8 +165,10 @@ export class Searcher {
   /** @param {() => Promise<number[]>} embed */
   async #embed(embed) {
     const { query, isWhole } = this.#current;
-    let vector = isWhole ? undefined : this.#queryVectors.get(query);
-    vector ??= await embed().catch((error) => Promise.reject(providerFailure(error)));
+    /** @type {number[]} */
+    const vector =
+      (!isWhole && this.#queryVectors.get(query)) ||
+      (await embed().catch((error) => Promise.reject(providerFailure(error))));
     this.#queryVectors.set(query, vector);
     return vector;
   }

@@ -48,8 +48,8 @@ def confine_sqlite(snapshot: Path) -> None:
     sys.addaudithook(refuse_other_files)
 
 
-def import_library(library_dir: str) -> ModuleType:
-    """Import memory_core, and prove that its embedder works."""
+def import_library(library_dir: str) -> tuple[ModuleType, int]:
+    """Import memory_core, and learn the width of its vectors, which proves that it can embed."""
     sys.dont_write_bytecode = True
     # Without its socket the library loads a model in process. Measuring must not download one.
     os.environ["HF_HUB_OFFLINE"] = "1"
@@ -67,7 +67,7 @@ def import_library(library_dir: str) -> ModuleType:
         raise RunnerError("embedder-missing") from error
     if dimensions == 0:
         raise RunnerError("embedder-missing")
-    return core
+    return core, dimensions
 
 
 class Library:
@@ -77,7 +77,7 @@ class Library:
         if not snapshot.is_file():
             raise RunnerError("index-missing")
         confine_sqlite(snapshot)
-        self._core = import_library(library_dir)
+        self._core, self._dimensions = import_library(library_dir)
         if not all(hasattr(self._core, name) for name in ("get_conn", "init_db", "recall")):
             raise RunnerError("unsupported-version")
         # get_conn() creates this path's folder, which must not be one of the user's.
@@ -97,6 +97,7 @@ class Library:
             "version": "unknown" if schema is None else f"schema-{schema}",
             "arms": self._arms,
             "capabilities": [],
+            "dimensions": self._dimensions,
         }
 
     def search(self, arm: str, query: str, limit: int) -> dict[str, object]:

@@ -1,0 +1,101 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::flags::TargetFlags;
+use super::store::{self, QuestionFlags};
+use super::{Global, show};
+use crate::history::History;
+use crate::record::check_pairing;
+use crate::{exit, findings, render, ui};
+
+const EXAMPLES: &str = "\
+Examples:
+  openclaw-bench check
+  openclaw-bench check --testset questions.csv --html check.html
+  openclaw-bench check --quiet";
+
+/// See how much of your own notes the agent gets back, and why it misses the rest
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Check {
+    #[command(flatten)]
+    questions: QuestionFlags,
+    /// Make this run the baseline that later checks are compared with
+    #[arg(long)]
+    accept: bool,
+    /// For cron: print nothing unless something broke since the baseline, and then exit with 1
+    #[arg(long, short)]
+    quiet: bool,
+    /// Exit with 1 if a smaller share is found, as in found=0.8
+    #[arg(long, value_name = "found=VALUE", value_parser = parse_gate)]
+    fail_under: Option<f64>,
+    /// Also write a page with every miss. It quotes your notes, so only you can read the file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+fn parse_gate(text: &str) -> Result<f64, &'static str> {
+    let value = text.strip_prefix("found=").and_then(|value| value.trim().parse().ok());
+    value
+        .filter(|value| (0.0..=1.0).contains(value))
+        .ok_or("write found= and a share from 0 to 1, as in found=0.8")
+}
+
+impl Check {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let resources = global.resources_with(self.quiet)?;
+        let mut history = History::open(&resources)?;
+        let testset = self.questions.read()?;
+        let (place, mut target) = store::open(&self.target.options(testset.as_ref()), &resources)?;
+        let checker = store::checker(&resources, &place);
+        let prepared = self.questions.prepare(testset, &checker, &mut *target)?;
+        let mut checked = checker.check(&mut *target, prepared, true)?;
+        checked.record.findings = findings::check::find(&checked, |code| target.remedy(code));
+        checked.record.is_accepted = self.accept;
+        drop(target);
+
+        let (check, mut summary) = (&checked.record, checked.summary());
+        let baseline = history.baseline(check)?;
+        let comparable =
+            baseline.as_ref().filter(|baseline| check_pairing::obstacle(baseline, check).is_none());
+        summary.since = comparable.map(|baseline| check_pairing::compare(baseline, check));
+        // A result that cannot be recorded is still shown.
+        let recorded = history.record_check(check);
+        store::remember_testset(self.questions.testset.as_deref(), &resources, &place);
+        let is_watching = self.quiet && !self.accept;
+        let broken = if is_watching {
+            findings::watch::broken(baseline.as_ref(), check, checked.prepared.facts.as_ref())
+        } else {
+            Vec::new()
+        };
+        if !self.quiet || global.json && !broken.is_empty() {
+            global.print(&summary, |width| render::terminal::check(check, &summary, width))?;
+        } else {
+            ui::print(
+                &broken
+                    .iter()
+                    .map(|line| crate::text::format::printable(line) + "\n")
+                    .collect::<String>(),
+            )?;
+        }
+        recorded?;
+        show::write_private_page(self.html.as_deref(), &resources, || {
+            render::html::check(check, &summary)
+        })?;
+
+        let share = summary.found.share.mean;
+        match self.fail_under.filter(|&least| share < least - 1e-9) {
+            Some(least) => {
+                Err(exit::refused(format!("--fail-under: found is {share:.4}, under {least}")))
+            }
+            None if broken.is_empty() => Ok(()),
+            None => Err(exit::refused(
+                "the agent's memory has got worse; `openclaw-bench check` shows more",
+            )),
+        }
+    }
+}

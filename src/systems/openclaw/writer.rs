@@ -1,0 +1,104 @@
+//! Changes the real settings and index, through OpenClaw's own command.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::session::Session;
+use crate::systems::host::install::Install;
+use crate::systems::runner::Runner;
+use crate::systems::{Former, Writer};
+
+struct CommandLine {
+    /// Only reads the configuration.
+    runner: Runner,
+    install: Rc<(Install, PathBuf)>,
+    /// How the owner would call it.
+    openclaw: String,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    former: Vec<Former>,
+    keys: Vec<String>,
+}
+
+pub fn of(session: &Session) -> Box<dyn Writer> {
+    let (runner, install) = (session.runner.sibling(), session.install.clone());
+    Box::new(CommandLine { runner, install, openclaw: session.advice.openclaw.clone() })
+}
+
+impl CommandLine {
+    /// Its output is not shown, since a provider's error may quote a note.
+    fn run(&self, arguments: &[&str]) -> Result<()> {
+        let (install, state) = &*self.install;
+        let mut command = Command::new(&install.node);
+        command.arg(install.package.join("openclaw.mjs")).args(arguments).stdin(Stdio::null());
+        super::point_at(command.env("OPENCLAW_NO_AUTO_UPDATE", "1"), Some(state));
+        let status = command.output().context("cannot run OpenClaw")?.status;
+        ensure!(
+            status.success(),
+            "`{} {}` failed ({status}); run it yourself to see why",
+            self.openclaw,
+            shell_words::join(arguments)
+        );
+        Ok(())
+    }
+
+    fn written(&mut self, keys: &[&str]) -> Result<Written> {
+        self.runner.ask(&json!({"op": "former", "keys": keys}))
+    }
+}
+
+impl Writer for CommandLine {
+    fn former(&mut self, keys: &[&str]) -> Result<Vec<Former>> {
+        Ok(self.written(keys)?.former)
+    }
+
+    fn set(&mut self, key: &str, value: &Value) -> Result<()> {
+        if self.former(&[key])?.iter().any(|now| now.value.as_ref() == Some(value)) {
+            return Ok(());
+        }
+        self.run(&["config", "set", key, &value.to_string()])
+    }
+
+    fn restore(&mut self, settings: &BTreeMap<String, Former>) -> Result<()> {
+        for (key, former) in settings {
+            let now = self.written(&[key])?;
+            let mut in_section =
+                now.keys.iter().filter(|other| other.starts_with(&format!("{}.", former.key)));
+            let is_all_ours = in_section.all(|other| {
+                settings.keys().any(|own| format!("{other}.").starts_with(&format!("{own}.")))
+            });
+            match &former.value {
+                Some(value) => self.set(key, value)?,
+                None if now.former.iter().all(|now| now.value.is_none()) => {}
+                None => {
+                    self.run(&["config", "unset", if is_all_ours { &former.key } else { key }])?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reindex(&mut self) -> Result<()> {
+        self.run(&[
+            "memory",
+            "index",
+            "--agent",
+            self.runner.hello.extra["agent"].as_str().unwrap_or(super::DEFAULT_AGENT),
+        ])
+    }
+
+    fn after_settings(&self) -> String {
+        format!(
+            "A running gateway sees the changed settings only after `{} gateway restart`.",
+            self.openclaw
+        )
+    }
+}
