@@ -13,7 +13,7 @@ Examples:
   openclaw-bench apply --change keep-old-notes
   openclaw-bench apply --undo";
 
-/// Make a change to your real memory, after showing it and asking. It can be undone
+/// Make a change to your real memory, or undo it
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Apply {

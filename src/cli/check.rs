@@ -16,7 +16,7 @@ Examples:
   openclaw-bench check --testset questions.csv --html check.html
   openclaw-bench check --quiet";
 
-/// See how much of your own notes the agent gets back, and why it misses the rest
+/// See how much of your notes the agent gets back, and why not
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Check {

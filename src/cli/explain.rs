@@ -23,7 +23,7 @@ Examples:
   openclaw-bench explain \"Who services the boiler?\" --expect \"Ashgrove Heating\"
   openclaw-bench explain S03 --demo";
 
-/// See why the agent misses one answer, or what each way of searching returns
+/// See why the agent misses one answer
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Explain {

@@ -35,22 +35,45 @@ use crate::storage::home::Home;
 use crate::ui;
 
 const EXAMPLES: &str = "\
-Examples:
-  openclaw-bench rate --demo --ablation     Try it on a fictional store
-  openclaw-bench rate --ablation            Measure your own
-  openclaw-bench explain \"gateway port\"     See what one query finds and misses
-  openclaw-bench compare previous latest    Did your change help?
+Start here:
+  openclaw-bench check --demo    Try it on a fictional store
+  openclaw-bench check           How much of my notes does my agent get back?
+  openclaw-bench try             What would help?
 
 Exit codes: 0 done; 1 checked and failed, or refused; 2 bad usage; 3 could not run.";
 
-/// Measures how good your AI agent's memory is, why, and whether a change helped
+/// Tells you how much of its notes your AI agent gets back, why not, and what helps
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(version, after_help = EXAMPLES, max_term_width = 110, help_template = help_template())]
 pub struct CommandLine {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
     global: Global,
+}
+
+/// Each heading of the help, and the first command under it, in the order of [`Command`].
+const GROUPS: [(&str, &str); 5] = [
+    ("check", "Find and mend what your agent forgets"),
+    ("history", "Look back"),
+    ("rate", "Measure retrieval, for research"),
+    ("collect", "Share a report"),
+    ("install-plugin", "Set up"),
+];
+
+/// clap lists commands under one heading only.
+fn help_template() -> String {
+    let mut list = String::new();
+    for command in Command::augment_subcommands(clap::Command::new("")).get_subcommands() {
+        let (name, about) = (command.get_name(), command.get_about().unwrap_or_default());
+        list.extend(
+            GROUPS.iter().filter(|group| group.0 == name).map(|group| format!("\n{}:\n", group.1)),
+        );
+        list += &format!("  {name:<16}{about}\n");
+    }
+    format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n{list}\nEvery command:\n{{options}}{{after-help}}"
+    )
 }
 
 #[derive(Args)]
@@ -90,10 +113,10 @@ enum Command {
     Try(trial::Try),
     Apply(apply::Apply),
     Questions(questions::Questions),
-    Rate(rate::Rate),
     History(history::ListRuns),
     Show(show::Show),
     Compare(compare::Compare),
+    Rate(rate::Rate),
     Audit(audit::Audit),
     Agreement(agreement::Agreement),
     Score(score::Score),

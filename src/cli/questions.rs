@@ -24,7 +24,7 @@ Examples:
   openclaw-bench questions write
   openclaw-bench questions list";
 
-/// Keep real questions about your notes, which `check` and `try` then ask
+/// Keep real questions for `check` and `try` to ask
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_args = |flag| flag.global(true))]
 pub struct Questions {

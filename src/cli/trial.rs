@@ -12,7 +12,7 @@ Examples:
   openclaw-bench try
   openclaw-bench try --change keep-old-notes --set query.maxResults=12";
 
-/// Test remedies on a copy of your memory, and recommend one. Nothing real changes
+/// Test remedies on a copy of your memory, and recommend one
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Try {

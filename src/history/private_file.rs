@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::marker::PhantomData;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
@@ -32,10 +32,6 @@ impl<T: Serialize + DeserializeOwned> PrivateFile<T> {
     pub fn new(home: &Home, store: [&str; 2], name: &str) -> Self {
         let folder = hex::encode(&Sha256::digest(store.join("\0"))[..8]);
         Self { path: home.path().join(FOLDER).join(folder).join(name), content: PhantomData }
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// An error never quotes the file.

@@ -3,8 +3,8 @@
 pub mod agreement;
 pub mod audit;
 mod caveats;
-mod copies;
 pub mod check;
+mod copies;
 pub mod dataset;
 pub mod explain;
 mod judging;

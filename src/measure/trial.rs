@@ -10,7 +10,7 @@ use crate::exit;
 use crate::record::Caveat;
 use crate::record::check::{Cause, Source};
 use crate::record::check_pairing::Shift;
-use crate::record::check_summary::{Found, count_causes};
+use crate::record::check_summary::{CauseCount, Found, count_causes};
 use crate::record::difference::Verdict;
 use crate::stats::paired;
 use crate::systems::NOTHING_TO_VARY;
@@ -103,9 +103,13 @@ impl Candidate {
 }
 
 /// What the causes suggest, alone and combined.
-fn suggested(system: &mut dyn Adjustable, causes: &[Cause]) -> Result<Vec<Variant>> {
+fn suggested(system: &mut dyn Adjustable, causes: &[CauseCount]) -> Result<Vec<Variant>> {
+    let misses: usize = causes.iter().map(|cause| cause.count).sum();
+    // Each variant takes time, and makes the others harder to prove.
+    let matters =
+        |cause: &&CauseCount| cause.count >= paired::MIN_CHANGED || cause.count * 10 >= misses;
     let (mut variants, mut combined) = (Vec::new(), Variant::default());
-    for &cause in causes {
+    for cause in causes.iter().filter(matters).map(|cause| cause.code) {
         let own = system.suggestions(cause)?;
         // With pieces, the count of results is fitted to their length afterwards.
         let is_apart = cause == Cause::TooFewResults && !combined.changes.is_empty();
@@ -120,6 +124,10 @@ fn suggested(system: &mut dyn Adjustable, causes: &[Cause]) -> Result<Vec<Varian
     variants.push(combined);
     let mut names = HashSet::from([String::new()]);
     variants.retain(|variant| names.insert(variant.name()));
+    // Indexing a file is the slow part, so variants with the same files follow each other, most last.
+    variants.sort_by_key(|variant| {
+        (variant.changes.len(), std::cmp::Reverse(variant.changes.values().copied().max()))
+    });
     Ok(variants)
 }
 
@@ -303,8 +311,7 @@ pub fn run(
         None if !can_vary => (checker.ask_store(target, &prepared.exam)?.0, prepared, Vec::new()),
         None => {
             let checked = checker.check(target, prepared, false)?;
-            let causes: Vec<Cause> =
-                count_causes(&checked.record.items).iter().map(|cause| cause.code).collect();
+            let causes = count_causes(&checked.record.items);
             let system = adjustable(target)?;
             let variants = suggested(system, &causes)?.into_iter();
             (

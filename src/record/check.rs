@@ -144,7 +144,7 @@ impl Cause {
                 "The note has faded with age: the older it is, the lower it scores.",
             ),
             Self::ScoreThreshold => {
-                ("score-threshold", "The note scored just under the minimum, and was dropped.")
+                ("score-threshold", "The note scored under the minimum, and was dropped.")
             }
             Self::CrowdedOut => (
                 "crowded-out",
@@ -154,9 +154,7 @@ impl Cause {
                 "too-few-results",
                 "The note is in the first 20, but the agent gets fewer results.",
             ),
-            Self::RankedLow => {
-                ("ranked-low", "Search ranks many other notes above it, for no one reason.")
-            }
+            Self::RankedLow => ("ranked-low", "Search ranks many other notes above the right one."),
         }
     }
 }

@@ -93,3 +93,12 @@ fn measuring_code_prints_nothing() {
         assert!(!is_measuring || !prints.is_match(&code), "{file} prints");
     }
 }
+
+#[test]
+fn only_apply_asks_for_the_means_to_write() {
+    for (file, code) in sources() {
+        let asks = code.contains("Amendment(") && !code.contains("struct Amendment")
+            || code.contains(".writer(");
+        assert!(!asks || file.starts_with("apply/"), "{file} could change the real store");
+    }
+}

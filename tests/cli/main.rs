@@ -5,7 +5,9 @@
 
 mod action;
 mod answers;
+mod causes;
 mod chat;
+mod check;
 mod collect;
 mod compare;
 mod contract;
@@ -25,6 +27,7 @@ mod pages;
 mod probes;
 mod rate;
 mod reference;
+mod remedies;
 mod runner;
 mod snapshots;
 mod submit;

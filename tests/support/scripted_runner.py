@@ -28,6 +28,10 @@ def misbehave(how):
         print({"chatter": "MARKER hello", "shape": '{"results": "MARKER"}', "error": '{"error": "MARKER"}'}[how], flush=True)
 
 
+def memory(name):
+    return {"id": name, "text": store[name], "path": name.split("#")[0]} | script.get("extras", {}).get(name, {})
+
+
 def search(request):
     time.sleep(script.get("delay", 0))
     ids = script.get("results", {}).get(request["arm"], {}).get(request["query"])
@@ -37,7 +41,7 @@ def search(request):
         asked = set(request["query"].lower().split())
         overlap = {name: len(asked & set(text.lower().split())) for name, text in store.items()}
         ids = sorted((name for name in store if overlap[name]), key=lambda name: -overlap[name])
-    return {"results": [{"id": name, "text": store[name], "path": name.split("#")[0]} for name in ids]}
+    return {"results": [memory(name) for name in ids]}
 
 
 for line in sys.stdin:
@@ -55,7 +59,7 @@ for line in sys.stdin:
         reply = search(request)
     elif request["op"] == "corpus":
         start, names = request["cursor"] or 0, list(store)
-        page = [{"id": name, "text": store[name], "path": name.split("#")[0]} for name in names[start : start + 7]]
+        page = [memory(name) for name in names[start : start + 7]]
         reply = {"memories": page, "next": start + 7 if start + 7 < len(names) else None}
     elif request["op"] == "fill":
         planted = {memory["id"]: memory["text"] for memory in request["memories"]}

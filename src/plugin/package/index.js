@@ -19,7 +19,7 @@ import { constants } from "node:os";
 /** @typedef {{registerCli: (registrar: (host: {program: Command}) => void, options: object) => void}} Api */
 
 const COMMAND = "bench";
-const DESCRIPTION = "Measure how well memory retrieval works";
+const DESCRIPTION = "See how much of its notes your agent gets back";
 const COULD_NOT_RUN = 3;
 // The host acts on these wherever they stand, and hands the outcome down in the environment.
 const HOST_SWITCHES = ["--dev", "--no-color"];

@@ -4,6 +4,7 @@ pub mod forge;
 pub mod git;
 pub mod http;
 pub mod loom;
+pub mod notes;
 pub mod openclaw;
 pub mod stores;
 pub mod terminal;
