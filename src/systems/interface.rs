@@ -20,12 +20,14 @@ pub struct StoreLocation {
     pub system: String,
     /// A path or an address. The history keeps only its keyed hash.
     pub location: String,
+    /// What tells the store from others, where that may not be shown.
+    pub identity: Option<String>,
     pub demo: bool,
 }
 
 impl StoreLocation {
     pub fn new(system: &str, location: impl Into<String>) -> Self {
-        Self { system: system.to_owned(), location: location.into(), demo: false }
+        Self { system: system.to_owned(), location: location.into(), identity: None, demo: false }
     }
 
     pub fn of_file(system: &str, path: &Path) -> Self {
@@ -34,11 +36,11 @@ impl StoreLocation {
 
     /// What our private files about it are filed under.
     pub fn name(&self) -> [&str; 2] {
-        [&self.system, &self.location]
+        [&self.system, self.identity.as_ref().unwrap_or(&self.location)]
     }
 
     pub fn id(&self, key: &Key) -> Pseudonym {
-        key.pseudonym("store", &[&self.system, &self.location])
+        key.pseudonym("store", &self.name())
     }
 }
 

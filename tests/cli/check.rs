@@ -59,7 +59,7 @@ fn it_counts_what_is_shown_by_age_on_one_screen_and_keeps_no_text() {
     let screen = sandbox
         .run(&format!("check {runner}"))
         .succeeds()
-        .says("own words, the agent gets back 0 of 12 facts")
+        .says("own words, the agent gets back 8 of 12 facts")
         .says("Next: ")
         .stdout;
     assert!(

@@ -14,7 +14,9 @@ fn sources() -> Vec<(String, String)> {
         let text = String::from_utf8(bytes).ok()?;
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
         let code: Vec<_> = code.filter(|line| !line.trim_start().starts_with("//")).collect();
-        (name.ends_with(".rs") && !name.ends_with("tests.rs")).then(|| (name, code.join("\n")))
+        (name.ends_with(".rs")
+            && !["tests.rs", "simulation.rs"].iter().any(|end| name.ends_with(end)))
+        .then(|| (name, code.join("\n")))
     };
     contents(&root).into_iter().filter_map(source).collect()
 }

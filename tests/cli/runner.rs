@@ -96,3 +96,18 @@ fn a_remote_embedding_provider_is_announced_before_the_first_search() {
         "The queries, and only they, will go to the remote embedding provider at api.example.com",
     );
 }
+
+#[test]
+fn of_its_command_only_the_program_is_shown_though_all_of_it_names_the_store() {
+    let sandbox = Sandbox::new();
+    sandbox.write("set.csv", "query,relevant\ngateway,a");
+    let runner = sandbox.scripted(json!({"memories": notes_by_id(), "hello": {"store": null}}));
+    let with = |key: &str| runner.replace("python3", &format!("env SETTING={key} python3"));
+    let rated = sandbox.run(&format!("rate {} --testset set.csv", with("MARKER"))).succeeds();
+    rated.says("env (in").never_says("MARKER");
+    for (key, runs) in [("MARKER", 1), ("other", 0)] {
+        let report = sandbox.run(&format!("collect {}", with(key))).succeeds().never_says("MARKER");
+        assert_eq!(report.json()["retrieval_stats"]["runs"].as_array().map_or(0, Vec::len), runs);
+    }
+    sandbox.run("rate --runner 'SETTING=MARKER python3'").exits(3).never_says("MARKER");
+}

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::session::Session;
+use crate::storage::child;
 use crate::systems::host::install::Install;
 use crate::systems::runner::Runner;
 use crate::systems::{Former, Writer};
+
+/// Embedding a large store anew can take hours.
+const PATIENCE: Duration = Duration::from_secs(12 * 3600);
 
 struct CommandLine {
     /// Only reads the configuration.
@@ -37,10 +41,10 @@ impl CommandLine {
     /// Its output is not shown, since a provider's error may quote a note.
     fn run(&self, arguments: &[&str]) -> Result<()> {
         let (install, state) = &*self.install;
-        let mut command = Command::new(&install.node);
-        command.arg(install.package.join("openclaw.mjs")).args(arguments).stdin(Stdio::null());
+        let mut command = install.command();
+        command.args(arguments);
         super::point_at(command.env("OPENCLAW_NO_AUTO_UPDATE", "1"), Some(state));
-        let status = command.output().context("cannot run OpenClaw")?.status;
+        let status = child::output(&mut command, PATIENCE).context("cannot run OpenClaw")?.status;
         ensure!(
             status.success(),
             "`{} {}` failed ({status}); run it yourself to see why",

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Runner;
 use crate::exit;
 use crate::resources::Resources;
-use crate::systems::{Options, Store, host};
+use crate::systems::{Options, Period, Store, StoreLocation, StoreStats, Target, host};
 
 pub fn locate(
     options: &Options,
@@ -30,9 +30,35 @@ pub fn locate(
     let script = cfg!(windows).then(|| which::which(program).ok()).flatten();
     let mut command = Command::new(script.unwrap_or_else(|| program.into()));
     command.args(arguments);
-    let mut runner = Runner::start(command, None, Rc::new(|_| None), resources)?;
-    runner.hello.store.get_or_insert(format!("{line} (in {})", std::env::current_dir()?.display()));
-    Ok(Box::new(runner))
+    let program = program_of(&command);
+    let runner = Runner::start(command, None, Rc::new(|_| None), resources)?;
+    let mut place = runner.location();
+    if runner.hello.store.is_none() {
+        let folder = std::env::current_dir()?;
+        place.location = format!("{program} (in {})", folder.display());
+        // Histories know the store by the whole command.
+        place.identity = Some(format!("{line} (in {})", folder.display()));
+    }
+    Ok(Box::new(Located { runner, place }))
+}
+
+struct Located {
+    runner: Runner,
+    place: StoreLocation,
+}
+
+impl Store for Located {
+    fn location(&self) -> StoreLocation {
+        self.place.clone()
+    }
+
+    fn statistics(&mut self, period: &Period, with_tokens: bool) -> Result<StoreStats> {
+        self.runner.statistics(period, with_tokens)
+    }
+
+    fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
+        Ok(Box::new(self.runner))
+    }
 }
 
 /// All that may be shown of a command: its arguments, or a variable set before it, may be a key.

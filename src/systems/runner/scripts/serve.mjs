@@ -41,6 +41,8 @@ export class RunnerError extends Error {
  *   It must import the measured system itself, so that stdout is diverted by then.
  */
 export async function serve(open) {
+  // Dying of the signal would skip the exit handlers, which stop a local embedding server.
+  process.on("SIGTERM", () => process.exit(1));
   const send = claimStdout();
   const orCrash = watchForCrashes();
   /** @type {Promise<Target> | undefined} */
