@@ -34,3 +34,4 @@ mod submit;
 mod support;
 mod tinkerclaw;
 mod validate;
+mod versions;

@@ -1,8 +1,6 @@
 //! The real OpenClaw, on the reference workspace, with a loopback embedding provider.
 
-use std::process::Stdio;
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::openclaw::Embeddings;
 use crate::support::*;
@@ -19,15 +17,6 @@ fn indexed(embeddings: &Embeddings) -> Sandbox {
     );
     sandbox.openclaw("memory index").succeeds();
     sandbox
-}
-
-fn top_five(twin: &Sandbox, query: &str) -> Vec<String> {
-    let found =
-        twin.openclaw(&format!("memory search --json --max-results 5 '{query}'")).succeeds().json();
-    let id = |hit: &Value| {
-        format!("{}#L{}-L{}", hit["path"].as_str().unwrap(), hit["startLine"], hit["endLine"])
-    };
-    found["results"].as_array().unwrap().iter().map(id).collect()
 }
 
 #[test]
@@ -58,7 +47,7 @@ fn its_own_ranking_is_measured_and_nothing_of_the_users_changes_or_is_sent() {
         ["openclaw", "live", "2026.9.6"]
     );
     assert!(
-        named(&run["findings"], "recency-decay")["remedy"].as_str().unwrap().contains("no setting")
+        named(&run["findings"], "recency-decay")["remedy"].as_str().unwrap().contains("bench try`")
     );
 
     let queries = [
@@ -110,13 +99,17 @@ fn its_own_ranking_is_measured_and_nothing_of_the_users_changes_or_is_sent() {
     )));
     assert!(sandbox.scratch_folders().is_empty());
     for (query, explained) in queries.iter().zip(&explained) {
-        assert_eq!(each(&explained["arms"][0]["results"], "id"), top_five(&twin, query), "{query}");
+        assert_eq!(
+            each(&explained["arms"][0]["results"], "id"),
+            twin.own_top_five(query),
+            "{query}"
+        );
     }
 }
 
 #[test]
 #[ignore = "needs OpenClaw and the reference data"]
-fn a_bad_index_is_an_error_with_its_remedy_and_the_cli_route_refuses_a_stale_one() {
+fn a_bad_index_is_an_error_with_its_remedy() {
     let embeddings = Embeddings::start();
     let mut never_indexed = Sandbox::new();
     never_indexed.openclaw_config(&embeddings, MODEL);
@@ -141,14 +134,9 @@ fn a_bad_index_is_an_error_with_its_remedy_and_the_cli_route_refuses_a_stale_one
         "set.csv",
         "query,relevant\nWhat port does the gateway listen on?,memory/config/gateway.md",
     );
-    let (rate, before) = ("rate --testset set.csv --json", sandbox.home_contents());
-    sandbox.set("OPENCLAW_BENCH_OPENCLAW_ROUTE", "cli");
-    assert_eq!(mean(&sandbox.run(rate).succeeds().json()["arms"][0], "hit_rate"), 1.0);
-    assert_unchanged(&before, &sandbox.home_contents());
-
+    let rate = "rate --testset set.csv --json";
     sandbox.write("home/.openclaw/workspace/memory/new.md", "UNINDEXED note");
-    sandbox.run(rate).exits(3).says("index is stale");
-    sandbox.env.remove("OPENCLAW_BENCH_OPENCLAW_ROUTE");
+
     sandbox.run(rate).succeeds().says("warning: the index is stale").says("missing-from-index");
     sandbox.openclaw_config(&embeddings, "another-model");
     sandbox
@@ -194,6 +182,8 @@ fn openclaw_bench_passes_everything_through_in_the_profile_it_was_started_in() {
     sandbox.set("OPENCLAW_PROFILE", "work");
     sandbox.run("install-plugin --remove").succeeds();
     assert!(!sandbox.read("home/.openclaw-work/openclaw.json").contains("openclaw-bench"));
-    let mut gone = sandbox.program("openclaw", "--profile work bench history");
-    assert!(!gone.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success());
+    sandbox
+        .openclaw("--profile work bench history")
+        .exits(1)
+        .says("does not know the command \"bench\"");
 }

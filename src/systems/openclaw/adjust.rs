@@ -21,8 +21,52 @@ use crate::ui::consent::Consent;
 /// The sections of `openclaw.json` that hold search settings.
 const SECTIONS: [&str; 2] = ["memory.search.", "memorySearch."];
 const MEDIUM_PIECES: usize = 350;
+/// At four characters a token, such a chunk fits in the 700 that the agent is shown.
+const SHOWN_TOKENS: u64 = 170;
 
 impl Session {
+    fn require_scratch_store(&self) -> Result<()> {
+        if self.runner.can("fill") {
+            return Ok(());
+        }
+        Err(exit::usage(format!(
+            "OpenClaw {} cannot build a scratch store here, so no change can be tried on a copy. \
+             Upgrade it, or change a setting under {} yourself and run {} again",
+            self.runner.hello.version,
+            self.advice.settings,
+            self.advice.bench("check")
+        )))
+    }
+
+    /// The settings for this cause that only older releases have.
+    fn tunings(&self, cause: Cause) -> Vec<Variant> {
+        let hybrid =
+            |key: &str, value: Value| self.with_setting(&format!("query.hybrid.{key}"), value);
+        let is_hybrid = self.runner.hello.arms.iter().any(|arm| arm == "vector-only");
+        match cause {
+            _ if !self.advice.can_tune_ranking => Vec::new(),
+            Cause::RecencyDecay => vec![hybrid("temporalDecay.enabled", false.into())],
+            Cause::CutOff if self.setting("chunking.tokens").as_u64() > Some(SHOWN_TOKENS) => {
+                let overlap = self.with_setting("chunking.overlap", (SHOWN_TOKENS / 5).into());
+                vec![self.with_setting("chunking.tokens", SHOWN_TOKENS.into()).and(&overlap)]
+            }
+            Cause::CrowdedOut | Cause::TooFewResults if is_hybrid => {
+                vec![hybrid(
+                    "mmr.enabled",
+                    (self.setting("query.hybrid.mmr.enabled") != true).into(),
+                )]
+            }
+            Cause::RankedLow if is_hybrid => [(0.5, 0.5), (0.9, 0.1)]
+                .into_iter()
+                .filter(|weights| self.setting("query.hybrid.vectorWeight") != weights.0)
+                .map(|(vector, text)| {
+                    hybrid("vectorWeight", vector.into()).and(&hybrid("textWeight", text.into()))
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
     fn with_setting(&self, key: &str, value: Value) -> Variant {
         Variant {
             settings: [(format!("{}.{key}", self.advice.settings), value)].into(),
@@ -75,11 +119,10 @@ impl Adjustable for Session {
         let is_elsewhere = ["agents.", "plugins.", "models.", "gateway.", "tools.", "memory."]
             .iter()
             .any(|section| key.starts_with(section));
-        match key.strip_prefix(SECTIONS[0]) {
+        let shared = ["memory.search.", "memorySearch.", "agents.defaults.memorySearch."];
+        match shared.iter().find_map(|section| key.strip_prefix(section)) {
             // The agent's own value would outrank the one for all agents.
-            Some(short) if self.advice.settings.ends_with("memory.search") => {
-                Ok(format!("{}.{short}", self.advice.settings))
-            }
+            Some(short) => Ok(format!("{}.{short}", self.advice.settings)),
             _ if SECTIONS.iter().any(|section| key.contains(section)) => Ok(key.to_owned()),
             _ if is_elsewhere => Err(exit::usage(format!(
                 "{key} is no setting of memory search; those are under {}",
@@ -105,6 +148,11 @@ impl Adjustable for Session {
     }
 
     fn suggestions(&mut self, cause: Cause) -> Result<Vec<Variant>> {
+        // `check` asks about this one too, and must carry on.
+        if cause == Cause::KeywordTokenizer && !self.runner.can("fill") {
+            return Ok(Vec::new());
+        }
+        self.require_scratch_store()?;
         let notes = self.all_notes()?;
         let applies = |change: &&(&str, fn(&str, &str) -> bool)| {
             notes.iter().filter_map(Source::of).any(|note| change.1(note.path, note.text))
@@ -112,18 +160,14 @@ impl Adjustable for Session {
         let mut rearrangements: Vec<&str> =
             CHANGES.iter().filter(applies).map(|change| change.0).collect();
         let k = self.runner.hello.default_k.unwrap_or_default();
-        Ok(match cause {
+        let anywhere = match cause {
             Cause::CutOff => rearrangements.iter().map(|name| with_change(name, 0)).collect(),
             Cause::RecencyDecay => {
                 rearrangements.retain(|&name| name != SPLIT_LONG_NOTES);
-                let off = self
-                    .advice
-                    .can_tune_ranking
-                    .then(|| self.with_setting("query.hybrid.temporalDecay.enabled", false.into()));
-                let sizes = rearrangements
+                rearrangements
                     .iter()
-                    .flat_map(|name| [0, MEDIUM_PIECES].map(|size| with_change(name, size)));
-                off.into_iter().chain(sizes).collect()
+                    .flat_map(|name| [0, MEDIUM_PIECES].map(|size| with_change(name, size)))
+                    .collect()
             }
             Cause::ScoreThreshold => vec![self.with_setting("query.minScore", 0.into())],
             Cause::TooFewResults => [12, 20]
@@ -142,7 +186,8 @@ impl Adjustable for Session {
                     .map(|paths| self.with_setting("extraPaths", paths)),
             ),
             _ => Vec::new(),
-        })
+        };
+        Ok([self.tunings(cause), anywhere].concat())
     }
 
     fn with_results(&self, k: usize) -> Variant {
@@ -150,6 +195,7 @@ impl Adjustable for Session {
     }
 
     fn lay_out(&mut self, variant: &Variant, planted: &[Planted]) -> Result<Vec<WorkspaceFile>> {
+        self.require_scratch_store()?;
         if let Some(name) =
             variant.changes.keys().find(|&name| CHANGES.iter().all(|change| change.0 != name))
         {
@@ -163,7 +209,12 @@ impl Adjustable for Session {
         for (number, memory) in planted.iter().enumerate() {
             let day = Timestamp::now()
                 - SignedDuration::from_hours(24 * i64::from(memory.age_days.unwrap_or(0)));
-            let path = format!("memory/{}-{number:04}.md", day.strftime("%Y-%m-%d"));
+            let day = day.strftime("%Y-%m-%d");
+            // In older releases, a note decays only if its path ends in `memory/<date>.md`.
+            let path = match self.advice.can_tune_ranking {
+                true => format!("memory/{number:04}/memory/{day}.md"),
+                false => format!("memory/{day}-{number:04}.md"),
+            };
             files.push(WorkspaceFile { path, text: Some(memory.text.clone()), mode: 0o600 });
         }
         if !variant.changes.is_empty() {

@@ -4,6 +4,7 @@ mod adjust;
 pub mod agent_model;
 mod faults;
 mod notes;
+mod other_memory;
 mod pieces;
 mod session;
 mod statistics;
@@ -196,6 +197,6 @@ impl Store for Located {
     }
 
     fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
-        Ok(Box::new(self.session?))
+        other_memory::or_built_in(self.session?)
     }
 }

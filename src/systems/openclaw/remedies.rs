@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use crate::record::Caveat;
 use crate::systems::host::{self, quote};
 use crate::systems::runner::protocol::Hello;
 
@@ -19,6 +20,14 @@ pub struct Advice {
     pub settings: String,
     /// Whether decay, weights and chunking have settings.
     pub can_tune_ranking: bool,
+    /// Whether there is a `memory reset`.
+    can_reset: bool,
+    /// Whether `none` is no provider to this release.
+    needs_provider: bool,
+    /// Whether a scratch store can be built.
+    can_try: bool,
+    /// Whether the memory slot is empty, or its plugin switched off.
+    has_no_plugin: bool,
 }
 
 impl Advice {
@@ -34,11 +43,16 @@ impl Advice {
             None => format!("OPENCLAW_STATE_DIR={} openclaw", quote(&state.to_string_lossy())),
         };
         let told = |field: &str| hello?.extra[field].as_str();
+        let is = |field: &str| hello.is_some_and(|hello| hello.extra[field] == true);
         let agent = told("agent").filter(|&agent| agent != super::DEFAULT_AGENT);
         let settings = told("settings_key").unwrap_or(SEARCH_SETTINGS).to_owned();
         Self {
             openclaw,
             agent: agent.map(|agent| format!(" --agent {}", quote(agent))).unwrap_or_default(),
+            can_reset: is("can_reset"),
+            has_no_plugin: is("has_no_plugin"),
+            needs_provider: is("needs_provider"),
+            can_try: hello.is_some_and(|hello| hello.capabilities.iter().any(|can| can == "fill")),
             can_tune_ranking: !settings.ends_with(SEARCH_SETTINGS),
             settings,
         }
@@ -61,12 +75,24 @@ impl Advice {
         }
     }
 
+    /// For a default install, which has no provider.
+    pub fn on_keywords_only(&self) -> Caveat {
+        let message = format!(
+            "OpenClaw searches by keywords only: it has no embedding provider or key. To search \
+             by meaning too, set {}.provider, model and remote, then run {}.",
+            self.settings,
+            self.memory("index --force")
+        );
+        Caveat::new("keywords-only", message)
+    }
+
     pub fn remedy(&self, code: &str) -> Option<String> {
         let Self { openclaw, settings, .. } = self;
         let (index, status) = (self.memory("index"), self.memory("status --deep"));
         Some(match code {
             "index-missing" | "index-stale" => format!("run {index}"),
             "index-mismatch" => format!("run {}", self.memory("index --force")),
+            "credentials" if self.needs_provider => format!("check it with {status}"),
             "credentials" => format!(
                 "check it with {status}. To measure keyword search alone, set {settings}.provider \
                  to \"none\" and reindex"
@@ -76,6 +102,9 @@ impl Advice {
             }
             "provider-unreachable" => {
                 format!("start it or correct {settings} in openclaw.json, and check with {status}")
+            }
+            "memory-disabled" if self.has_no_plugin => {
+                "no plugin fills the memory slot: see `plugins` in openclaw.json".to_owned()
             }
             "memory-disabled" => format!("run {}", self.set("enabled", "true")),
             "unknown-agent" => {
@@ -92,9 +121,14 @@ impl Advice {
             }
             "missing-from-index" => format!("Run {index}."),
             // A forced reindex alone would take the same vectors from the cache.
-            "vectors-mismatch" | "missing-vectors" => {
+            "vectors-mismatch" | "missing-vectors" if self.can_reset => {
                 format!("Run {}, then {index}. Your notes stay.", self.memory("reset --yes"))
             }
+            "vectors-mismatch" | "missing-vectors" => format!(
+                "Run {}, then {}. Leave the cache off: it keeps the bad vectors.",
+                self.set("cache.enabled", "false"),
+                self.memory("index --force")
+            ),
             "keyword-tokenizer" => format!(
                 "Run {}, then {}.",
                 self.set("store.fts.tokenizer", "trigram"),
@@ -108,7 +142,7 @@ impl Advice {
                 self.set("sources", r#"["memory"]"#)
             ),
             "benchmark-text-indexed" => format!("Move it out of the workspace, then run {index}."),
-            "recency-decay" | "cut-off" | "score-threshold" | "too-few-results" => {
+            "recency-decay" | "cut-off" | "score-threshold" | "too-few-results" if self.can_try => {
                 format!("{} tests remedies on a copy of your memory.", self.bench("try"))
             }
             _ => return None,

@@ -21,11 +21,14 @@ use crate::systems::{
     Adjustable, ArmSearch, Changes, IndexHealth, Memory, Note, Origin, SearchResults, Step,
     SystemInfo, Target, Trace,
 };
+
 use crate::{exit, http};
 
 /// Where no query comes closer than this to any chunk, the two seem to come from different models.
 const SUSPECT_COSINE: f64 = 0.3;
 const SAMPLED_CHUNKS: usize = 3;
+/// Where each search starts OpenClaw's command anew.
+const SLOW_SEARCHES_A_MINUTE: usize = 8;
 
 pub struct Session {
     pub runner: Runner,
@@ -101,6 +104,16 @@ impl Session {
         Ok(self.notes.clone().unwrap_or_default())
     }
 
+    fn announce_wait(&self, searches: usize) {
+        if self.runner.hello.extra["is_slow"] == true && searches > SLOW_SEARCHES_A_MINUTE {
+            self.resources.progress.status(&format!(
+                "This OpenClaw starts anew for each search, so the next {searches} take about {} \
+                 minutes. --queries asks fewer.",
+                searches.div_ceil(SLOW_SEARCHES_A_MINUTE)
+            ));
+        }
+    }
+
     /// How many vectors are known not to fit, and whether the rest seem not to.
     fn vector_trouble(&mut self) -> Result<(usize, bool)> {
         #[derive(Deserialize)]
@@ -139,12 +152,14 @@ impl Target for Session {
     }
 
     fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<SearchResults>> {
+        self.announce_wait(queries.len() * self.runner.hello.arms.len());
         let mut all = self.runner.search(queries, k)?;
         all.iter_mut().flat_map(|results| &mut results.lists).flatten().for_each(describe);
         Ok(all)
     }
 
     fn search_arm(&mut self, queries: &[&str], search: &ArmSearch<'_>) -> Result<Vec<Vec<Memory>>> {
+        self.announce_wait(queries.len());
         let mut lists = self.runner.search_arm(queries, search)?;
         lists.iter_mut().flatten().for_each(describe);
         Ok(lists)
@@ -210,7 +225,7 @@ impl Target for Session {
                 ("keyword", "by keywords", "configured"),
             ]),
             stages: steps(&[
-                ("merged", "together", "keyword-only"),
+                ("merged", "together", "vector-only"),
                 ("decayed", "after decay", "no-decay"),
                 ("reordered", "after reordering", "no-mmr"),
             ]),
@@ -246,11 +261,14 @@ impl Target for Session {
     }
 
     fn adjustable(&mut self) -> Option<&mut dyn Adjustable> {
-        (!self.is_fork && self.runner.can("fill")).then_some(self)
+        (!self.is_fork).then_some(self)
     }
 
     fn health(&mut self, k: usize) -> Result<IndexHealth> {
         let mut health = self.runner.health(k)?;
+        if self.runner.hello.extra["lacks_provider"] == true && self.setting("provider") == "none" {
+            health.notes.push(self.advice.on_keywords_only());
+        }
         if !self.is_fork {
             let (notes, (misfits, is_suspect)) = (self.all_notes()?, self.vector_trouble()?);
             health.faults = faults::find(self, &notes, misfits, is_suspect);

@@ -84,6 +84,20 @@ impl Sandbox {
         Output::of(&mut self.program("openclaw", line))
     }
 
+    /// The ids that OpenClaw's own command gives. It records the recalls.
+    pub fn own_top_five(&self, query: &str) -> Vec<String> {
+        let line = format!("memory search --json --max-results 5 '{query}'");
+        let id = |hit: &Value| {
+            format!("{}#L{}-L{}", hit["path"].as_str().unwrap(), hit["startLine"], hit["endLine"])
+        };
+        self.openclaw(&line).succeeds().json()["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(id)
+            .collect()
+    }
+
     /// Everything in the user's home but SQLite's side files, as long as its logs are empty.
     pub fn home_contents(&self) -> BTreeMap<PathBuf, Vec<u8>> {
         let mut files = contents(&self.path("home"));

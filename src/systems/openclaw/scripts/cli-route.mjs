@@ -1,11 +1,14 @@
 // Measures OpenClaw through `openclaw memory search`, for versions that the SDK route does not fit.
 
+import path from "node:path";
 import { RunnerError } from "../../runner/scripts/serve.mjs";
 import { armsFor } from "./arms.mjs";
 import { notesOnDisk } from "./cli-notes.mjs";
 import { CliSandbox } from "./cli-sandbox.mjs";
 import { resolveCliSettings } from "./cli-settings.mjs";
-import { merge, readConfig } from "./config.mjs";
+import { merge, otherMemory, readConfig } from "./config.mjs";
+import { stateDir } from "./environment.mjs";
+import { Keys } from "./keys.mjs";
 import { MemoryIndex } from "./memory-index.mjs";
 import { embeddingHost, providerFailure } from "./provider.mjs";
 import { recorded } from "./settings.mjs";
@@ -18,13 +21,20 @@ const DEFAULT_QUERY = { maxResults: 6, minScore: 0.35, hybrid: { enabled: true }
 /**
  * @param {import("./install.mjs").Install} install
  * @param {import("./runner.mjs").Options} options
+ * @param {boolean} isCommandOnly Whether each search must start the command.
  * @returns {Promise<import("../../runner/scripts/serve.mjs").Target>}
  */
-export async function openCliRoute(install, { agent, workDir }) {
+export async function openCliRoute(install, { agent, workDir }, isCommandOnly) {
   const config = await readConfig(install, workDir);
-  const settings = resolveCliSettings(config, agent, !install.hasAgentDatabase);
+  const settings = resolveCliSettings(config, agent, !install.declaresSchemas);
   const userIndex = new MemoryIndex(settings.indexFile, settings.sources);
+  // The old settings with the new index are measured in process only.
+  const agentDatabase = path.join(stateDir(), "agents", settings.agentId, "agent", "openclaw-agent.sqlite");
+  if (settings.legacy && !userIndex.isBuilt() && new MemoryIndex(agentDatabase, []).isBuilt()) {
+    throw new RunnerError("unsupported-version");
+  }
   const sandbox = new CliSandbox(install.launcher, config, settings, workDir);
+  const managerClass = settings.legacy && !isCommandOnly ? await install.managerOfCli() : undefined;
   const provider = expectedProvider(settings, userIndex);
   const query = merge(DEFAULT_QUERY, settings.search.query);
   const search = { ...settings.search, provider, query, sources: settings.sources };
@@ -40,11 +50,20 @@ export async function openCliRoute(install, { agent, workDir }) {
     if (!settings.legacy && settings.sources.includes("sessions")) {
       throw new RunnerError("unsupported-version");
     }
+    // The older versions are told not to index.
+    if (!settings.legacy && compare().stale) throw new RunnerError("index-stale");
+    await (prepared ??= prepare());
+  }
+
+  async function prepare() {
+    await sandbox.copyIndex(userIndex);
+    if (managerClass) await sandbox.load(managerClass, provider);
+    await requireMatch(sandbox, settings);
+  }
+
+  function compare() {
     const notes = settings.sources.includes("memory") ? notesOnDisk(settings) : new Map();
-    if ((prepared ? sandbox.index : userIndex).compareWith(notes).stale) {
-      throw new RunnerError("index-stale");
-    }
-    await (prepared ??= sandbox.copyIndex(userIndex).then(() => requireMatch(sandbox, settings)));
+    return (prepared ? sandbox.index : userIndex).compareWith(notes);
   }
 
   return {
@@ -58,7 +77,11 @@ export async function openCliRoute(install, { agent, workDir }) {
       settings: recorded(search),
       agent: settings.agentId,
       workspace: settings.workspace,
-      settings_key: settings.legacy ? "agents.defaults.memorySearch" : "memory.search",
+      settings_key: new Keys(settings.legacy).forChanges(config, settings.agentId),
+      can_reset: install.canResetIndex,
+      needs_provider: settings.legacy,
+      is_slow: !managerClass,
+      ...otherMemory(config),
     }),
 
     extensions: {
@@ -71,7 +94,7 @@ export async function openCliRoute(install, { agent, workDir }) {
     async check() {
       await requireFreshCopy();
       const unembedded = provider === "none" ? 0 : userIndex.countBadVectors().unembedded;
-      return { stale: false, unindexed: 0, unembedded };
+      return { ...compare(), unembedded };
     },
 
     async search({ arm, query: text, k }) {
@@ -79,9 +102,7 @@ export async function openCliRoute(install, { agent, workDir }) {
       if (!changes) throw new Error("unknown arm");
       await requireFreshCopy();
       if (!text.trim() || sandbox.index.isEmpty()) return { results: [] };
-      // One argument, so that no query is taken for a flag. An argument cannot hold a NUL.
-      const args = ["search", `--query=${text.replaceAll("\0", " ")}`, `--max-results=${k}`];
-      const reply = await sandbox.json(args, { query: changes, provider });
+      const reply = await sandbox.search(text, k, { query: changes, provider });
       if (reply.status === "disabled") throw new RunnerError("memory-disabled");
       if (reply.stale) throw new RunnerError("index-mismatch", reply.warning);
       return { results: sandbox.index.expand(reply.results) };
@@ -90,8 +111,6 @@ export async function openCliRoute(install, { agent, workDir }) {
     corpus: ({ cursor }) => userIndex.page(cursor),
   };
 }
-
-
 
 /**
  * Searches name this provider, so that queries go where the user was told, or nowhere.
@@ -117,7 +136,7 @@ function expectedProvider({ legacy, search }, index) {
  * @param {CliSettings} settings
  */
 async function requireMatch(sandbox, { legacy, search }) {
-  const [{ status }] = await sandbox.json(["status"]);
+  const status = await sandbox.status();
   if (status.provider === "none" && search.provider !== "none") {
     throw providerFailure(status.custom?.providerUnavailableReason);
   }

@@ -20,6 +20,8 @@ export class CliSandbox {
   #config;
   #settings;
   #stateDir;
+  /** @type {import("./manager.mjs").Manager | undefined} */
+  #manager;
 
   /**
    * @param {string} launcher
@@ -61,11 +63,49 @@ export class CliSandbox {
   }
 
   /**
+   * From here on, the command's own manager answers in this process, which saves seconds a search.
+   * @param {{get: Function}} managerClass
+   * @param {string} provider
+   */
+  async load(managerClass, provider) {
+    const { agentId, workspace } = this.#settings;
+    process.env.OPENCLAW_AGENT_DIR ??= path.join(stateDir(), "agents/main/agent");
+    process.env.OPENCLAW_STATE_DIR = this.#stateDir;
+    const cfg = this.#sandboxConfig({ provider }, workspace);
+    this.#manager = await managerClass.get({ cfg, agentId }).catch(rejectAsProviders);
+  }
+
+  /** @returns {Promise<Config>} */
+  async status() {
+    return this.#manager?.status() ?? (await this.#json(["status"]))[0].status;
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} k
+   * @param {{query: Config, provider: string}} changes To the search settings.
+   * @returns {Promise<Config>} As the command prints it.
+   */
+  async search(text, k, changes) {
+    // One argument, so that no query is taken for a flag. An argument cannot hold a NUL.
+    const args = ["search", `--query=${text.replaceAll("\0", " ")}`, `--max-results=${k}`];
+    if (!this.#manager) return this.#json(args, changes);
+    const { settings } = this.#manager;
+    const configured = settings.query;
+    settings.query = merge(configured, changes.query);
+    try {
+      return { results: await this.#manager.search(text, { maxResults: k }).catch(rejectAsProviders) };
+    } finally {
+      settings.query = configured;
+    }
+  }
+
+  /**
    * @param {string[]} args What follows `openclaw memory`.
    * @param {Config} [searchChanges]
    * @returns {Promise<any>} The command's JSON.
    */
-  async json(args, searchChanges = {}) {
+  async #json(args, searchChanges = {}) {
     const output = await this.#run([...args, "--json"], searchChanges, this.#settings.workspace);
     // Notices may come before the document.
     const start = output.search(/^(\{|\[\s*$|\[\{)/m);
@@ -131,6 +171,11 @@ export class CliSandbox {
       plugins: { entries: { "memory-core": { config: { dreaming: { enabled: false } } } } },
     };
   }
+}
+
+/** @param {unknown} error */
+function rejectAsProviders(error) {
+  return Promise.reject(providerFailure(error));
 }
 
 /**

@@ -1,7 +1,6 @@
 // Works out an agent's memory settings without the SDK, for both generations of openclaw.json.
 
 import path from "node:path";
-import { RunnerError } from "../../runner/scripts/serve.mjs";
 import { chooseAgent, merge, usesBuiltInMemory } from "./config.mjs";
 import { stateDir, userPath } from "./environment.mjs";
 
@@ -26,8 +25,6 @@ import { stateDir, userPath } from "./environment.mjs";
  * @returns {CliSettings}
  */
 export function resolveCliSettings(config, requestedAgent, legacy) {
-  // That backend keeps an index of its own, which cannot be read or copied here.
-  if (config.memory?.backend === "qmd") throw new RunnerError("unsupported-version");
   const { id: agentId, entry, isDefault } = chooseAgent(config, requestedAgent);
   const shared = legacy ? config.agents?.defaults?.memorySearch : config.memory?.search;
   const own = legacy ? entry.memorySearch : entry.memory?.search;

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { RunnerError } from "../../runner/scripts/serve.mjs";
-import { configPath, stateDir, withEnvironment } from "./environment.mjs";
+import { configPath, guardStateDatabase, stateDir, withEnvironment } from "./environment.mjs";
 
 /** @typedef {Record<string, any>} Config Any part of openclaw.json, whose schema is OpenClaw's. */
 
@@ -13,6 +13,7 @@ import { configPath, stateDir, withEnvironment } from "./environment.mjs";
  * @returns {Promise<Config>}
  */
 export async function readConfig(install, workDir) {
+  if (!install.declaresSchemas) guardStateDatabase();
   const health = await install.functions("/plugin-sdk/health", ["readConfigFileSnapshot"]);
   if (!health) return loadThroughMainModule(install, workDir);
   // An observed read records the file's health in the user's state database.
@@ -43,7 +44,10 @@ async function loadThroughMainModule(install, workDir) {
   // Whatever this loader records about the file must not land in the user's state.
   const elsewhere = { OPENCLAW_STATE_DIR: path.join(workDir, "loader"), OPENCLAW_CONFIG_PATH: file };
   const config = await withEnvironment(elsewhere, async () => {
+    // It sends the console to its logger, which when silenced complains to the console without end.
+    const plain = { ...console };
     const main = await install.functions("", ["loadConfig"]);
+    Object.assign(console, plain);
     if (!main) throw new RunnerError("unsupported-version");
     try {
       return await main.loadConfig();
@@ -85,25 +89,20 @@ export function chooseAgent(config, requested) {
  * @returns {boolean} Whether the built-in memory plugin is the one in use.
  */
 export function usesBuiltInMemory(config) {
-  const { enabled, slots, entries, deny } = config.plugins ?? {};
-  return (
-    enabled !== false &&
-    (slots?.memory ?? "memory-core") === "memory-core" &&
-    entries?.["memory-core"]?.enabled !== false &&
-    !deny?.includes("memory-core")
-  );
+  const { memory_plugin: plugin, backend, has_no_plugin: isOff } = otherMemory(config);
+  return !plugin && !isOff && backend !== "qmd";
 }
 
 /**
  * @param {Config} config
- * @param {string} agentId
- * @param {Config} changes Merged into the agent's entry, whose settings outrank the global ones.
- * @returns {Config}
+ * @returns {{memory_plugin?: string, backend?: string, has_no_plugin?: boolean}} What the agent searches in place of the
+ *   built-in index. The adapter names it to the user.
  */
-export function withAgent(config, agentId, changes) {
-  const keys = Object.keys(config.agents?.entries ?? {});
-  const key = keys.find((id) => id.toLowerCase() === agentId) ?? agentId;
-  return merge(config, { agents: { entries: { [key]: changes } } });
+export function otherMemory({ plugins = {}, memory }) {
+  const slot = plugins.slots?.memory?.trim() || "memory-core";
+  const isOff = plugins.enabled === false || plugins.entries?.[slot]?.enabled === false || plugins.deny?.includes(slot);
+  if (isOff || slot === "none") return { has_no_plugin: true };
+  return slot === "memory-core" ? { backend: memory?.backend } : { memory_plugin: slot };
 }
 
 /**

@@ -1,5 +1,9 @@
 // The environment that OpenClaw runs in here. The adapter has resolved its paths.
+import { existsSync } from "node:fs";
 import path from "node:path";
+
+/** As it was at the start, before any move to a scratch folder. */
+const USER_STATE_DIR = path.resolve(String(process.env.OPENCLAW_STATE_DIR));
 
 /** Must run before any OpenClaw module is imported. */
 export function prepareEnvironment() {
@@ -12,9 +16,50 @@ export function prepareEnvironment() {
   env.NO_PROXY = env.no_proxy = bypassed.includes("*") ? "*" : bypassed.join(",");
 }
 
+/**
+ * Some releases stamp the state database whenever they read it, even for the list of plugins. They
+ * get it read-only, and their writes are dropped. It holds no token there that might be refreshed.
+ */
+export function guardStateDatabase() {
+  const guarded = path.join(USER_STATE_DIR, "state", "openclaw.sqlite");
+  const sqlite = process.getBuiltinModule("node:sqlite");
+  if (!sqlite || !existsSync(guarded)) return;
+  /** @type {<T>(write: () => T, instead: T) => T} */
+  const orDropped = (write, instead) => {
+    try {
+      return write();
+    } catch (error) {
+      if (/readonly database/.test(String(error))) return instead;
+      throw error;
+    }
+  };
+  class Guarded extends sqlite.DatabaseSync {
+    /**
+     * @param {string} file
+     * @param {object} [options]
+     */
+    constructor(file, options = {}) {
+      const isGuarded = path.resolve(String(file)) === guarded;
+      super(file, isGuarded ? { ...options, readOnly: true } : options);
+      if (!isGuarded) return;
+      const [exec, prepare] = [this.exec.bind(this), this.prepare.bind(this)];
+      this.exec = (/** @type {string} */ sql) =>
+        orDropped(() => exec(sql.replace(/^BEGIN IMMEDIATE/, "BEGIN")), undefined);
+      this.prepare = (/** @type {string} */ sql) => {
+        const statement = prepare(sql);
+        const run = statement.run.bind(statement);
+        const nothing = { changes: 0, lastInsertRowid: 0 };
+        statement.run = (/** @type {any[]} */ ...values) => orDropped(() => run(...values), nothing);
+        return statement;
+      };
+    }
+  }
+  Object.assign(sqlite, { DatabaseSync: Guarded });
+}
+
 /** @returns {string} */
 export function stateDir() {
-  return path.resolve(String(process.env.OPENCLAW_STATE_DIR));
+  return USER_STATE_DIR;
 }
 
 /** @returns {string} */

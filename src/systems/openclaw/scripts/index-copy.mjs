@@ -26,9 +26,10 @@ export async function copyIndexInto(index, scratchFile, { onlyConversations, pre
       for (const table of CHUNK_DETAILS) {
         copyRows(real, scratch, table, `chunk_id IN (SELECT id FROM ${chunks} WHERE ${wanted})`);
       }
-      if (hasVectorTable) copyVectors(real, scratch, `${chunks} WHERE ${wanted}`);
+      if (hasVectorTable) copyVectors(real, scratch, `${chunks} WHERE ${wanted}`, meta.vectorDims);
       // Only some versions have triggers that fill the keyword index.
-      if (count(scratch, `${chunks}_fts`) < count(scratch, chunks)) {
+      const hasKeywords = columnsOf(scratch, `${chunks}_fts`).length > 0;
+      if (hasKeywords && count(scratch, `${chunks}_fts`) < count(scratch, chunks)) {
         copyRows(real, scratch, `${chunks}_fts`, wanted);
       }
       if (onlyConversations) return;
@@ -64,12 +65,14 @@ function copyRows(real, scratch, table, condition) {
  * @param {DatabaseSync} real
  * @param {DatabaseSync} scratch
  * @param {string} chunks The table, and a condition on its rows.
+ * @param {number | undefined} width The table takes no other.
  */
-function copyVectors(real, scratch, chunks) {
+function copyVectors(real, scratch, chunks, width) {
   const insert = scratch.prepare(`INSERT INTO ${VECTOR_TABLE} (id, embedding) VALUES (?, ?)`);
   const embedded = real.prepare(`SELECT id, embedding FROM ${chunks} AND length(embedding) > 2`);
   for (const { id, embedding } of embedded.iterate()) {
-    insert.run(id, new Uint8Array(Float32Array.from(decodeVector(embedding)).buffer));
+    const vector = Float32Array.from(decodeVector(embedding));
+    if (vector.length === width) insert.run(id, new Uint8Array(vector.buffer));
   }
 }
 

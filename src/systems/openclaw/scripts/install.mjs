@@ -1,6 +1,6 @@
 // The user's OpenClaw package.
 
-import { readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
@@ -22,8 +22,38 @@ export class Install {
     /** @type {string} */
     this.version = manifest.version;
     this.launcher = path.resolve(packageDir, "openclaw.mjs");
-    /** Whether the index lies in the agent's database and not in a file of its own. */
-    this.hasAgentDatabase = manifest.openclaw?.schemaVersions?.agent !== undefined;
+    /** Those that declare their schemas have the search settings under `memory.search`. */
+    this.declaresSchemas = manifest.openclaw?.schemaVersions?.agent !== undefined;
+
+    // These cannot be tried without risk, so they are looked up. Each has a safe way to do without.
+    /** @type {(file: string) => string} */
+    const text = (file) => {
+      const place = path.resolve(packageDir, file);
+      return existsSync(place) ? readFileSync(place, "utf8") : "";
+    };
+    const manager = text("dist/extensions/memory-core/manager-runtime.js");
+    this.opensIndexReadOnly = manager.includes("openMemoryDatabaseReadOnly");
+    this.searchesByKeywordsOnRequest = /opts\??\.lexicalOnly/.test(manager);
+    this.forksForEachSearch =
+      !this.opensIndexReadOnly && text("dist/extensions/memory-core/memory-search-knn.child.js") !== "";
+    this.canResetIndex = text("docs/cli/memory.md").includes("openclaw memory reset");
+  }
+
+  /**
+   * Releases from before the SDK load their manager by a path that their CLI's code shows.
+   * @returns {Promise<{get: Function} | undefined>} Its class.
+   */
+  async managerOfCli() {
+    const dist = path.join(path.dirname(this.launcher), "dist");
+    const loads = /\{ MemoryIndexManager \} = await import\("\.\/([\w.-]+)"\)(?:\.then\(\(\w+\) => \w+\.(\w+)\))?/;
+    const names = existsSync(dist) ? readdirSync(dist) : [];
+    for (const name of names.filter((entry) => /^memory-cli-.*\.js$/.test(entry))) {
+      const [, file, part] = loads.exec(readFileSync(path.join(dist, name), "utf8")) ?? [];
+      if (!file) continue;
+      const module = await import(pathToFileURL(path.join(dist, file)).href);
+      return (part ? module[part] : module).MemoryIndexManager;
+    }
+    return undefined;
   }
 
   /**

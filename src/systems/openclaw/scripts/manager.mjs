@@ -12,13 +12,12 @@ const INTERNALS = [
   "embedQueryWithRetry",
   "searchVector",
   "searchKeywordWithFallback",
-  "syncAdmitted",
 ];
 
 /**
  * @param {import("./sdk.mjs").Sdk} sdk
  * @param {{cfg: Config, agentId: string, purpose: "status" | "cli", inspectSources?: boolean}} request
- *   A `status` manager opens the index read-only and records no recall.
+ *   A `status` manager records no recall, but only some releases open the index read-only for it.
  * @returns {Promise<Manager>}
  */
 export async function openManager(sdk, request) {
@@ -68,7 +67,7 @@ export function requireMatchingIndex(manager) {
   const identity = custom?.indexIdentity;
   if (!identity) throw new RunnerError("unsupported-version");
   if (identity.status === "missing") throw new RunnerError("index-missing");
-  if (identity.status !== "valid" || !fts?.available) {
+  if (identity.status !== "valid" || (fts?.enabled !== false && !fts?.available)) {
     throw new RunnerError("index-mismatch", identity.reason);
   }
 }

@@ -89,6 +89,16 @@ export class MemoryIndex {
   }
 
   /** @returns {boolean} */
+  isBuilt() {
+    try {
+      return Boolean(this.meta());
+    } catch (error) {
+      if (error instanceof RunnerError && error.code === "index-missing") return false;
+      throw error;
+    }
+  }
+
+  /** @returns {boolean} */
   isEmpty() {
     return this.read((db, { chunks }) => !db.prepare(`SELECT 1 FROM ${chunks} LIMIT 1`).get());
   }

@@ -5,6 +5,8 @@ use crate::systems::runner::SERVE_SCRIPT;
 pub const ALL: &[(&str, &str)] = &[
     ("openclaw/scripts/runner.mjs", include_str!("runner.mjs")),
     ("openclaw/scripts/arms.mjs", include_str!("arms.mjs")),
+    ("openclaw/scripts/aside.mjs", include_str!("aside.mjs")),
+    ("openclaw/scripts/keys.mjs", include_str!("keys.mjs")),
     ("openclaw/scripts/diversity.mjs", include_str!("diversity.mjs")),
     ("openclaw/scripts/mirror.mjs", include_str!("mirror.mjs")),
     ("openclaw/scripts/settings.mjs", include_str!("settings.mjs")),
@@ -20,6 +22,7 @@ pub const ALL: &[(&str, &str)] = &[
     ("openclaw/scripts/manager.mjs", include_str!("manager.mjs")),
     ("openclaw/scripts/memory-index.mjs", include_str!("memory-index.mjs")),
     ("openclaw/scripts/planted-notes.mjs", include_str!("planted-notes.mjs")),
+    ("openclaw/scripts/plugin-route.mjs", include_str!("plugin-route.mjs")),
     ("openclaw/scripts/provider.mjs", include_str!("provider.mjs")),
     ("openclaw/scripts/scratch-store.mjs", include_str!("scratch-store.mjs")),
     ("openclaw/scripts/sdk-route.mjs", include_str!("sdk-route.mjs")),

@@ -6,14 +6,17 @@ const NAME_SYMBOLS = "+=~@";
 
 /**
  * @param {import("../../runner/scripts/serve.mjs").Planted[]} memories
+ * @param {boolean} needsBareDate Whether a note decays only if its path ends in `memory/<date>.md`.
  * @returns {{id: string, path: string, text: string}[]}
  */
-export function plantedNotes(memories) {
+export function plantedNotes(memories, needsBareDate) {
   const now = Date.now();
   return memories.map(({ id, text, age_days: ageDays }, position) => {
     // Only a date in its name makes a note decay.
-    const date = ageDays == null ? "" : `${isoDate(now - ageDays * DAY_MS)}-`;
-    return { id, path: `memory/${date}${wordlessName(position)}.md`, text };
+    const name = wordlessName(position);
+    if (ageDays == null) return { id, path: `memory/${name}.md`, text };
+    const date = isoDate(now - ageDays * DAY_MS);
+    return { id, path: needsBareDate ? `memory/${name}/memory/${date}.md` : `memory/${date}-${name}.md`, text };
   });
 }
 

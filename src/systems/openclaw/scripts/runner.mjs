@@ -14,5 +14,5 @@ await serve(async (/** @type {Options} */ options) => {
   const { openCliRoute } = await import("./cli-route.mjs");
   const forceCli = process.env.OPENCLAW_BENCH_OPENCLAW_ROUTE === "cli";
   const inProcess = forceCli ? null : await openSdkRoute(install, options);
-  return inProcess ?? openCliRoute(install, options);
+  return inProcess ?? openCliRoute(install, options, forceCli);
 });

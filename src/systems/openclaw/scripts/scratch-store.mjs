@@ -1,16 +1,14 @@
 // An OpenClaw state folder of our own, for probes, data sets and trying changes.
-import { mkdirSync, realpathSync } from "node:fs";
 import path from "node:path";
 
-import { merge, withAgent } from "./config.mjs";
-import { userPath, withEnvironment } from "./environment.mjs";
-import { copyIndexInto } from "./index-copy.mjs";
-import { connectProvider, openManager, requireMatchingIndex, requireProvider } from "./manager.mjs";
+import { Aside } from "./aside.mjs";
+import { userPath } from "./environment.mjs";
+import { requireMatchingIndex, requireProvider } from "./manager.mjs";
 import { MemoryIndex } from "./memory-index.mjs";
 import { Mirror } from "./mirror.mjs";
 import { providerFailure } from "./provider.mjs";
 import { Searcher } from "./searcher.mjs";
-import { modelOf, recorded } from "./settings.mjs";
+import { modelOf, recorded, withSettings } from "./settings.mjs";
 
 /** @typedef {import("./config.mjs").Config} Config */
 /** @typedef {import("./manager.mjs").Manager} Manager */
@@ -42,9 +40,8 @@ const FILES_ONLY = {
 export class ScratchStore {
   #sdk;
   #agentId;
-  #userStateDir = process.env.OPENCLAW_STATE_DIR;
   #realWorkspace;
-  #stateDir;
+  #aside;
   #mirror;
   /** The settings that the index was built for, and the model that `#vectors` came from. */
   #built = { settings: "", model: "" };
@@ -66,10 +63,9 @@ export class ScratchStore {
     this.#sdk = sdk;
     this.#agentId = agentId;
     this.#realWorkspace = realWorkspace;
-    mkdirSync(path.join(workDir, "state"), { recursive: true, mode: 0o700 });
-    this.#stateDir = realpathSync(path.join(workDir, "state"));
-    this.#mirror = new Mirror(path.join(this.#stateDir, "mirror"), realWorkspace);
-    process.env.OPENCLAW_STATE_DIR = this.#stateDir;
+    this.#aside = new Aside(sdk, agentId, path.join(workDir, "state"));
+    this.#mirror = new Mirror(path.join(this.#aside.folder, "mirror"), realWorkspace);
+    this.#aside.enter();
   }
 
   /**
@@ -80,7 +76,9 @@ export class ScratchStore {
     const { config, files, plantedIds, kept, queryVectors } = contents;
     const wanted = this.#sdk.resolveMemorySearchConfig(config, this.#agentId);
     const cfg = this.#moved(config, wanted);
-    const ofTheIndex = Object.entries(recorded(wanted)).filter(([key]) => !key.startsWith("query."));
+    const ofTheIndex = Object.entries(recorded(wanted)).filter(
+      ([key]) => !key.startsWith("query.") || key === "query.hybrid.enabled",
+    );
     const built = { settings: JSON.stringify(ofTheIndex), model: modelOf(wanted) };
     const isAnew = built.settings !== this.#built.settings;
     if (!this.#mirror.hold(files) && !isAnew && kept && this.#searcher) {
@@ -91,13 +89,11 @@ export class ScratchStore {
     if (built.model !== this.#built.model || !kept) this.#vectors.clear();
     this.#built = { ...built, settings: "" };
     const file = await this.#index(cfg, contents, isAnew || !kept);
-    if (kept) {
-      const prepare = (/** @type {unknown} */ db) => this.#loadVectorExtension(db, wanted);
-      await copyIndexInto(kept, file, { onlyConversations: true, prepare });
-    }
+    if (kept) await this.#aside.copy(kept, this.#sdk.resolveMemorySearchConfig(cfg, this.#agentId), true);
     const manager = await this.#open(cfg, config, "status");
-    if (kept) manager.settings.searchSources = wanted.searchSources;
-    const index = new MemoryIndex(file, manager.settings.searchSources, plantedIds);
+    const sources = kept ? wanted.searchSources : FILES_ONLY.sources;
+    searchIn(manager, sources);
+    const index = new MemoryIndex(file, sources, plantedIds);
     this.#searcher = new Searcher(manager, index, { isScratch: true, queryVectors });
     requireMatchingIndex(manager);
     this.#built = built;
@@ -122,14 +118,8 @@ export class ScratchStore {
       entry.path ? { ...entry, path: inMirror(entry.path) } : inMirror(entry) || ".",
     );
     // Global and per-agent extra paths add up, so the global list is emptied.
-    const moved = withAgent(merge(config, { memory: { search: FILES_ONLY } }), this.#agentId, {
-      agentDir: path.join(this.#stateDir, "agents", this.#agentId, "agent"),
-      workspace: this.#mirror.workspace,
-      memory: { search: { ...FILES_ONLY, extraPaths } },
-    });
-    const session = { ...config.session };
-    delete session.store;
-    return { ...moved, session };
+    const emptied = withSettings(config, { [this.#sdk.keys.shared]: FILES_ONLY });
+    return this.#aside.moved(emptied, this.#mirror.workspace, { ...FILES_ONLY, extraPaths });
   }
 
   /**
@@ -183,31 +173,20 @@ export class ScratchStore {
    * @returns {Promise<Manager>}
    */
   async #open(cfg, userConfig, purpose) {
-    const { databasePath } = this.#sdk.resolveMemorySearchConfig(cfg, this.#agentId).store;
-    if (!databasePath.startsWith(this.#stateDir + path.sep)) {
-      throw new Error("the index did not move to the scratch folder");
-    }
-    const manager = await openManager(this.#sdk, { cfg, agentId: this.#agentId, purpose });
-    // Auth profiles and provider plugins lie in the user's state folder. The manager's index
-    // is fixed by now, so it may look there while it connects, and no key needs copying.
-    manager.cfg = userConfig;
-    try {
-      await withEnvironment({ OPENCLAW_STATE_DIR: this.#userStateDir }, () => connectProvider(manager));
-    } catch (error) {
-      await manager.close();
-      throw error;
-    }
-    manager.cfg = cfg;
-    return manager;
+    return this.#aside.connect(await this.#aside.open(cfg, purpose), userConfig);
   }
+}
 
-  /**
-   * @param {unknown} db
-   * @param {Config} settings
-   */
-  async #loadVectorExtension(db, settings) {
-    const { extensionPath } = settings.store.vector;
-    const loaded = await this.#sdk.loadSqliteVecExtension({ db, extensionPath });
-    if (!loaded.ok) throw new Error("sqlite-vec did not load", { cause: loaded.error });
+/**
+ * Searches these sources, although the index was built for notes alone.
+ * @param {Manager} manager
+ * @param {string[]} sources
+ */
+function searchIn(manager, sources) {
+  if (manager.settings.searchSources) {
+    manager.settings.searchSources = sources;
+  } else {
+    const filter = manager.buildSourceFilter.bind(manager);
+    manager.buildSourceFilter = (/** @type {string} */ alias) => filter(alias, sources);
   }
 }

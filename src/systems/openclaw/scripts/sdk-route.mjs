@@ -1,13 +1,16 @@
-// Measures OpenClaw in this process, through a read-only memory manager.
+// Measures OpenClaw in this process, on the live index where it can be opened read-only, else on a copy.
 
 import { existsSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { RunnerError } from "../../runner/scripts/serve.mjs";
 import { armsFor } from "./arms.mjs";
-import { chooseAgent, readConfig, readWrittenConfig, usesBuiltInMemory, withAgent } from "./config.mjs";
+import { Aside } from "./aside.mjs";
+import { chooseAgent, otherMemory, readConfig, readWrittenConfig, usesBuiltInMemory } from "./config.mjs";
 import { connectProvider, openManager, requireMatchingIndex } from "./manager.mjs";
 import { MemoryIndex } from "./memory-index.mjs";
 import { plantedNotes } from "./planted-notes.mjs";
+import { openPluginRoute } from "./plugin-route.mjs";
 import { embeddingHost, providerFailure } from "./provider.mjs";
 import { ScratchStore } from "./scratch-store.mjs";
 import { loadSdk } from "./sdk.mjs";
@@ -25,15 +28,14 @@ import { findMisfits } from "./vectors.mjs";
  * @returns {Promise<import("../../runner/scripts/serve.mjs").Target | null>} Null if this version has no such route.
  */
 export async function openSdkRoute(install, { agent, workDir }) {
-  const sdk = install.hasAgentDatabase ? await loadSdk(install) : null;
+  const sdk = await loadSdk(install);
   if (!sdk) return null;
   const userConfig = await readConfig(install, workDir);
   sdk.setRuntimeConfigSnapshot(userConfig);
-  const { id: agentId, entry } = chooseAgent(userConfig, agent);
-  const searchEnabled = entry.memory?.search?.enabled ?? userConfig.memory?.search?.enabled ?? true;
+  const agentId = chooseAgent(userConfig, agent).id;
+  const searchEnabled = sdk.keys.written(userConfig, agentId, "enabled") ?? true;
   // A fallback provider would be another ranking, at a host that the user was not told about.
-  const search = { enabled: true, fallback: "none" };
-  const config = withAgent(userConfig, agentId, { memory: { search } });
+  const config = sdk.keys.withAgent(userConfig, agentId, { enabled: true, fallback: "none" });
 
   let settings;
   try {
@@ -41,12 +43,21 @@ export async function openSdkRoute(install, { agent, workDir }) {
   } catch (error) {
     throw new RunnerError("bad-config", error);
   }
-  if (!settings.store?.databasePath || !settings.searchSources || !settings.query?.hybrid) return null;
+  if (!settings.store?.databasePath || !settings.query?.hybrid) return null;
 
   const enabled = searchEnabled && usesBuiltInMemory(config);
-  const agentSetup = { install, sdk, config, userConfig, agentId, settings, enabled, workDir };
-  if (enabled && (await managerHasChanged(agentSetup))) return null;
-  return new SdkRoute(agentSetup);
+  const workspace = sdk.resolveAgentWorkspaceDir(config, agentId);
+  const aside = new Aside(sdk, agentId, path.join(workDir, "copy"));
+  const setup = { install, sdk, config, userConfig, agentId, settings, enabled, workDir, workspace, aside };
+  const plugin = otherMemory(userConfig).memory_plugin;
+  if (plugin) return openPluginRoute(setup, plugin);
+  if (enabled && (await managerHasChanged(setup))) return null;
+  if (!enabled || !(await fallsBackOnKeywords(setup))) return new SdkRoute(setup);
+
+  // Set where `try` would set it, so that a variant can still name a provider.
+  const keywords = withSettings(config, { [`${sdk.keys.forChanges(userConfig, agentId)}.provider`]: "none" });
+  settings = sdk.resolveMemorySearchConfig(keywords, agentId);
+  return new SdkRoute({ ...setup, config: keywords, settings, lacksProvider: true });
 }
 
 /**
@@ -59,20 +70,51 @@ export async function openSdkRoute(install, { agent, workDir }) {
  * @property {Config} settings The agent's search settings, as OpenClaw resolved them.
  * @property {boolean} enabled
  * @property {string} workDir
+ * @property {string} workspace
+ * @property {Aside} aside For a manager that must not open the user's index.
+ * @property {boolean} [lacksProvider] None is named or found, so OpenClaw searches by keywords.
  */
 
 /**
  * @param {AgentSetup} setup
  * @returns {Promise<boolean>}
  */
-async function managerHasChanged({ sdk, config, agentId, settings }) {
+async function managerHasChanged({ install, sdk, config, agentId, settings, workspace, aside }) {
   if (!existsSync(settings.store.databasePath)) return false;
   try {
-    await (await openManager(sdk, { cfg: config, agentId, purpose: "status" })).close();
+    const manager = install.opensIndexReadOnly
+      ? await openManager(sdk, { cfg: config, agentId, purpose: "status" })
+      : await aside.open(aside.moved(config, workspace), "status");
+    await manager.close();
     return false;
   } catch (error) {
     // Any other failure recurs in the request that it concerns.
     return error instanceof RunnerError && error.code === "unsupported-version";
+  }
+}
+
+/**
+ * A default install: no provider is named, the usual one has no key, and no vector was ever stored.
+ * @param {AgentSetup} setup
+ * @returns {Promise<boolean>}
+ */
+async function fallsBackOnKeywords({ sdk, config, agentId, settings, workspace, aside }) {
+  if ((sdk.keys.written(config, agentId, "provider")?.trim() || "auto") !== "auto") return false;
+  const index = new MemoryIndex(settings.store.databasePath, settings.searchSources);
+  /** @type {import("./manager.mjs").Manager | undefined} */
+  let manager;
+  try {
+    if (index.isBuilt() && index.meta().provider !== "none") return false;
+    const usable = await resolveSecrets(sdk, config, agentId);
+    manager = await aside.open(aside.moved(usable, workspace), "cli");
+    await (await aside.connect(manager, usable)).close();
+    return false;
+  } catch (error) {
+    // Some releases have no such fallback: their search fails, and so must ours.
+    const carriesOn = manager?.providerInitialized || manager?.markEmbeddingBootstrapFailure;
+    return Boolean(carriesOn) && error instanceof RunnerError && error.code === "credentials";
+  } finally {
+    index.close();
   }
 }
 
@@ -96,30 +138,30 @@ class SdkRoute {
 
   /** @param {AgentSetup} setup */
   constructor(setup) {
-    const { sdk, config, agentId, settings } = setup;
+    const { settings, workspace } = setup;
     this.#setup = setup;
     this.#userIndex = new MemoryIndex(settings.store.databasePath, settings.searchSources);
-    this.#workspace = sdk.resolveAgentWorkspaceDir(config, agentId);
+    this.#workspace = workspace;
   }
 
   hello() {
-    const { install, config, userConfig, agentId } = this.#setup;
-    const { entry } = chooseAgent(userConfig, agentId);
-    // A change for one agent of several must not reach the others.
-    const isOwn = entry.memory?.search || Object.keys(userConfig.agents?.entries ?? {}).length > 1;
+    const { install, sdk, config, userConfig, agentId, lacksProvider } = this.#setup;
     return {
       system: "openclaw",
       version: install.version,
       store: this.#userIndex.file,
       agent: agentId,
       workspace: this.#workspace,
-      settings_key: isOwn ? `agents.entries.${agentId}.memory.search` : "memory.search",
+      settings_key: sdk.keys.forChanges(userConfig, agentId),
+      lacks_provider: lacksProvider,
+      can_reset: install.canResetIndex,
+      ...otherMemory(userConfig),
       ...this.#describe(config),
     };
   }
 
   async check() {
-    const { settings } = this.#setup;
+    const { install, settings } = this.#setup;
     const searcher = await this.#currentSearcher();
     const { unembedded } = this.#badVectors(searcher);
     if (this.#scratch) return { stale: false, unindexed: 0, unembedded };
@@ -127,13 +169,16 @@ class SdkRoute {
     const { stale, unindexed } = settings.searchSources.includes("memory")
       ? this.#userIndex.compareWith(await this.#notesOnDisk(settings))
       : { stale: false, unindexed: 0 };
-    const sessionsStale = settings.searchSources.includes("sessions") && searcher.hasUnindexedSessions();
+    // A copy has no conversations to compare with.
+    const sessionsStale =
+      install.opensIndexReadOnly && settings.searchSources.includes("sessions") && searcher.hasUnindexedSessions();
     return { stale: stale || sessionsStale, unindexed, unembedded };
   }
 
   /** @param {import("../../runner/scripts/serve.mjs").SearchRequest} request */
   async search(request) {
-    return (await this.#currentSearcher()).search(request);
+    const found = await (await this.#currentSearcher()).search(request);
+    return this.#setup.install.forksForEachSearch ? { ...found, untimed: true } : found;
   }
 
   /** @param {import("../../runner/scripts/serve.mjs").CorpusRequest} request */
@@ -152,7 +197,7 @@ class SdkRoute {
     const isSameModel = modelOf(settings) === modelOf(this.#setup.settings);
 
     const files = keep ? await this.#readNotes(settings, Boolean(withUnindexed)) : new Map();
-    const planted = plantedNotes(memories);
+    const planted = plantedNotes(memories, sdk.keys.areOld);
     for (const { path: name, text } of planted) files.set(name, { text });
     for (const [name, text] of Object.entries(overlay)) {
       if (text === null) files.delete(name);
@@ -170,6 +215,7 @@ class SdkRoute {
       maySend: (text) => !keep || withUnindexed || planted.some((note) => note.text.includes(text.trim())),
       queryVectors: keep && isSameModel ? this.#queryVectors : new Map(),
     });
+    this.#avoidForks(this.#searcher.manager);
     return this.#describe(config);
   }
 
@@ -186,7 +232,8 @@ class SdkRoute {
       return {
         on_disk: Object.fromEntries(await this.#notesOnDisk(settings)),
         indexed: Object.fromEntries(this.#userIndex.notes()),
-        keeps_vectors: modelOf(settings) === modelOf(current),
+        keeps_vectors:
+          modelOf(settings) === modelOf(current) && isDeepStrictEqual(settings.chunking, current.chunking),
         ...this.#describe(changed),
       };
     },
@@ -197,10 +244,8 @@ class SdkRoute {
     },
     /** Fails unless the provider answers. Reindexing without it would drop the vectors. */
     ping: async () => {
-      const { sdk, agentId } = this.#setup;
-      const manager = await openManager(sdk, { cfg: await this.#usableConfig(), agentId, purpose: "status" });
+      const manager = await this.#openUserIndex();
       try {
-        await connectProvider(manager);
         await manager.provider?.embedBatch(["ping"], { inputType: "document" });
       } catch (error) {
         throw error instanceof RunnerError ? error : providerFailure(error);
@@ -225,15 +270,26 @@ class SdkRoute {
 
   /** @param {Config} config */
   #describe(config) {
-    const { sdk, agentId } = this.#setup;
+    const { install, sdk, agentId } = this.#setup;
     const settings = sdk.resolveMemorySearchConfig(config, agentId);
     return {
-      arms: [...armsFor(settings).keys()],
+      arms: [...armsFor(settings).keys()].filter(
+        (arm) => arm !== "keyword-only" || install.searchesByKeywordsOnRequest,
+      ),
       default_k: settings.query.maxResults,
       settings: recorded(settings),
       embedding_host: embeddingHost(config, settings),
       prompt_characters: config.agents?.defaults?.bootstrapMaxChars,
     };
+  }
+
+  /**
+   * Some releases start a process, which takes seconds, for each search of the vector table.
+   * Without that table, they compute the same cosines from the chunks.
+   * @param {import("./manager.mjs").Manager} manager
+   */
+  #avoidForks(manager) {
+    if (this.#setup.install.forksForEachSearch) manager.ensureVectorReady = async () => false;
   }
 
   /** @param {Searcher} searcher */
@@ -257,21 +313,35 @@ class SdkRoute {
     if (this.#searcher) return this.#searcher;
     if (this.#scratch) throw new Error("the last fill failed");
 
-    const { sdk, agentId, settings } = this.#setup;
-    const cfg = await this.#usableConfig();
-    // Throws if the index was never built.
-    this.#userIndex.meta();
-    const inspectSources = settings.searchSources.includes("sessions");
-    const manager = await openManager(sdk, { cfg, agentId, purpose: "status", inspectSources });
+    const manager = await this.#openUserIndex();
     try {
-      await connectProvider(manager);
       requireMatchingIndex(manager);
     } catch (error) {
       await manager.close();
       throw error;
     }
+    this.#avoidForks(manager);
     const shared = { isScratch: false, queryVectors: this.#queryVectors };
-    return (this.#searcher = new Searcher(manager, this.#userIndex, shared));
+    const { databasePath } = manager.settings.store;
+    const index = new MemoryIndex(databasePath, this.#setup.settings.searchSources);
+    return (this.#searcher = new Searcher(manager, index, shared));
+  }
+
+  /** @returns {Promise<import("./manager.mjs").Manager>} Connected. */
+  async #openUserIndex() {
+    const { install, sdk, agentId, settings, aside } = this.#setup;
+    const cfg = await this.#usableConfig();
+    if (!install.opensIndexReadOnly) return aside.openCopy(cfg, this.#workspace, this.#userIndex);
+    if (!this.#userIndex.isBuilt()) throw new RunnerError("index-missing");
+    const inspectSources = settings.searchSources.includes("sessions");
+    const manager = await openManager(sdk, { cfg, agentId, purpose: "status", inspectSources });
+    try {
+      await connectProvider(manager);
+    } catch (error) {
+      await manager.close();
+      throw error;
+    }
+    return manager;
   }
 
   /**

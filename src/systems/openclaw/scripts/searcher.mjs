@@ -46,7 +46,8 @@ export class Searcher {
     this.#isScratch = isScratch;
     this.#queryVectors = queryVectors;
     // Even a read-only manager tries to index when it finds the index empty.
-    manager.syncAdmitted = async () => {
+    manager.settings.sync = { ...manager.settings.sync, onSearch: false, onSessionStart: false };
+    manager.sync = manager.syncAdmitted = async () => {
       throw (this.#failure = new Error("the search tried to reindex"));
     };
     this.#wrap("embedQueryWithRetry", (embed) => this.#embed(embed));

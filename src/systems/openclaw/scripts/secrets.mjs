@@ -1,7 +1,7 @@
 // Resolves the secret references that embedding needs, as OpenClaw's own commands do at start-up.
 
 import { RunnerError } from "../../runner/scripts/serve.mjs";
-import { isRecord, merge, withAgent } from "./config.mjs";
+import { isRecord, merge } from "./config.mjs";
 import { providerEntry } from "./provider.mjs";
 
 /** @typedef {import("./config.mjs").Config} Config */
@@ -16,7 +16,7 @@ export async function resolveSecrets(sdk, config, agentId) {
   const { provider, remote } = sdk.resolveMemorySearchConfig(config, agentId);
   if (provider === "none") return config;
   const search = { remote: await resolveKeyAndHeaders(sdk, config, remote ?? {}) };
-  const resolved = withAgent(config, agentId, { memory: { search } });
+  const resolved = sdk.keys.withAgent(config, agentId, search);
 
   const [name, entry] = providerEntry(config, provider) ?? [];
   if (!name || !entry) return resolved;

@@ -25,10 +25,13 @@ const RECORDED = [
   "query.hybrid.enabled",
   "query.hybrid.vectorWeight",
   "query.hybrid.textWeight",
+  "query.hybrid.candidateMultiplier",
   "query.hybrid.mmr.enabled",
+  "query.hybrid.mmr.lambda",
   "query.hybrid.temporalDecay.enabled",
   "query.hybrid.temporalDecay.halfLifeDays",
   "chunking.tokens",
+  "chunking.overlap",
   "store.fts.tokenizer",
   "extraPaths",
   "sources",
@@ -66,9 +69,13 @@ export function modelOf(settings) {
  * @returns {Config}
  */
 export function withSettings(config, changes) {
-  /** @type {(entry: [string, any]) => Config} */
-  const nested = ([key, value]) => key.split(".").reduceRight((inner, name) => ({ [name]: inner }), value);
-  return Object.entries(changes).map(nested).reduce(merge, config);
+  /** @type {(part: any, names: string[], value: any) => any} */
+  const put = (part, [name, ...rest], value) => {
+    if (name === undefined) return isRecord(part) && isRecord(value) ? merge(part, value) : value;
+    const copy = Array.isArray(part) ? [...part] : { ...(isRecord(part) ? part : {}) };
+    return Object.assign(copy, { [name]: put(part?.[name], rest, value) });
+  };
+  return Object.entries(changes).reduce((all, [key, value]) => put(all, key.split("."), value), config);
 }
 
 /**
@@ -91,7 +98,7 @@ export function formerState(written, key) {
  */
 export function keysOf(config, prefix = "") {
   return Object.entries(config).flatMap(([name, value]) =>
-    isRecord(value) ? keysOf(value, `${prefix}${name}.`) : [prefix + name],
+    isRecord(value) || prefix + name === "agents.list" ? keysOf(value, `${prefix}${name}.`) : [prefix + name],
   );
 }
 
@@ -107,7 +114,12 @@ export async function objectionTo(install, changes, workDir) {
   if (!health || Object.keys(changes).length === 0) return undefined;
   const folder = mkdtempSync(path.join(workDir, "settings-"));
   const file = path.join(folder, "openclaw.json");
-  writeFileSync(file, JSON.stringify(withSettings({}, changes)));
+  // A place in the list of agents means nothing in a file without that list.
+  const shared = Object.entries(changes).map(([key, value]) => [
+    key.replace(/^agents\.list\.\d+\./, "agents.defaults."),
+    value,
+  ]);
+  writeFileSync(file, JSON.stringify(withSettings({}, Object.fromEntries(shared))));
   const { valid, issues } = await withEnvironment({ OPENCLAW_STATE_DIR: folder, OPENCLAW_CONFIG_PATH: file }, () =>
     health.readConfigFileSnapshot({ observe: false }),
   );
