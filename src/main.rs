@@ -22,6 +22,7 @@ mod ui;
 // Floor 2: adapters, which do not import one another.
 mod history;
 mod judge;
+mod reader;
 mod systems;
 
 // Floor 3: the work.

@@ -42,9 +42,9 @@ impl Purpose {
         name: "chat-answers",
         activity: "Answering",
         what_leaves: "Your questions and the redacted notes that search found for them",
-        failure: "the model failed to answer the questions",
+        failure: "the model failed to answer, so there is no score; the same command goes on from here",
         reply_tokens: 50,
-        needs_every_reply: false,
+        needs_every_reply: true,
     };
     pub const GRADING: Self = Self {
         name: "chat-grades",

@@ -4,9 +4,11 @@ use anyhow::Result;
 use clap::Args;
 
 use super::flags::TargetFlags;
+use super::model_flags::ReaderFlags;
 use super::store::{self, QuestionFlags};
 use super::{Global, show};
 use crate::history::History;
+use crate::measure::answers;
 use crate::record::check_pairing;
 use crate::{exit, findings, render, ui};
 
@@ -36,6 +38,8 @@ pub struct Check {
     html: Option<PathBuf>,
     #[command(flatten)]
     target: TargetFlags,
+    #[command(flatten)]
+    reader: ReaderFlags,
 }
 
 fn parse_gate(text: &str) -> Result<f64, &'static str> {
@@ -50,13 +54,22 @@ impl Check {
         let resources = global.resources_with(self.quiet)?;
         let mut history = History::open(&resources)?;
         let testset = self.questions.read()?;
-        let (place, mut target) = store::open(&self.target.options(testset.as_ref()), &resources)?;
+        let options = self.target.options(testset.as_ref());
+        let reader = self.reader.reader(&options, &resources)?;
+        let (place, mut target) = store::open(&options, &resources)?;
         let checker = store::checker(&resources, &place);
         let prepared = self.questions.prepare(testset, &checker, &mut *target)?;
+        let caveat = reader.as_ref().map(|_| prepared.caveat_on_reading()).transpose()?.flatten();
         let mut checked = checker.check(&mut *target, prepared, true)?;
         checked.record.findings = findings::check::find(&checked, |code| target.remedy(code));
         checked.record.is_accepted = self.accept;
         drop(target);
+        if let Some(reader) = &reader {
+            let cases = checked.prepared.cases(&checked.today);
+            checked.record.answers =
+                answers::measure(&[cases], reader, &resources.home.key()?)?.pop();
+            checked.record.notes.extend(caveat);
+        }
 
         let (check, mut summary) = (&checked.record, checked.summary());
         let baseline = history.baseline(check)?;

@@ -7,6 +7,7 @@ use clap::Args;
 
 use crate::chat::{self, Destination, Model, Route};
 use crate::http::Secret;
+use crate::reader::Reader;
 use crate::resources::Resources;
 use crate::systems;
 
@@ -22,6 +23,40 @@ pub struct ModelFlags {
     /// That server's key, if it needs one
     #[arg(long, value_name = "KEY", requires = "llm_url")]
     llm_key: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Answers")]
+pub struct ReaderFlags {
+    /// Also have a chat model answer each question from what the agent is shown
+    #[arg(long)]
+    answers: bool,
+    /// Have that model grade the answers, in place of matching their words
+    #[arg(long, requires = "answers", value_name = "HOW", value_parser = ["model"])]
+    grade: Option<String>,
+    #[command(flatten)]
+    model: ModelFlags,
+}
+
+impl ReaderFlags {
+    pub fn reader(
+        &self,
+        target: &systems::Options,
+        resources: &Rc<Resources>,
+    ) -> Result<Option<Reader>> {
+        if !self.answers && self.model.llm_url.is_some() {
+            return Err(crate::exit::usage(
+                "--llm-url names the model for --answers; add that, or leave it out",
+            ));
+        }
+        let reader = || {
+            Ok(Reader {
+                client: self.model.client(target, resources)?,
+                grades: self.grade.is_some(),
+            })
+        };
+        self.answers.then(reader).transpose()
+    }
 }
 
 impl ModelFlags {

@@ -100,7 +100,8 @@ impl AnswerFlags {
 /// Saves those that can be checked, and warns of answers that stand in no note or in several.
 fn save(saved: &SavedQuestions, queries: Vec<Query>, library: &Library) -> Result<(Value, String)> {
     let given = queries.len();
-    let exam = Exam::new(Source::Saved, queries, library)?;
+    let mut exam = Exam::new(Source::Saved, queries, library)?;
+    exam.questions.retain(|question| !question.has_no_answer());
     if exam.questions.is_empty() {
         return Err(exit::usage(
             "no question has an `expect` or a `stale` text, so nothing was saved",

@@ -5,6 +5,7 @@ use clap::{Args, value_parser};
 
 use super::Global;
 use super::flags::{self, JudgeFlags, MeasureFlags, TargetFlags};
+use super::model_flags::ReaderFlags;
 use super::show::Exports;
 use crate::history::History;
 use crate::measure::dataset::{self, Source};
@@ -28,7 +29,7 @@ const JUDGE_FLAGS: [&str; 4] = ["judge", "judge_url", "judge_model", "api_key"];
 
 /// Measure how well the store's search finds what is asked for
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("answers", |flag| flag.requires("dataset")))]
 pub struct Rate {
     /// Also show the system with each of its parts switched off
     #[arg(long)]
@@ -67,6 +68,8 @@ pub struct Rate {
     target: TargetFlags,
     #[command(flatten)]
     judge: JudgeFlags,
+    #[command(flatten)]
+    reader: ReaderFlags,
 }
 
 fn parse_gate(text: &str) -> Result<(Metric, f64), String> {
@@ -89,6 +92,7 @@ impl Rate {
             ..self.target.options(Some(&testset))
         };
         let mut judge = self.judge.create(&options, &resources)?;
+        let reader = self.reader.reader(&options, &resources)?;
         let mut bench = self.measure.bench(&options, self.ablation, &resources)?;
 
         if self.testset.is_some() {
@@ -112,7 +116,7 @@ impl Rate {
                     self.unit.map(|unit| if unit == "turn" { Unit::Turn } else { Unit::Session });
                 dataset::rate_dataset(
                     &mut bench,
-                    &Source { path, unit, most_questions: most },
+                    &Source { path, unit, most_questions: most, reader: reader.as_ref() },
                     self.restart,
                     |proposal| {
                         Terminal::require(&format!("{}. That", proposal.describe()))?
@@ -137,6 +141,9 @@ impl Rate {
                     ui::causes(&error)
                 ))
             });
+        }
+        if run.kind == Kind::Queries {
+            super::store::remember_testset(self.testset.as_deref(), &resources, &bench.place);
         }
         let summary = Summary::of(&run);
         let location = self.dataset.map_or(bench.place.location, |path| path.display().to_string());

@@ -3,6 +3,7 @@ use clap::Args;
 
 use super::Global;
 use super::flags::TargetFlags;
+use super::model_flags::ReaderFlags;
 use super::store::{self, QuestionFlags, VariantFlags};
 use crate::measure::trial;
 use crate::{apply, render};
@@ -22,17 +23,21 @@ pub struct Try {
     questions: QuestionFlags,
     #[command(flatten)]
     target: TargetFlags,
+    #[command(flatten)]
+    reader: ReaderFlags,
 }
 
 impl Try {
     pub fn run(self, global: &Global) -> Result<()> {
         let resources = global.resources()?;
         let testset = self.questions.read()?;
-        let (place, mut target) = store::open(&self.target.options(testset.as_ref()), &resources)?;
+        let options = self.target.options(testset.as_ref());
+        let reader = self.reader.reader(&options, &resources)?;
+        let (place, mut target) = store::open(&options, &resources)?;
         let wanted = self.variant.variant(&mut *target)?;
         let checker = store::checker(&resources, &place);
         let prepared = self.questions.prepare(testset, &checker, &mut *target)?;
-        let trial = trial::run(&checker, &mut *target, prepared, wanted)?;
+        let trial = trial::run(&checker, &mut *target, prepared, wanted, reader.as_ref())?;
 
         let command = target.adjustable().map(|system| system.command("apply")).unwrap_or_default();
         global.print(&trial, |width| render::terminal::trial(&trial, &command, width))?;

@@ -8,9 +8,13 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::answers::{self, Case};
 use super::rate::{Bench, Outcome, conclude, records};
+use crate::reader::Reader;
 use crate::record::{Arm, Caveat, Kind, QueryRecord};
+use crate::systems::ArmSearch;
 use crate::systems::{self, Changes};
+use crate::testset;
 use crate::testset::dataset::{self, Scenario, Unit};
 use crate::ui::consent::{Consent, Proposal};
 
@@ -85,6 +89,8 @@ pub struct Source<'a> {
     pub path: &'a Path,
     pub unit: Option<Unit>,
     pub most_questions: Option<usize>,
+    /// Who answers the questions too.
+    pub reader: Option<&'a Reader>,
 }
 
 impl Source<'_> {
@@ -94,7 +100,15 @@ impl Source<'_> {
             if left == 0 {
                 return Ok(());
             }
+            let all = scenario.queries.len();
             scenario.queries.truncate(left);
+            // Those with no answer are cut in proportion.
+            let share = (scenario.unanswerable.len() * scenario.queries.len()).checked_div(all);
+            scenario.unanswerable.truncate(if self.reader.is_some() {
+                share.unwrap_or(usize::MAX)
+            } else {
+                0
+            });
             left -= scenario.queries.len();
             visit(scenario)
         })
@@ -112,7 +126,7 @@ pub fn rate_dataset(
     let mut contents = Contents::default();
     let name = source.read(&mut |scenario| {
         contents.add(&scenario);
-        Ok(())
+        source.reader.map_or(Ok(()), |reader| answers::require_scoring(&scenario.queries, reader))
     })?;
     let Contents { sizes, skipped, caveats, digest } = contents;
     if sizes.is_empty() {
@@ -143,6 +157,8 @@ pub fn rate_dataset(
         bench.seed
     ]);
     let steps: Vec<String> = (0..sizes.len()).map(|number| format!("{setup}{number}")).collect();
+    // What was shown is not kept, so with a reader the searches start afresh. Its replies are cached.
+    let restart = restart || source.reader.is_some();
     let saved = steps
         .iter()
         .map(|step| if restart { Ok(None) } else { resources.cache.get(PROGRESS, &[step]) });
@@ -167,18 +183,31 @@ pub fn rate_dataset(
     ));
 
     let progress = resources.progress.task("Questions", questions);
-    let (mut numbers, mut last_fork) = (0..sizes.len(), None);
+    let (mut numbers, mut last_fork, mut cases) = (0..sizes.len(), None, Vec::new());
     source.read(&mut |scenario| {
         let number = if scenario.queries.is_empty() { None } else { numbers.next() };
-        let Some(number) = number.filter(|&number| finished[number].is_none()) else {
+        let number = number.filter(|&number| finished[number].is_none());
+        if number.is_none() && scenario.unanswerable.is_empty() {
             return Ok(());
-        };
+        }
         let changes = Changes {
             memories: &scenario.memories,
             options: scenario.options.as_ref(),
             ..Changes::default()
         };
         let fork = last_fork.insert(bench.target.fork(&changes)?);
+        if source.reader.is_some() {
+            let queries = [&scenario.queries[..], &scenario.unanswerable].concat();
+            let lists = fork.search_arm(
+                &testset::texts(&queries),
+                &ArmSearch { arm: 0, k: bench.k, without: &[] },
+            )?;
+            let most = if info.returns_set { usize::MAX } else { bench.k };
+            cases.extend(queries.iter().zip(lists).filter_map(|(query, list)| {
+                Case::of_data_set(&scenario, query, &list[..list.len().min(most)])
+            }));
+        }
+        let Some(number) = number else { return Ok(()) };
         let retrieved =
             bench.retrieve_planted(&mut **fork, &scenario.queries, &scenario.memories)?;
         let done = (
@@ -209,6 +238,9 @@ pub fn rate_dataset(
     let store = key.pseudonym("dataset", &[&testset]);
     let mut run = bench.new_run(Kind::Dataset, testset, &key, arms, queries)?;
     run.store.id = store;
+    if let Some(reader) = source.reader {
+        run.answers = answers::measure(&[cases], reader, &key)?.pop();
+    }
     (run.skipped, run.store.memories, run.store.demo) =
         (skipped, Some(sizes.iter().map(|size| size.0).sum()), false);
     run.notes.extend(caveats.into_iter().map(|(code, message)| Caveat::new(code, message)));

@@ -228,6 +228,7 @@ impl Bench {
             skipped: Default::default(),
             notes: Vec::new(),
             findings: Vec::new(),
+            answers: None,
         })
     }
 }

@@ -5,9 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::answers;
 use super::check::{Checker, Exam, Library, Prepared, Sitting, result_count};
 use crate::exit;
+use crate::reader::Reader;
 use crate::record::Caveat;
+use crate::record::answers::{AnswersSummary, PairedAnswers, pair};
 use crate::record::check::{Cause, Source};
 use crate::record::check_pairing::Shift;
 use crate::record::check_summary::{CauseCount, Found, count_causes};
@@ -41,6 +44,9 @@ pub struct Measured {
     pub index_size: usize,
     /// Null if it was not measured.
     pub outdated_first: Option<Outdated>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<AnswersSummary>,
+
     #[serde(skip)]
     verdicts: Vec<bool>,
 }
@@ -62,6 +68,9 @@ pub struct Tried {
     pub shift: Shift,
     pub files: usize,
     pub texts_to_embed: usize,
+    /// Against today's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers_paired: Option<PairedAnswers>,
     #[serde(skip)]
     pub variant: Variant,
 }
@@ -192,14 +201,15 @@ impl Bench<'_> {
             shown_chars: sitting.shown_chars(),
             index_size,
             outdated_first,
+            answers: None,
             verdicts,
         })
     }
 
-    fn attempt(&mut self, candidate: &Candidate, today: &Measured) -> Result<Tried> {
+    fn attempt(&mut self, candidate: &Candidate, today: &Measured) -> Result<(Tried, Sitting)> {
         let (sitting, size) = self.sit(self.exam, &candidate.changes(false))?;
         let measured = self.measured(&sitting, size, Some(&candidate.changes(true)))?;
-        Ok(Tried {
+        let tried = Tried {
             name: candidate.variant.name(),
             shift: shift(today, &measured),
             measured,
@@ -208,8 +218,10 @@ impl Bench<'_> {
                 .filter(|file| file.text.is_some() && file.path.ends_with(".md"))
                 .count(),
             texts_to_embed: candidate.outlay.texts,
+            answers_paired: None,
             variant: candidate.variant.clone(),
-        })
+        };
+        Ok((tried, sitting))
     }
 }
 
@@ -289,7 +301,9 @@ pub fn run(
     target: &mut dyn Target,
     prepared: Prepared,
     wanted: Option<Variant>,
+    reader: Option<&Reader>,
 ) -> Result<Trial> {
+    let caveat = reader.map(|_| prepared.caveat_on_reading()).transpose()?.flatten();
     let progress = &checker.resources.progress;
     let (probe_queries, planted) = dated_probes();
     // A setting that is rejected, or a folder that is not there, should stop the run before any work.
@@ -335,12 +349,12 @@ pub fn run(
     let probes =
         (!has_stale).then(|| Exam::new(Source::Testset, probe_queries, library)).transpose()?;
     let mut bench = Bench { target, library, exam, probes };
-    let baseline = bench.measured(
+    let mut baseline = bench.measured(
         &today,
         library.memories().len(),
         as_it_is.as_ref().map(|candidate| candidate.changes(true)).as_ref(),
     )?;
-    let (mut variants, first_round) = (Vec::new(), candidates.len());
+    let (mut variants, mut sittings, first_round) = (Vec::new(), vec![today], candidates.len());
     while let Some(candidate) = candidates.get(variants.len()) {
         let _trying = progress.task(
             &format!(
@@ -351,7 +365,9 @@ pub fn run(
             ),
             0,
         );
-        variants.push(bench.attempt(candidate, &baseline)?);
+        let (tried, sitting) = bench.attempt(candidate, &baseline)?;
+        variants.push(tried);
+        sittings.push(sitting);
         // Short pieces leave room for more results at no greater cost than today's.
         let shortest = (0..variants.len())
             .filter(|&index| !variants[index].variant.changes.is_empty())
@@ -369,10 +385,20 @@ pub fn run(
         }
     }
     correct(&mut variants);
+    if let Some(reader) = reader {
+        let cases: Vec<_> = sittings.iter().map(|sitting| prepared.cases(sitting)).collect();
+        let answered = answers::measure(&cases, reader, &checker.resources.home.key()?)?;
+        baseline.answers = Some(answered[0].summary());
+        for (tried, own) in variants.iter_mut().zip(&answered[1..]) {
+            (tried.measured.answers, tried.answers_paired) =
+                (Some(own.summary()), pair(answered.first(), Some(own)));
+        }
+    }
 
     let mut notes = Vec::from_iter(
         (!can_vary).then(|| Caveat::new("nothing-to-vary", format!("T{}.", &NOTHING_TO_VARY[1..]))),
     );
+    notes.extend(caveat);
     let mut recommended = choose(&variants);
     let system = bench.target.adjustable();
     let is_about_matching =
@@ -430,6 +456,7 @@ mod tests {
                 shown_chars,
                 index_size: 0,
                 outdated_first: None,
+                answers: None,
                 verdicts,
             }
         };
@@ -441,6 +468,7 @@ mod tests {
                 measured,
                 files: 0,
                 texts_to_embed: 0,
+                answers_paired: None,
                 variant: Variant::default(),
             }
         };

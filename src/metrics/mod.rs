@@ -1,5 +1,6 @@
 //! The seven measures of one ranking, defined as trec_eval defines them.
 
+pub mod answers;
 pub mod trec;
 
 use std::ops::Index;

@@ -32,6 +32,8 @@ pub struct Check {
 
     /// Whether the owner made it the baseline.
     pub is_accepted: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answers: Option<super::answers::Answers>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::ChangedSetting;
+use super::answers::{self, PairedAnswers};
 use super::check::{Check, Item};
 use super::check_summary::{Found, SEED};
 use super::difference::Verdict;
@@ -18,27 +19,34 @@ pub struct Shift {
     pub lost: usize,
     pub p_value: f64,
     pub verdict: Verdict,
+    #[serde(skip)]
+    is_gain: bool,
 }
 
 impl Shift {
     /// Of (before, after) for each question.
     pub fn of(pairs: impl IntoIterator<Item = (bool, bool)>) -> Self {
-        let changes: Vec<f64> =
-            pairs.into_iter().map(|(before, after)| f64::from(after) - f64::from(before)).collect();
-        let count = |sign: f64| changes.iter().filter(|&&change| change == sign).count();
+        let change = |(before, after): (bool, bool)| f64::from(after) - f64::from(before);
+        Self::of_changes(&pairs.into_iter().map(change).collect::<Vec<_>>())
+    }
+
+    pub fn of_changes(changes: &[f64]) -> Self {
+        let count = |sign: f64| changes.iter().filter(|&&change| change * sign > 0.0).count();
+        let is_gain = changes.iter().sum::<f64>() > 0.0;
         let shift = Self {
             gained: count(1.0),
             lost: count(-1.0),
             p_value: 1.0,
             verdict: Verdict::Undetectable,
+            is_gain,
         };
-        shift.with_p_value(paired::p_value(&changes, None, SEED))
+        shift.with_p_value(paired::p_value(changes, None, SEED))
     }
 
     pub fn with_p_value(self, p_value: f64) -> Self {
         let verdict = match p_value < paired::ALPHA {
             false => Verdict::Undetectable,
-            true if self.gained > self.lost => Verdict::Better,
+            true if self.is_gain => Verdict::Better,
             true => Verdict::Worse,
         };
         Self { p_value, verdict, ..self }
@@ -58,6 +66,8 @@ pub struct CheckComparison {
     /// Whether it is worse, but no worse with decay off.
     pub explained_by_ageing: bool,
     pub settings_changed: Vec<ChangedSetting>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<PairedAnswers>,
 }
 
 #[derive(Serialize)]
@@ -121,6 +131,7 @@ pub fn compare(before: &Check, after: &Check) -> CheckComparison {
             && has_aged
             && ageless.is_some_and(|ageless| Shift::of(ageless).verdict != Verdict::Worse),
         settings_changed,
+        answers: answers::pair(before.answers.as_ref(), after.answers.as_ref()),
     }
 }
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::answers::{Answers, AnswersSummary};
 use super::check::{Band, Cause, Check, CheckKind, Item, Source, StaleItem};
 use super::check_pairing::CheckComparison;
 use super::summary::TargetSummary;
@@ -48,6 +49,9 @@ pub struct CheckSummary {
     pub items: Vec<ItemSummary>,
     pub findings: Vec<Finding>,
     pub notes: Vec<Caveat>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<AnswersSummary>,
+
     /// What changed since the baseline.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<CheckComparison>,
@@ -150,6 +154,7 @@ impl CheckSummary {
             items: items.iter().map(item).collect(),
             findings: check.findings.clone(),
             notes: check.notes.clone(),
+            answers: check.answers.as_ref().map(Answers::summary),
             since: None,
         }
     }

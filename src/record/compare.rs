@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::exit;
 use crate::metrics::{self, Metric, PerMetric, Scores};
 use crate::privacy::Pseudonym;
+use crate::record::answers::{self, PairedAnswers};
 use crate::record::difference::{Difference, Verdict};
 use crate::record::summary::{self, Latency};
 use crate::record::{self, Caveat, Pooled, QueryRecord, Run};
@@ -33,6 +34,8 @@ pub struct Comparison {
     pub lost: Vec<Mover>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub settings_changed: Vec<ChangedSetting>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<PairedAnswers>,
     pub notes: Vec<Caveat>,
 }
 
@@ -134,6 +137,7 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
             .cloned()
             .collect(),
         settings_changed: after.settings.changed_since(&before.settings),
+        answers: answers::pair(before.answers.as_ref(), after.answers.as_ref()),
         notes: notes(before, after, &difference, scores.len()),
         difference,
     })

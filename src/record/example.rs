@@ -64,5 +64,6 @@ pub fn run(arms: &[&str], queries: usize, lists: impl Fn(usize) -> Vec<Vec<(u32,
         skipped: BTreeMap::new(),
         notes: Vec::new(),
         findings: Vec::new(),
+        answers: None,
     }
 }

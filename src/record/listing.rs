@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::answers;
 use super::check::{Check, CheckKind, Item, Source};
 use super::check_summary::Found;
 use super::summary::{self, TargetSummary};
@@ -52,8 +53,10 @@ impl Record {
     /// Why `later` cannot be compared with this one, if it cannot.
     pub fn obstacle(&self, later: &Self) -> Option<String> {
         match (self, later) {
-            (Self::Run(before), Self::Run(after)) => compare::obstacle(before, after),
-            (Self::Check(before), Self::Check(after)) => check_pairing::obstacle(before, after),
+            (Self::Run(before), Self::Run(after)) => compare::obstacle(before, after)
+                .or_else(|| answers::obstacle(before.answers.as_ref(), after.answers.as_ref())),
+            (Self::Check(before), Self::Check(after)) => check_pairing::obstacle(before, after)
+                .or_else(|| answers::obstacle(before.answers.as_ref(), after.answers.as_ref())),
             _ => Some(
                 "one is of `check` and the other of `rate`, which measure different things"
                     .to_owned(),

@@ -2,6 +2,7 @@
 //!
 //! The history stores it as JSON, so a field may be added with a default, but never renamed or removed.
 
+pub mod answers;
 pub mod check;
 pub mod check_pairing;
 pub mod check_summary;
@@ -57,6 +58,8 @@ pub struct Run {
     pub skipped: BTreeMap<String, usize>,
     pub notes: Vec<Caveat>,
     pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answers: Option<answers::Answers>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

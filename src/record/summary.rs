@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Engine;
+use super::answers::{Answers, AnswersSummary};
 use super::difference::{self, Difference};
 use super::{Caveat, Finding, JudgeDetails, Kind, Pooled, QueryRecord, Run, StoreInfo, clusters};
 use crate::metrics::{Metric, PerMetric, ratio};
@@ -31,6 +32,8 @@ pub struct Summary {
     pub by_difficulty: Vec<Group>,
     pub findings: Vec<Finding>,
     pub notes: Vec<Caveat>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<AnswersSummary>,
 }
 
 #[derive(Serialize)]
@@ -145,6 +148,7 @@ impl Summary {
             by_difficulty: groups(run, 0, |query| query.difficulty.clone()),
             findings: run.findings.clone(),
             notes: run.notes.clone(),
+            answers: run.answers.as_ref().map(Answers::summary),
         }
     }
 }

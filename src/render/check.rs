@@ -95,8 +95,13 @@ pub fn movement(comparison: &CheckComparison) -> String {
     let changed =
         Some(changed_settings(&comparison.settings_changed)).filter(|changed| !changed.is_empty());
     let changed = changed.map(|changed| format!(" Changed: {changed}.")).unwrap_or_default();
+    let answers = comparison
+        .answers
+        .as_ref()
+        .map(|paired| format!(" {}", super::answers::paired(paired)))
+        .unwrap_or_default();
     format!(
-        "{} gained and {} lost{verdict}.{changed}",
+        "{} gained and {} lost{verdict}.{changed}{answers}",
         comparison.gained.len(),
         comparison.lost.len()
     )
@@ -129,7 +134,11 @@ pub fn extras(summary: &CheckSummary) -> Vec<String> {
         (lingering > 0).then(|| format!("For {lingering} more it is gone from search, but still lies in {}.", format::list(&places, "and"))),
         summary.since.as_ref().map(|since| format!("Since {}: {}", since.before.time.strftime("%Y-%m-%d %H:%M"), movement(since))),
     ];
-    lines.into_iter().flatten().collect()
+    lines
+        .into_iter()
+        .flatten()
+        .chain(summary.answers.iter().flat_map(super::answers::summary))
+        .collect()
 }
 
 /// The finding whose remedy to take first.

@@ -1,5 +1,6 @@
 //! Turns results into text, pages and TREC files. Nothing here measures or prints.
 
+mod answers;
 mod check;
 pub mod github;
 pub mod html;
@@ -131,7 +132,7 @@ fn extras(summary: &Summary) -> Vec<String> {
         .collect();
     let lines = [
         arm.outdated_first.as_ref().map(|own| {
-            format!("An outdated fact outranked its replacement in {} probes.", rate(own))
+            format!("An outdated fact outranked its replacement in {} cases.", rate(own))
         }),
         arm.false_returns.as_ref().map(|own| {
             format!("Results came back for {} questions that have no answer.", rate(own))
@@ -158,7 +159,7 @@ fn extras(summary: &Summary) -> Vec<String> {
         }),
         (!skipped.is_empty()).then(|| format!("Questions skipped: {}.", skipped.join(", "))),
     ];
-    lines.into_iter().flatten().collect()
+    lines.into_iter().flatten().chain(summary.answers.iter().flat_map(answers::summary)).collect()
 }
 
 fn cautions(summary: &Summary) -> Vec<String> {

@@ -110,6 +110,7 @@ fn query(number: usize, record: &Record) -> Result<Query> {
         style: style(record)?,
         hint: record.text("hint")?,
         answers,
+        gold: None,
         expect: texts(record, "expect")?,
         stale: texts(record, "stale")?,
     };

@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::input;
+use crate::metrics::answers::Rule;
 use crate::privacy::{self, Key, MemoryText, QueryText};
 
 pub const STANDARD_ID: &str = "standard-v1";
@@ -54,6 +55,29 @@ pub struct Query {
     pub expect: Vec<MemoryText>,
     /// Texts that must not come ahead of the answer or, if there is none, at all.
     pub stale: Vec<MemoryText>,
+    /// What a reader should answer, where a data set says.
+    pub gold: Option<Gold>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Gold {
+    /// Any one is right.
+    pub texts: Vec<MemoryText>,
+    pub rule: Rule,
+    pub kind: AnswerKind,
+    /// The day on which the question is asked.
+    pub asked_on: Option<String>,
+}
+
+/// What a grader has to allow for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AnswerKind {
+    #[default]
+    Fact,
+    Time,
+    Update,
+    Preference,
+    None,
 }
 
 impl Query {

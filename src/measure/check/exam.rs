@@ -62,6 +62,11 @@ impl Question {
             || self.query.answers.as_ref().is_some_and(|answers| !answers.relevant.is_empty())
     }
 
+    /// Whether it was written to have none, so that a reader should decline.
+    pub fn has_no_answer(&self) -> bool {
+        self.query.ability.as_deref() == Some(crate::record::NO_ANSWER) && !self.has_stale()
+    }
+
     pub fn has_stale(&self) -> bool {
         !self.stale.is_empty()
     }
@@ -119,7 +124,9 @@ impl Exam {
             stale_remains: None,
         };
         let mut questions: Vec<_> = queries.into_iter().map(question).collect();
-        questions.retain(|question| question.has_answer() || question.has_stale());
+        questions.retain(|question| {
+            question.has_answer() || question.has_stale() || question.has_no_answer()
+        });
 
         let texts: Vec<String> = questions
             .iter()

@@ -1,5 +1,6 @@
 //! `check`: how much of the owner's own notes does the agent get back, and why not?
 
+mod cases;
 mod causes;
 mod exam;
 mod library;
@@ -82,7 +83,12 @@ impl Checker<'_> {
         queries.truncate(most.unwrap_or(usize::MAX));
         let given = queries.len();
         let prepared = Prepared::of(source, queries, library)?;
-        if prepared.exam.questions.is_empty() {
+        if !prepared
+            .exam
+            .questions
+            .iter()
+            .any(|question| question.has_answer() || question.has_stale())
+        {
             bail!(
                 "none of the {} has an answer that can be looked for. Give each an `expect`: a few \
                  words that stand in the note, as they stand there",
@@ -179,6 +185,7 @@ impl Checker<'_> {
             findings: Vec::new(),
             notes: [std::mem::take(&mut health.notes), prepared.caveats.clone()].concat(),
             is_accepted: false,
+            answers: None,
         };
         let causes::Experiments { diagnoses, misfit_vectors, .. } = experiments;
         Ok(Checked { record, prepared, today, diagnoses, health, misfit_vectors })

@@ -218,7 +218,14 @@ pub fn comparison(
         Block::Lead {
             text: format!("The verdict on the second run: {}.", render::verdict(difference)),
         },
-        Block::List { items: comparison.notes.iter().map(|note| note.message.clone()).collect() },
+        Block::List {
+            items: comparison
+                .answers
+                .iter()
+                .map(render::answers::paired)
+                .chain(comparison.notes.iter().map(|note| note.message.clone()))
+                .collect(),
+        },
         Block::heading("nDCG of each run", INTERVALS),
         Block::scores(sides.map(|(label, side)| {
             measured(

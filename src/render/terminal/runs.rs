@@ -137,12 +137,17 @@ fn findings(screen: &mut Screen, summary: &Summary) {
 pub fn comparison(comparison: &Comparison, width: usize) -> String {
     let mut screen = Screen::new(width);
     let Comparison { before, after, difference, .. } = comparison;
-    screen.heading(&format!(
-        "Run {} against run {}: {}",
-        after.run_id,
-        before.run_id,
-        difference.verdict.words()
-    ));
+    // Someone choosing between two systems thinks of them by name.
+    let is_one_system = before.system == after.system;
+    let [first, second] =
+        if is_one_system { ["before", "after"] } else { [before.system.as_str(), &after.system] };
+    let runs = format!("Run {} against run {}", after.run_id, before.run_id);
+    let title = if is_one_system {
+        runs
+    } else {
+        format!("{second} against {first} ({})", runs.to_lowercase())
+    };
+    screen.heading(&format!("{title}: {}", difference.verdict.words()));
     screen.line(&format!(
         "{} ({}), top {}, {}. {} changed; p = {:.3}.",
         format::count(comparison.queries, "query"),
@@ -153,8 +158,8 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
         difference.p_value
     ));
     screen.gap();
-    let mut rows = vec![row(["", "before", "after", "difference (95% interval)"])];
-    rows.push(row(["system", &before.system, &after.system, ""]));
+    let mut rows = vec![row(["", first, second, "difference (95% interval)"])];
+    rows.extend(is_one_system.then(|| row(["system", &before.system, &after.system, ""])));
     rows.extend(Metric::ALL.map(|metric| {
         row([
             render::label(metric, &comparison.judge),
@@ -188,6 +193,7 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
         screen.table(&rows);
     }
     screen.gap();
+    comparison.answers.iter().for_each(|paired| screen.line(&render::answers::paired(paired)));
     if !comparison.settings_changed.is_empty() {
         screen.item("Changed: ", &render::check::changed_settings(&comparison.settings_changed));
     }

@@ -69,6 +69,19 @@ pub fn trial(trial: &Trial, apply: &str, width: usize) -> String {
     }
 
     screen.gap();
+    today
+        .answers
+        .iter()
+        .flat_map(crate::render::answers::summary)
+        .for_each(|line| screen.line(&line));
+    for (name, paired) in trial
+        .variants
+        .iter()
+        .filter_map(|tried| Some((&tried.name, tried.answers_paired.as_ref()?)))
+    {
+        screen.item("- ", &format!("{name}: {}", crate::render::answers::paired(paired)));
+    }
+    screen.gap();
     let chosen =
         trial.variants.iter().find(|tried| trial.recommended.as_ref() == Some(&tried.name));
     match chosen {

@@ -10,7 +10,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Format, Scenario, Unit, typed};
+use crate::metrics::answers::Rule;
 use crate::privacy::QueryText;
+use crate::testset::{AnswerKind, Gold};
 use crate::testset::{KnownAnswers, Query, Style};
 
 pub const FORMAT: Format =
@@ -32,6 +34,8 @@ struct Question {
     #[serde(default)]
     evidence: Vec<String>,
     category: u8,
+    #[serde(default)]
+    answer: Value,
 }
 
 #[derive(Deserialize)]
@@ -60,18 +64,21 @@ fn turn_ids(text: &str) -> impl Iterator<Item = (u32, u32)> {
 fn read(sample: Value, unit: Option<Unit>) -> Result<Scenario> {
     let sample: Sample = typed(sample)?;
     let mut sessions: BTreeMap<u32, Vec<Turn>> = BTreeMap::new();
-    for (name, turns) in sample.conversation.unwrap_or(sample.top_level) {
+    let conversation = sample.conversation.unwrap_or(sample.top_level);
+    for (name, turns) in &conversation {
         if let Some(number) = name.strip_prefix("session_").and_then(|number| number.parse().ok()) {
-            sessions.insert(number, typed(turns)?);
+            sessions.insert(number, typed(turns.clone())?);
         }
     }
 
     let mut scenario = Scenario::default();
     let mut memory_of = HashMap::new();
-    for turns in sessions.values() {
+    for (number, turns) in &sessions {
+        let date = conversation.get(&format!("session_{number}_date_time")).and_then(Value::as_str);
         let per_memory = if unit == Some(Unit::Session) { turns.len().max(1) } else { 1 };
         for turns in turns.chunks(per_memory) {
             let id = scenario.plant(turns.iter().map(Turn::line).collect::<Vec<_>>().join("\n"));
+            scenario.dates.extend(date.map(|date| (id.clone(), date.to_owned())));
             memory_of.extend(
                 turns.iter().flat_map(|turn| turn_ids(&turn.dia_id)).map(|turn| (turn, id.clone())),
             );
@@ -81,30 +88,38 @@ fn read(sample: Value, unit: Option<Unit>) -> Result<Scenario> {
     let name = sample.sample_id.unwrap_or_else(|| "conv".to_owned());
     for (position, question) in sample.qa.into_iter().enumerate() {
         // These names follow the official scorer; the paper lists them in another order.
-        let category = match question.category {
-            1 => "multi-hop",
-            2 => "temporal",
-            3 => "open-domain",
-            4 => "single-hop",
-            _ => {
-                scenario.skipped.push("adversarial");
-                continue;
-            }
+        let (category, rule, kind) = match question.category {
+            1 => ("multi-hop", Rule::F1OfParts, AnswerKind::Fact),
+            2 => ("temporal", Rule::F1, AnswerKind::Time),
+            3 => ("open-domain", Rule::F1BeforeSemicolon, AnswerKind::Fact),
+            4 => ("single-hop", Rule::F1, AnswerKind::Fact),
+            _ => ("adversarial", Rule::Declines, AnswerKind::None),
         };
+        let query = Query {
+            id: format!("{name}-{position}"),
+            text: QueryText::public(question.question),
+            category: Some(category.to_owned()),
+            style: Some(Style::Specific),
+            gold: Some(Gold {
+                texts: vec![super::answer_text(&question.answer)],
+                rule,
+                kind,
+                asked_on: None,
+            }),
+            ..Query::default()
+        };
+        if kind == AnswerKind::None {
+            scenario.skipped.push(category);
+            scenario.unanswerable.push(query);
+            continue;
+        }
         let evidence = question.evidence.iter().flat_map(|text| turn_ids(text));
         let answers = KnownAnswers::of(evidence.filter_map(|turn| memory_of.get(&turn).cloned()));
         if answers.relevant.is_empty() {
             scenario.skipped.push("no evidence");
             continue;
         }
-        scenario.queries.push(Query {
-            id: format!("{name}-{position}"),
-            text: QueryText::public(question.question),
-            category: Some(category.to_owned()),
-            style: Some(Style::Specific),
-            answers: Some(answers),
-            ..Query::default()
-        });
+        scenario.queries.push(Query { answers: Some(answers), ..query });
     }
     Ok(scenario)
 }

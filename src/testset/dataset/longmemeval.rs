@@ -10,7 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Format, Scenario, Unit, typed};
+use crate::metrics::answers::Rule;
 use crate::privacy::QueryText;
+use crate::testset::{AnswerKind, Gold};
 use crate::testset::{KnownAnswers, Query, Style};
 
 const ASSISTANT_TURNS: &str = "The assistant's turns are indexed as well as the user's. \
@@ -28,6 +30,11 @@ struct Item {
     question_id: String,
     question_type: String,
     question: String,
+    #[serde(default)]
+    answer: Value,
+    question_date: Option<String>,
+    #[serde(default)]
+    haystack_dates: Vec<String>,
     answer_session_ids: Vec<String>,
     haystack_session_ids: Vec<String>,
     haystack_sessions: Vec<Vec<Turn>>,
@@ -46,14 +53,13 @@ fn read(item: Value, unit: Option<Unit>) -> Result<Scenario> {
         "it has not as many session ids as sessions"
     );
     let skip = |reason| Ok(Scenario { skipped: vec![reason], ..Scenario::default() });
-    if item.question_id.ends_with("_abs") {
-        return skip("abstention");
-    }
 
     let mut scenario = Scenario::default();
     scenario.caveats.push(("assistant-turns", ASSISTANT_TURNS.to_owned()));
     let (mut seen, mut gold) = (HashSet::new(), Vec::new());
-    for (session, turns) in item.haystack_session_ids.iter().zip(&item.haystack_sessions) {
+    for (number, (session, turns)) in
+        item.haystack_session_ids.iter().zip(&item.haystack_sessions).enumerate()
+    {
         if !seen.insert(session) {
             continue;
         }
@@ -64,6 +70,9 @@ fn read(item: Value, unit: Option<Unit>) -> Result<Scenario> {
             let id = scenario.plant(
                 turns.iter().map(|turn| turn.content.as_str()).collect::<Vec<_>>().join("\n"),
             );
+            scenario
+                .dates
+                .extend(item.haystack_dates.get(number).map(|date| (id.clone(), date.clone())));
             if if by_turn {
                 turns[0].has_answer == Some(true)
             } else {
@@ -73,20 +82,41 @@ fn read(item: Value, unit: Option<Unit>) -> Result<Scenario> {
             }
         }
     }
+    let kind = match item.question_type.as_str() {
+        _ if item.question_id.ends_with("_abs") => AnswerKind::None,
+        "temporal-reasoning" => AnswerKind::Time,
+        "knowledge-update" => AnswerKind::Update,
+        "single-session-preference" => AnswerKind::Preference,
+        _ => AnswerKind::Fact,
+    };
+    let query = Query {
+        id: item.question_id,
+        text: QueryText::public(item.question),
+        category: Some(item.question_type),
+        style: Some(Style::Specific),
+        gold: Some(Gold {
+            texts: vec![super::answer_text(&item.answer)],
+            rule: Rule::Graded,
+            kind,
+            asked_on: item.question_date,
+        }),
+        ..Query::default()
+    };
+    if kind == AnswerKind::None {
+        return Ok(Scenario {
+            unanswerable: vec![query],
+            skipped: vec!["abstention"],
+            caveats: Vec::new(),
+            ..scenario
+        });
+    }
     if gold.is_empty() {
         return skip("no evidence");
     }
     if gold.len() == scenario.memories.len() {
         return skip("nothing but evidence to choose from");
     }
-    scenario.queries.push(Query {
-        id: item.question_id,
-        text: QueryText::public(item.question),
-        category: Some(item.question_type),
-        style: Some(Style::Specific),
-        answers: Some(KnownAnswers::of(gold)),
-        ..Query::default()
-    });
+    scenario.queries.push(Query { answers: Some(KnownAnswers::of(gold)), ..query });
     Ok(scenario)
 }
 

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Planted, Query};
+use crate::privacy::MemoryText;
 
 /// What one memory is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,10 @@ pub enum Unit {
 pub struct Scenario {
     pub memories: Vec<Planted>,
     pub queries: Vec<Query>,
+    /// Questions that have no answer. Only a reader is asked them.
+    pub unanswerable: Vec<Query>,
+    /// When each memory was said, by its id, as the data set writes it. Only a reader sees that.
+    pub dates: BTreeMap<String, String>,
     /// Settings in a system's own format.
     pub options: Option<Value>,
     /// Why each question that cannot be scored was left out.
@@ -129,4 +134,9 @@ pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
         }
         _ => anyhow!("the field `{}` has the wrong type", error.path()),
     })
+}
+
+/// An answer may be a number.
+fn answer_text(answer: &Value) -> MemoryText {
+    MemoryText::new(crate::input::records::scalar(answer).unwrap_or_default())
 }
