@@ -8,6 +8,7 @@ use super::flags::TargetFlags;
 use crate::history::History;
 use crate::report::collect::{self, Request};
 use crate::storage::files;
+use crate::systems::host;
 use crate::{render, systems, ui};
 
 /// Write an anonymous report of the store and its runs. Nothing is uploaded
@@ -57,7 +58,7 @@ impl Collect {
         {
             Some(path) => {
                 files::write(path, report.text())?;
-                let name = shell_words::quote(&path.to_string_lossy()).into_owned();
+                let name = host::quote(&path.to_string_lossy());
                 let next = format!(
                     "\nWrote {name}. See every field with `openclaw-bench submit {name} \
                      --dry-run`.\n"

@@ -13,6 +13,7 @@ use crate::judge::{self, Judge};
 use crate::measure::rate::Bench;
 use crate::resources::Resources;
 use crate::storage::home::{self, Home};
+use crate::systems::host;
 use crate::testset::TestSet;
 use crate::{exit, systems};
 
@@ -178,8 +179,7 @@ pub fn protect_inputs(mut matches: &ArgMatches) -> Result<()> {
                 if id == "file" { "export".into() } else { format!("--{}", id.replace('_', "-")) };
             outputs.extend(paths.flat_map(replaced_files).map(|file| (flag.clone(), file)));
         } else if systems::flags().any(|flag| flag.name == id && flag.value_name == "COMMAND") {
-            let words =
-                matches.get_one::<String>(id).and_then(|line| shell_words::split(line).ok());
+            let words = matches.get_one::<String>(id).and_then(|line| host::split(line));
             inputs.extend(words.into_iter().flatten().map(PathBuf::from));
         } else {
             inputs.extend(paths);

@@ -86,7 +86,8 @@ const SYMPTOMS: [(&str, &[&str]); 4] = [
 /// These say that something is wrong, and not what, so any cause outranks them.
 const OUTCOMES: [&str; 3] = ["no-better-than-bm25", "topics-not-found", "inert-ablation"];
 /// These are no advice about ranking, so they stand even beside a perfect score.
-const FACTS: [&str; 3] = ["latency-rose", "answers-nonsense", "outdated-facts-first"];
+const FACTS: [&str; 5] =
+    ["quality-fell", "latency-rose", "answers-nonsense", "outdated-facts-first", "inert-ablation"];
 
 /// Where a finding whose cost cannot be measured ranks among those whose cost can.
 const UNMEASURED_COST: f64 = 0.05;

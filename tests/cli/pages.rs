@@ -90,3 +90,13 @@ fn pages_fit_a_phone_in_light_and_dark_and_a_script_in_a_query_stays_text() {
         assert_close(seen["firstDot"].as_f64().unwrap(), first_dot, 0.01);
     }
 }
+
+#[test]
+fn a_run_with_no_baselines_does_not_claim_that_an_answer_is_not_held() {
+    let sandbox = Sandbox::new();
+    let runner = sandbox.scripted(json!({"hello": {"capabilities": []}, "memories": {}}));
+    sandbox.write("one.txt", "Which port does the gateway use?");
+    sandbox.run(&format!("rate {runner} --testset one.txt --html run.html")).succeeds();
+    let page = sandbox.read("run.html");
+    assert!(page.contains("nothing relevant found") && !page.contains("not held"));
+}

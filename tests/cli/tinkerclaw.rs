@@ -50,6 +50,7 @@ fn a_store_that_cannot_be_measured_is_refused_with_the_cause_and_nothing_is_writ
             "memory 77 has another size",
         ),
         (swap_vectors, "another model"),
+        ("UPDATE memories_vec SET embedding = zeroblob(1536)", "another model"),
     ] {
         let sandbox = Sandbox::new();
         sandbox.tinkerclaw();
@@ -208,4 +209,47 @@ fn the_library_is_used_where_it_works_and_the_replica_says_why_where_it_does_not
         "replica"
     );
     sandbox.run(&format!("{rate} --engine live")).exits(3).says("cannot embed");
+}
+
+#[test]
+fn a_library_without_primed_recall_is_measured_on_the_arms_that_it_has() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    let core = sandbox.install_tinkerclaw_library().join("lib/memory_core.py");
+    let source = std::fs::read_to_string(&core).unwrap();
+    std::fs::write(core, source + "\ndel primed_recall\n").unwrap();
+    let run = sandbox.json(&format!("rate --ablation --engine live {}", sandbox.demo_answers()));
+    assert_eq!(each(&run["arms"], "name").len(), 3 + ["bm25", "random"].len());
+}
+
+#[test]
+fn a_few_zero_vectors_are_a_finding() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    sandbox.sql("UPDATE memories_vec SET embedding = zeroblob(1536) WHERE memory_id IN (70, 71)");
+    for command in [&format!("rate {}", sandbox.demo_answers()), "check --queries 5"] {
+        let findings = &sandbox.json(command)["findings"];
+        let message = named(findings, "missing-vectors")["message"].as_str().unwrap();
+        assert!(message.contains("2 memories"), "{message}");
+    }
+}
+
+#[test]
+fn both_remedies_for_the_keyword_search_bring_the_answer_back() {
+    let sandbox = Sandbox::new();
+    sandbox.tinkerclaw();
+    let rate = |query: &str| {
+        sandbox.write("one.csv", format!("query,relevant\n{query},12\n"));
+        let run = sandbox.json("rate --ablation --testset one.csv");
+        (mean(named(&run["arms"], "keyword-only"), "hit_rate"), run)
+    };
+    assert_eq!(rate("Which brand colours did somebody settle upon").0, 0.0);
+    assert_eq!(rate("brand colours").0, 1.0);
+
+    sandbox.sql("INSERT INTO memories_fts(memories_fts) VALUES('delete-all')");
+    let (hit_rate, run) = rate("brand colours");
+    assert_eq!(hit_rate, 0.0);
+    let remedy = named(&run["findings"], "missing-from-index")["remedy"].as_str().unwrap();
+    sandbox.sql(remedy.split_once(": ").unwrap().1.trim_end_matches('.'));
+    assert_eq!(rate("brand colours").0, 1.0);
 }

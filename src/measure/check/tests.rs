@@ -100,7 +100,7 @@ fn own_words_are_split_by_age_and_leave_no_text_in_the_record() {
     let mut system =
         Fake::of(&["The heron nests by the weir", "The otter lives under the bridge", "Tea"]);
     system.memories[0].created =
-        Some(jiff::Timestamp::now() - jiff::SignedDuration::from_hours(8 * 24));
+        Some(jiff::Timestamp::now() - jiff::SignedDuration::from_hours(8 * 24 + 1));
     let checked = check(system, &[]);
     let bands: Vec<_> =
         checked.summary().by_age.iter().map(|group| (group.band.words(), group.found)).collect();
