@@ -22,6 +22,9 @@ pub struct Collect {
     #[arg(long, value_name = "N", default_value_t = 14,
         value_parser = value_parser!(u32).range(1..=36_500), allow_negative_numbers = true)]
     days: u32,
+    /// Report only this run or check: its id, `latest` or `previous`; may be repeated
+    #[arg(long = "run", value_name = "RUN")]
+    runs: Vec<String>,
     /// Put your name in it
     #[arg(long, value_name = "NAME", default_value = "anonymous")]
     contributor: String,
@@ -45,6 +48,8 @@ impl Collect {
         ));
         let request = Request {
             days: self.days,
+            runs: self.runs,
+
             contributor: self.contributor,
             include_token_stats: self.include_token_stats,
         };

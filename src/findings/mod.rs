@@ -136,7 +136,7 @@ pub fn find(
         });
         let is_advice =
             !(FAULTS.contains(&code) || FACTS.contains(&code)) || code == "keyword-tokenizer";
-        !is_symptom && !(is_perfect && is_advice)
+        !(is_symptom || is_perfect && is_advice)
     });
     let place = |finding: &Finding| {
         let code = finding.code.as_str();

@@ -132,10 +132,6 @@ _ => error,
         self.records("1", [], most, Some)
     }
 
-    pub fn of_store(&self, store: &Pseudonym) -> Result<Vec<Run>> {
-        self.before(store, "", usize::MAX, Record::into_run)
-    }
-
     /// The records of `store` that came before the one with this id, which need not be recorded yet.
     pub fn before<T>(
         &self,

@@ -28,6 +28,13 @@ impl Record {
         }
     }
 
+    pub fn time(&self) -> Timestamp {
+        match self {
+            Self::Run(run) => run.time,
+            Self::Check(check) => check.time,
+        }
+    }
+
     pub fn store(&self) -> &StoreInfo {
         match self {
             Self::Run(run) => &run.store,

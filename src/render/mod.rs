@@ -14,6 +14,7 @@ use crate::record::difference::{Difference, Verdict};
 use crate::record::summary::{Proportion, Summary};
 use crate::record::{self, Finding};
 use crate::report::aggregate::Instrument;
+use crate::report::aggregate_checks::{CheckGroup, CheckInstrument};
 use crate::stats::{self, Estimate};
 use crate::text::format;
 
@@ -193,6 +194,20 @@ fn evidence(finding: &Finding, most_queries: usize) -> String {
     let cost =
         finding.cost.filter(|&cost| cost >= 0.005).map(|cost| format!("up to {cost:.2} of nDCG"));
     cost.into_iter().chain((!queries.is_empty()).then_some(queries)).collect::<Vec<_>>().join("; ")
+}
+
+fn check_group(group: &CheckGroup) -> String {
+    let CheckInstrument { demo, system, engine, source, only_instance } = &group.instrument;
+    format!(
+        "Answers found by age: {system} ({engine}), asked in {}{}{}",
+        match source.as_str() {
+            "own-words" => "the notes' own words",
+            "saved" => "saved questions",
+            _ => "the questions of a test set",
+        },
+        if *demo { ", demo store" } else { "" },
+        only_instance.as_ref().map(|id| format!(", only instance {id}")).unwrap_or_default()
+    )
 }
 
 fn instrument(instrument: &Instrument) -> String {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::aggregate_checks::{CheckGroup, LatestChecks};
 use super::{ValidReport, consistency, items};
 use crate::metrics::{Metric, PerMetric};
 use crate::stats::{Estimate, interval};
@@ -19,6 +20,8 @@ pub struct Aggregate {
     pub reports: usize,
     pub instances: Vec<Instance>,
     pub groups: Vec<Group>,
+    pub checks: Vec<CheckGroup>,
+
     pub invalid: Vec<Invalid>,
 }
 
@@ -109,11 +112,14 @@ pub fn of_folder(folder: &Path, now: Timestamp) -> Result<Aggregate> {
     json_files(folder, &mut files)?;
     files.sort();
     let (mut instances, mut runs, mut invalid) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let mut checks = LatestChecks::default();
     for path in &files {
         let problem = match super::read(path, now) {
             Ok(Ok(report)) => {
                 add_instance(&report, &mut instances);
                 add_runs(&report, &mut runs);
+                checks.add(&report);
+
                 continue;
             }
             Ok(Err(problems)) => problems[0].to_string(),
@@ -125,7 +131,13 @@ pub fn of_folder(folder: &Path, now: Timestamp) -> Result<Aggregate> {
     let mut groups: Vec<Group> = runs.into_iter().map(group).collect();
     groups.sort_by_key(|group| std::cmp::Reverse(group.instances.len()));
     let instances = instances.into_values().collect();
-    Ok(Aggregate { reports: files.len() - invalid.len(), instances, groups, invalid })
+    Ok(Aggregate {
+        reports: files.len() - invalid.len(),
+        instances,
+        groups,
+        checks: checks.groups(),
+        invalid,
+    })
 }
 
 fn add_instance(report: &ValidReport, instances: &mut BTreeMap<String, Instance>) {

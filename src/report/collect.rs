@@ -9,18 +9,28 @@ use serde_json::{Map, Value};
 
 use super::run::ReportedRun;
 use super::runtime::{Machine, Runtime};
-use super::{MOST_BYTES, PROTOCOL_GAP, ValidReport, conform, instance, schema};
+use super::{MOST_BYTES, PROTOCOL_GAP, ValidReport, check, conform, instance, schema};
 use crate::exit;
 use crate::history::History;
+use crate::privacy::Pseudonym;
+use crate::record::listing::Record;
 use crate::resources::Resources;
 use crate::systems::{Period, Store, StoreStats};
 use crate::testset::STANDARD_ID;
+use crate::text::format;
+use std::ops::RangeInclusive;
 
 const MOST_RUNS: usize = 100;
+const MOST_CHECKS: usize = 50;
+/// No check is longer in a report.
+const CHECK_BYTES: usize = 3 * 1024;
 const MOST_PRIOR_DATES: usize = 5;
 
 pub struct Request {
     pub days: u32,
+    /// The names of the runs to report. With none, it is all those of the period.
+    pub runs: Vec<String>,
+
     pub contributor: String,
     pub include_token_stats: bool,
 }
@@ -40,6 +50,9 @@ struct Report<'a> {
     token_stats: TokenStats,
     longitudinal: Longitudinal,
     protocol: Protocol,
+    /// Oldest first.
+    checks: Vec<Value>,
+    checks_left_out: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -100,6 +113,38 @@ pub fn check_contributor(name: &str) -> Result<()> {
     ))
 }
 
+/// Newest first.
+fn chosen(
+    history: &History,
+    store: &Pseudonym,
+    request: &Request,
+    period: RangeInclusive<Timestamp>,
+) -> Result<Vec<Record>> {
+    let mut records = history.before(store, "", usize::MAX, Some)?;
+    let mut ids = Vec::new();
+    for name in &request.runs {
+        let record = history.find_any(name)?;
+        if record.store().id != *store {
+            return Err(exit::usage(format!(
+                "run {} measured another store; give `collect` the flags that it was given",
+                record.id()
+            )));
+        } else if !period.contains(&record.time()) {
+            return Err(exit::usage(format!(
+                "run {} is not from the last {}; raise --days",
+                record.id(),
+                format::count(request.days as usize, "day")
+            )));
+        }
+        ids.push(record.id().to_owned());
+    }
+    records.retain(|record| {
+        period.contains(&record.time())
+            && (ids.is_empty() || ids.iter().any(|id| id == record.id()))
+    });
+    Ok(records)
+}
+
 pub fn collect(
     store: &mut dyn Store,
     history: &History,
@@ -110,8 +155,17 @@ pub fn collect(
     let since = now - SignedDuration::from_hours(24 * i64::from(request.days));
     let place = store.location();
     let store_id = place.id(&resources.home.key()?);
-    let mut runs = history.of_store(&store_id)?;
-    runs.retain(|run| (since..=now).contains(&run.time));
+    let (mut runs, mut all_checks) = (Vec::new(), Vec::new());
+    for record in chosen(history, &store_id, request, since..=now)? {
+        match record {
+            Record::Run(run) => runs.push(run),
+            Record::Check(check) => all_checks.push(check),
+        }
+    }
+    let mut checks: Vec<_> =
+        all_checks.iter().filter_map(check::reported).take(MOST_CHECKS).collect();
+    checks.reverse();
+
     // Each run's intervals are drawn again, which takes about as long as counting a large store.
     let mut reported = Vec::new();
     let StoreStats { version, memory_stats, token_stats, python_tool } =
@@ -126,12 +180,13 @@ pub fn collect(
     let instance_id = instance::id(store.instance_file().as_deref(), &store_id, resources)?;
     let longitudinal = Longitudinal::of(history.report_times(&instance_id)?, now);
     let version = version.or_else(|| runs.first()?.store.version.clone());
+    let version = version.or_else(|| all_checks.first()?.store.version.clone());
     let algorithm_version = conform::version(version.as_deref());
-    let retrieval_stats = RetrievalStats::of(reported, runs.len(), python_tool);
+    let retrieval_stats = RetrievalStats::of(reported, runs.len(), python_tool, checks.len());
     let totals = token_stats.as_object().cloned().unwrap_or_default();
     let report = Report {
         protocol: Protocol::of(&retrieval_stats, &longitudinal, &algorithm_version),
-        schema_version: schema::CURRENT,
+        schema_version: if checks.is_empty() { schema::WITHOUT_CHECKS } else { schema::CURRENT },
         collected_at: format!("{now:.0}"),
         collection_period_days: request.days,
         contributor: &request.contributor,
@@ -146,8 +201,10 @@ pub fn collect(
             totals,
         },
         longitudinal,
+        checks_left_out: Some(all_checks.len() - checks.len()).filter(|&count| count > 0),
+        checks,
     };
-    ValidReport::check(conform::to_schema(&report, ""), now).map_err(|problems| {
+    ValidReport::check(conform::report(&report, report.schema_version), now).map_err(|problems| {
         anyhow!(
             "the system's statistics do not make a valid report, so none was written: {}",
             problems[0]
@@ -157,10 +214,15 @@ pub fn collect(
 
 impl RetrievalStats {
     /// Leaves out the oldest runs, whole, until the file is within its limit.
-    fn of(newest_first: Vec<ReportedRun>, runs_in_period: usize, python_tool: Value) -> Self {
+    fn of(
+        newest_first: Vec<ReportedRun>,
+        runs_in_period: usize,
+        python_tool: Value,
+        checks: usize,
+    ) -> Self {
         const ROOM_FOR_THE_REST: usize = 32 * 1024;
         // Twice its text, for the deeper indentation.
-        let taken = ROOM_FOR_THE_REST + 2 * format!("{python_tool:#}").len();
+        let taken = ROOM_FOR_THE_REST + checks * CHECK_BYTES + 2 * format!("{python_tool:#}").len();
         let mut room = (MOST_BYTES as usize).saturating_sub(taken);
         let fits =
             |run: &ReportedRun| room.checked_sub(run.bytes).map(|left| room = left).is_some();

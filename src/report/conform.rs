@@ -10,7 +10,13 @@ use crate::stats;
 
 const OTHER: &str = "other";
 
-/// `part` points into the current schema, as in `/$defs/run`; it is empty for a whole report.
+pub fn report(draft: &impl Serialize, version: &str) -> Value {
+    schema::of_version(version)
+        .and_then(|root| conform(&json!(draft), root, root))
+        .unwrap_or_default()
+}
+
+/// `part` points into the current schema, as in `/$defs/run`.
 pub fn to_schema(draft: &impl Serialize, part: &str) -> Value {
     let root = schema::current();
     root.pointer(part).and_then(|part| conform(&json!(draft), part, root)).unwrap_or_default()

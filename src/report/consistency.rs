@@ -5,13 +5,13 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{PROTOCOL_GAP, items, problem, run_checks, schema};
+use super::{PROTOCOL_GAP, check, items, problem, run_checks, schema};
 use crate::input::json::{self, Problem};
 
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
 const TIMES: [&str; 4] = ["collected_at", "time", "timestamp", "prior_dates"];
 /// Within one object, the first cannot be above the second.
-const ORDERED: [(&str, &str); 8] = [
+const ORDERED: [(&str, &str); 9] = [
     ("low", "mean"),
     ("mean", "high"),
     ("min", "mean"),
@@ -20,6 +20,7 @@ const ORDERED: [(&str, &str); 8] = [
     ("count", "of"),
     ("answerable", "queries"),
     ("hits", "queries"),
+    ("found", "questions"),
 ];
 /// Counts of queries, anywhere inside a run or a group of logged rows.
 const QUERY_COUNTS: [&str; 4] = ["changed", "empty", "n", "queries"];
@@ -70,6 +71,9 @@ pub fn impossibilities(report: &Value, now: Timestamp) -> Vec<Problem> {
     for (index, run) in items(&report["retrieval_stats"]["runs"]).enumerate() {
         problems.extend(run_checks::problems(&format!("$.retrieval_stats.runs[{index}]"), run));
     }
+    for (index, check) in items(&report["checks"]).enumerate() {
+        problems.extend(check::problems(&format!("$.checks[{index}]"), check));
+    }
     problems.extend(misplaced_dates(report).unwrap_or_default());
     if report["schema_version"] != schema::PYTHON_TOOL {
         problems.extend(unsupported_claims(report));
@@ -86,6 +90,7 @@ fn misplaced_dates(report: &Value) -> Option<Vec<Problem>> {
     // Other programs may have written a local time as if it were UTC.
     let lists = [
         ("retrieval_stats.runs", &report["retrieval_stats"]["runs"], ".time", CLOCK_SKEW),
+        ("checks", &report["checks"], ".time", CLOCK_SKEW),
         ("longitudinal.prior_dates", &report["longitudinal"]["prior_dates"], "", DAY),
         ("memory_stats.consolidation.recent_runs", consolidations, ".timestamp", DAY),
     ];

@@ -1,6 +1,10 @@
 //! The anonymous report: how it is collected, checked, and summed up across sites.
 
 pub mod aggregate;
+pub mod aggregate_checks;
+
+mod check;
+
 pub mod collect;
 mod conform;
 mod consistency;

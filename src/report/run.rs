@@ -72,8 +72,8 @@ impl ReportedRun {
             bytes: 0,
         };
         let written = conform::to_schema(&reported, "/$defs/run");
-        let is_valid =
-            schema::has_place_for_run(&written) && run_checks::problems("$", &written).is_empty();
+        let is_valid = schema::has_place_for("run", &written)
+            && run_checks::problems("$", &written).is_empty();
         // Nested as deeply as in a report, so that the indentation counts.
         let bytes = format!("{:#}", json!({"": {"": [written]}})).len();
         is_valid.then_some(Self { bytes, ..reported })

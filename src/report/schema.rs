@@ -9,17 +9,20 @@ use serde_json::{Value, json};
 use super::problem;
 use crate::input::json::{self, Problem};
 
-pub const CURRENT: &str = "3.0.0";
+pub const CURRENT: &str = "3.1.0";
+/// Still written when there is no check to report, since more repositories take it.
+pub const WITHOUT_CHECKS: &str = "3.0.0";
 pub const PYTHON_TOOL: &str = "2.0.0";
-const SCHEMAS: [(&str, &str); 2] = [
+const SCHEMAS: [(&str, &str); 3] = [
     (PYTHON_TOOL, include_str!("../../schema/report-2.0.0.schema.json")),
-    (CURRENT, include_str!("../../schema/report-3.0.0.schema.json")),
+    (WITHOUT_CHECKS, include_str!("../../schema/report-3.0.0.schema.json")),
+    (CURRENT, include_str!("../../schema/report-3.1.0.schema.json")),
 ];
 const MOST_PROBLEMS: usize = 50;
 /// The Python tool's first format.
 const UNSUPPORTED: &str = "1.0.0";
 
-fn of_version(version: &str) -> Option<&'static Value> {
+pub fn of_version(version: &str) -> Option<&'static Value> {
     static PARSED: LazyLock<[Value; SCHEMAS.len()]> = LazyLock::new(|| {
         SCHEMAS.map(|schema| serde_json::from_str(schema.1).expect("the schemas are tested"))
     });
@@ -34,10 +37,13 @@ fn compile(schema: &Value) -> Validator {
     jsonschema::draft202012::new(schema).expect("the schemas are tested")
 }
 
-pub fn has_place_for_run(run: &Value) -> bool {
-    static RUN: LazyLock<Validator> =
-        LazyLock::new(|| compile(&json!({"$ref": "#/$defs/run", "$defs": current()["$defs"]})));
-    RUN.is_valid(run)
+/// Whether `value` is a valid `run`, `check` or `settings`.
+pub fn has_place_for(part: &str, value: &Value) -> bool {
+    static PARTS: LazyLock<[(&str, Validator); 3]> = LazyLock::new(|| {
+        let schema = |part| json!({"$ref": format!("#/$defs/{part}"), "$defs": current()["$defs"]});
+        ["run", "check", "settings"].map(|part| (part, compile(&schema(part))))
+    });
+    PARTS.iter().any(|(name, validator)| *name == part && validator.is_valid(value))
 }
 
 /// No message quotes a value: it may be the very text that must not get out.
@@ -46,7 +52,7 @@ pub fn violations(report: &Value) -> Vec<Problem> {
     let version = report["schema_version"].as_str().unwrap_or_default();
     let compiled = SCHEMAS.iter().zip(&COMPILED).find(|(schema, _)| schema.0 == version);
     let Some((schema, (_, compiled))) = of_version(version).zip(compiled) else {
-        let known = SCHEMAS.map(|schema| schema.0).join(" and ");
+        let known = SCHEMAS.map(|schema| schema.0).join(", ");
         let message = match version {
             UNSUPPORTED => format!(
                 "this is the Python tool's format {UNSUPPORTED}, which is not read: it has several \
@@ -105,7 +111,8 @@ mod tests {
             hashes,
             [
                 "2.0.0 3d6167e2728d3d65ae7e65fe31177d008d9c221788cba946a069a676783c3171",
-                "3.0.0 b9e06409e6ac6daa171f7fa23460d4ded2461de67df181781ac41b82c23b2dc6"
+                "3.0.0 b9e06409e6ac6daa171f7fa23460d4ded2461de67df181781ac41b82c23b2dc6",
+                "3.1.0 cc90a001ffdfd3aed1da8b3ba1ffd7a2596a661a983f1ac0e695764397fd5a97"
             ],
             "add a new version instead"
         );

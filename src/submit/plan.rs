@@ -106,6 +106,8 @@ impl Plan {
         };
         let size = count("/memory_stats/memories/total_active", "memory");
         let queries = count("/retrieval_stats/total_queries", "query");
+        let checks = report["checks"].as_array().map(|checks| format::count(checks.len(), "check"));
+        let scored: Vec<_> = queries.into_iter().chain(checks).collect();
         let period = count("/collection_period_days", "day").unwrap_or_default();
         let system = match [text("/target/system"), text("/target/algorithm_version")] {
             [name, "unknown" | "unnamed"] => name.to_owned(),
@@ -117,7 +119,14 @@ impl Plan {
             ("Signed", format!("{}, instance {}", text("/contributor"), text("/instance_id"))),
             ("System", format!("{system}, on {} {}", text("/system/os"), text("/system/arch"))),
             ("Store", size.map_or("no size".into(), |size| format!("counts of its {size}"))),
-            ("Scores", queries.map_or("none".into(), |queries| format!("for {queries}"))),
+            (
+                "Scores",
+                if scored.is_empty() {
+                    "none".into()
+                } else {
+                    format!("for {}", scored.join(" and "))
+                },
+            ),
             ("Period", format!("{period} up to {}", self.report.collected_at().strftime("%F"))),
             ("Tokens", either("/token_stats/available", "totals and their cost", "none").into()),
         ];
@@ -174,7 +183,7 @@ impl Proposal for Plan {
         );
         if self.is_default_destination {
             preview += "That repository gathers data for the ENGRAM and CORTEX papers. It has not\n\
-                        adopted format 3.0.0, and its own tool uses other queries, so it may\n\
+                        adopted format 3, and its own tool uses other queries, so it may\n\
                         decline this report.\n";
         }
         if self.report.value()["target"]["demo"] == true {

@@ -11,6 +11,11 @@ pub trait Progress: Send + Sync {
 
     fn warn(&self, _message: &str) {}
 
+    /// Whether someone can see a task's bar now.
+    fn is_visible(&self) -> bool {
+        false
+    }
+
     /// A task of `total` steps, which ends when the bar is dropped. With 0, its length is unknown.
     fn task(&self, _label: &str, _total: usize) -> ProgressBar {
         ProgressBar::hidden()
@@ -55,6 +60,10 @@ impl Progress for OnStderr {
 
     fn warn(&self, message: &str) {
         self.say(message, || super::warn(message));
+    }
+
+    fn is_visible(&self) -> bool {
+        self.showing().is_some_and(|bar| !bar.is_hidden())
     }
 
     fn task(&self, label: &str, total: usize) -> ProgressBar {

@@ -220,8 +220,9 @@ fn reports_conversations_and_a_test_file_that_take_a_notes_place() {
             FACTS[number].0
         )
     };
-    (0..3).for_each(|number| note(&sandbox, &format!("memory/{number}.md"), &aside(number)));
-    configure(&sandbox, "query", json!({"maxResults": 1}));
+    (0..2).for_each(|number| note(&sandbox, &format!("memory/{number}.md"), &aside(number)));
+    note(&sandbox, "memory/2.md", "Every first Monday we sound our fog siren, to check it.");
+    configure(&sandbox, "query", json!({"maxResults": 1, "minScore": 0.2}));
     add_conversations(&sandbox, &[FACTS[0].1]);
     note(
         &sandbox,

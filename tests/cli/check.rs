@@ -100,8 +100,9 @@ fn explain_takes_an_id_of_the_last_run_and_never_searches_for_it() {
     );
     std::fs::remove_file(sandbox.path("set.csv")).unwrap();
     sandbox.run(&format!("explain Q12 {runner}")).exits(2).says("--testset");
-    let fact =
-        sandbox.json(&format!("check {runner}"))["items"][0]["id"].as_str().unwrap().to_owned();
+    let items = sandbox.json(&format!("check {runner}"))["items"].take();
+    let miss = items.as_array().unwrap().iter().find(|item| item["found"] == false);
+    let fact = miss.unwrap()["id"].as_str().unwrap().to_owned();
     sandbox
         .run(&format!("explain {fact} {runner}"))
         .succeeds()
@@ -259,4 +260,69 @@ fn quiet_speaks_only_of_a_loss_and_runs_pair_on_shared_questions() {
     script["memories"].as_object_mut().unwrap().remove("n3");
     sandbox.write_json("script.json", &script);
     sandbox.run(&quiet).exits(1).says("no longer hold 1 answer");
+}
+
+#[test]
+fn a_report_holds_checks_as_counts_and_is_of_the_older_format_without_one() {
+    let sandbox = Sandbox::new();
+    let settings = json!({"query.minScore": 0.2, "model": "MARKER", "MARKER": 3});
+    let runner = system(&sandbox, json!({"settings": settings}));
+    let collect = |flags: &str| sandbox.json(&format!("collect {flags} {runner}"));
+    let rated = sandbox.json(&format!("rate --testset set.csv {runner}"));
+    assert_eq!(collect("")["schema_version"], "3.0.0");
+    sandbox.run(&format!("check {runner}")).succeeds();
+    sandbox.run(&format!("check --testset set.csv {runner}")).succeeds();
+
+    let report = collect("-o report.json");
+    assert_eq!(each(&report["checks"], "source"), ["own-words", "testset"]);
+    let check = &report["checks"][1];
+    assert_eq!(
+        [&report["schema_version"], &check["found"], &check["causes"], &check["settings"]],
+        [
+            &json!("3.1.0"),
+            &json!(8),
+            &json!([{"code": "cut-off", "count": 4}]),
+            &json!({"model": "other", "query.minScore": 0.2})
+        ]
+    );
+    sandbox.run("validate report.json").succeeds().never_says("MARKER");
+    sandbox.run("submit report.json --dry-run").succeeds().says("12 queries and 2 checks");
+
+    let latest = collect("--run latest");
+    assert_eq!(
+        (each(&latest["checks"], "source").len(), &latest["retrieval_stats"]["available"]),
+        (1, &json!(false))
+    );
+    assert_eq!(collect(&format!("--run {}", rated["run_id"]))["schema_version"], "3.0.0");
+    sandbox.run("collect --demo --run latest").exits(2).says("another store");
+
+    for (pointer, value, fault) in [
+        ("/checks/1/found", json!(9), "do not add up"),
+        ("/checks/1/by_age/1/found", json!(5), "found is above questions"),
+        ("/checks/1/causes/0/code", json!("a secret"), "causes[0].code"),
+        ("/checks/1/time", json!("2020-01-01T00:00:00Z"), "before the report's period"),
+        ("/schema_version", json!("3.0.0"), "unknown field"),
+    ] {
+        let mut forged = report.clone();
+        *forged.pointer_mut(pointer).unwrap() = value;
+        sandbox.write_json("forged.json", &forged);
+        sandbox.run("validate forged.json").exits(1).says(fault);
+    }
+
+    // Sites weigh alike: 0 of 4 and 2 of 4 old answers make a quarter.
+    let mut sites = [report.clone(), report];
+    sites[1]["instance_id"] = json!("00000001-000");
+    let better = &mut sites[1]["checks"][1];
+    (better["found"], better["by_age"][1]["found"]) = (json!(10), json!(2));
+    better["causes"][0]["count"] = json!(2);
+    for (number, site) in sites.iter_mut().enumerate() {
+        site["target"]["system"] = json!("mem0");
+        sandbox.write_json(&format!("sites/{number}.json"), site);
+    }
+    let ages = &sandbox.json("aggregate sites --html sites.html")["checks"][1]["by_age"];
+    assert_eq!(
+        (each(ages, "band"), &ages[1]["found"]["mean"]),
+        (vec!["last 7 days".into(), "older".into()], &json!(0.25))
+    );
+    assert!(sandbox.read("sites.html").contains("2 of 4"));
 }

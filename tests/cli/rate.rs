@@ -122,7 +122,7 @@ fn a_memory_that_repeats_the_query_is_not_relevant() {
     sandbox
         .run(&format!("rate --testset set.txt {runner}"))
         .succeeds()
-        .says("The benchmark's own queries or reports are indexed as 1 memory");
+        .says("The test questions themselves are indexed, in 1 memory");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::notes::{AGES, WORKSPACE, day};
+use crate::support::notes::{AGES, WORKSPACE, day, recent_questions};
 use crate::support::openclaw::{Embeddings, Gateway};
 use crate::support::*;
 
@@ -42,8 +42,12 @@ fn check_counts_what_openclaws_own_tool_shows_and_changes_nothing() {
             .all(|bytes| !holds(bytes, "MARKER") && !holds(bytes, "Odile"))
     );
     let twin = sandbox.twin();
-    assert_eq!(found(&check), Gateway::start(&twin).count_found(&questions));
-    assert_eq!(check["by_age"][2], json!({"band": "older", "questions": 21, "found": 0}));
+    let gateway = Gateway::start(&twin);
+    let [recent, older] = [&questions[..9], &questions[9..]].map(|part| gateway.count_found(part));
+    drop(gateway);
+    assert_eq!(found(&check), recent + older);
+    assert_eq!(check["by_age"][2], json!({"band": "older", "questions": 21, "found": older}));
+
     assert_eq!(each(&check["causes"], "code")[..2], ["recency-decay", "cut-off"]);
 
     let mut config = read_json(sandbox.path(CONFIG));
@@ -75,19 +79,25 @@ fn check_counts_what_openclaws_own_tool_shows_and_changes_nothing() {
 fn a_month_of_ageing_is_no_news_and_a_swapped_model_is() {
     let embeddings = Embeddings::start();
     let (sandbox, _) = indexed(&embeddings);
-    let accepted = sandbox.json("check --accept");
+    sandbox.write_questions("questions.csv", &recent_questions());
+    let accepted = sandbox.json(&format!("{CHECK} --accept"));
     for age in AGES.into_iter().rev() {
         let note = |age: i64| sandbox.path(&format!("{WORKSPACE}/memory/{}.md", day(age)));
         std::fs::rename(note(age), note(age + 31)).unwrap();
     }
+
     sandbox.openclaw("memory index").succeeds();
-    assert_eq!(sandbox.run("check --quiet").succeeds().text(), "");
+    assert_eq!(sandbox.run(&format!("{CHECK} --quiet")).succeeds().text(), "");
     assert!(
         found(&sandbox.json("show latest")) + 6 <= found(&accepted),
         "ageing lost too little to tell"
     );
     embeddings.is_swapped.store(true, std::sync::atomic::Ordering::SeqCst);
-    sandbox.run("check --quiet").exits(1).says("vectors do not fit").says("memory reset --yes");
+    sandbox
+        .run(&format!("{CHECK} --quiet"))
+        .exits(1)
+        .says("vectors do not fit")
+        .says("memory reset --yes");
 }
 
 #[test]

@@ -283,6 +283,25 @@ pub fn comparison(
 pub fn aggregate(aggregate: &Aggregate) -> Result<String> {
     let lead = "Each instance counts once, by its latest run. Only runs with the same instrument are averaged, and the Python tool's scores never are.";
     let mut blocks = vec![Block::Lead { text: lead.to_owned() }];
+    for group in &aggregate.checks {
+        let hint = format!("{INTERVALS} An interval over instances needs five of them.");
+        blocks.push(Block::heading(&render::check_group(group), &hint));
+        blocks.push(Block::scores(group.by_age.iter().map(|age| {
+            measured(age.band.words(), format::count(age.instances, "instance"), age.found)
+        })));
+        let bands = || group.by_age.iter().map(|age| age.band);
+        let rows = group.instances.iter().map(|site| {
+            let cell =
+                |band| site.in_band(band).map(|own| format!("{} of {}", own.found, own.questions));
+            [site.instance_id.clone()]
+                .into_iter()
+                .chain(bands().map(|band| cell(band).unwrap_or_default()))
+                .collect()
+        });
+        let header: Vec<_> =
+            ["Instance"].into_iter().chain(bands().map(|band| band.words())).collect();
+        blocks.push(Block::table(&header, rows.collect(), None));
+    }
     for group in &aggregate.groups {
         let hint = format!(
             "{}. {INTERVALS} An interval over instances needs five of them.",

@@ -197,10 +197,8 @@ pub fn miss(why: &WhyNot, width: usize) -> String {
         screen.item("Indexed  ", if why.indexed { "yes" } else { "no" });
     }
     if let Some(trace) = &why.trace {
-        for (marker, own) in [("Ranked   ", &trace.legs), ("Then     ", &trace.stages)]
-            .into_iter()
-            .filter(|part| !part.1.is_empty())
-        {
+        let parts = [&trace.legs, &trace.stages].into_iter().filter(|part| !part.is_empty());
+        for (marker, own) in ["Ranked   ", "Then     "].into_iter().zip(parts) {
             screen.item(marker, &steps(own));
         }
         trace.threshold.iter().for_each(|least| {

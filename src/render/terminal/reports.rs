@@ -47,6 +47,10 @@ pub fn collected(report: &ValidReport, width: usize) -> String {
             count(&value["collection_period_days"], "day")
         ),
     );
+    if let Some(checks) = value["checks"].as_array() {
+        let checks = format::count(checks.len(), "check");
+        screen.item("- ", &format!("{checks}: counts by age and by cause, and search settings"));
+    }
     if retrieval["runs_left_out"].is_number() {
         screen.item(
             "- ",
@@ -128,6 +132,16 @@ pub fn aggregate(aggregate: &Aggregate, width: usize) -> String {
         format::count(aggregate.reports, "valid report"),
         format::count(aggregate.instances.len(), "instance")
     ));
+    for group in &aggregate.checks {
+        screen.heading(&render::check_group(group));
+        let ages = group
+            .by_age
+            .iter()
+            .map(|age| row([age.band.words(), &estimate(&age.found), &age.instances.to_string()]));
+        screen.table(
+            &[row(["Age", "share found", "instances"])].into_iter().chain(ages).collect::<Vec<_>>(),
+        );
+    }
     for group in &aggregate.groups {
         screen.heading(&format!(
             "{}: {}",
@@ -154,7 +168,7 @@ pub fn aggregate(aggregate: &Aggregate, width: usize) -> String {
         screen.table(&rows);
     }
     screen.gap();
-    if !aggregate.groups.is_empty() {
+    if !(aggregate.groups.is_empty() && aggregate.checks.is_empty()) {
         screen.item(
             "Note: ",
             "Means are over each instance's latest run; a 95% interval over instances needs five \
@@ -167,6 +181,11 @@ pub fn aggregate(aggregate: &Aggregate, width: usize) -> String {
             .iter()
             .flat_map(|group| &group.instances)
             .any(|site| site.instance_id == id)
+            || aggregate
+                .checks
+                .iter()
+                .flat_map(|group| &group.instances)
+                .any(|site| site.instance_id == id)
     };
     let unscored: Vec<&str> = aggregate
         .instances

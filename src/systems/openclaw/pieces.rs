@@ -15,8 +15,9 @@ use crate::text::pieces;
 
 pub const KEEP_OLD_NOTES: &str = "keep-old-notes";
 pub const SPLIT_LONG_NOTES: &str = "split-long-notes";
-/// Each change, and the notes that it copies.
-pub const CHANGES: [(&str, fn(&str, &str) -> bool); 2] = [
+/// Whether a change copies the note with this path and text.
+type Copies = fn(&str, &str) -> bool;
+pub const CHANGES: [(&str, Copies); 2] = [
     (KEEP_OLD_NOTES, |path, _| date_in_name(path).is_some()),
     // OpenClaw indexes the two files at the top item by item already.
     (SPLIT_LONG_NOTES, |path, text| {

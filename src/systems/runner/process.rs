@@ -99,11 +99,11 @@ impl Process {
                 }
                 Err(RecvTimeoutError::Timeout) if started.elapsed() > LONGEST_SILENCE => {
                     spinner.get_or_insert_with(|| {
-                        self.progress.status(&format!(
-                            "Waiting for the memory system to answer, for up to {} s.",
-                            timeout.as_secs()
-                        ));
-                        self.progress.task("Waiting", 0)
+                        let bar = self.progress.task("Waiting for the memory system", 0);
+                        if !self.progress.is_visible() {
+                            self.progress.status("Waiting for the memory system to answer.");
+                        }
+                        bar
                     });
                 }
                 Err(RecvTimeoutError::Timeout) => {}

@@ -9,7 +9,6 @@ use crate::encoders::{self, EMBEDDER_ID};
 use crate::privacy::MemoryText;
 use crate::resources::Resources;
 use crate::storage::sqlite;
-use crate::ui;
 
 const SAMPLES: i64 = 8;
 /// A quantised copy of the model still reaches this, and another model comes nowhere near.
@@ -27,7 +26,7 @@ pub fn check_model(database: &Database, resources: &Resources) -> Result<()> {
                 "no memory in this store has a vector; start the memory library's embedding server and store them again"
             );
         }
-        ui::warn(
+        resources.progress.warn(
             "no ordinary memory has a vector, so the store's embedding model could not be checked",
         );
         return Ok(());
@@ -59,7 +58,9 @@ pub fn check_model(database: &Database, resources: &Resources) -> Result<()> {
         );
     }
     if disagreeing > 0 {
-        ui::warn(format!("{evidence}; it was probably edited after it was embedded"));
+        resources
+            .progress
+            .warn(&format!("{evidence}; it was probably edited after it was embedded"));
         return Ok(());
     }
     resources.cache.put_later(PURPOSE, &inputs, &true)
