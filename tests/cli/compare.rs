@@ -108,10 +108,9 @@ fn a_history_and_a_report_of_the_first_release_open_whole() {
         assert_close(mean(&run["arms"][arm], "ndcg"), mean(&reported["arms"][arm], "ndcg"), 1e-4);
     }
     assert_eq!(run["findings"].as_array().unwrap().len(), 3);
-        for report in [report, project("tests/fixtures/report-3.1.0.json")] {
+    for report in [report, project("tests/fixtures/report-3.1.0.json")] {
         sandbox.run(&format!("validate '{}'", report.display())).succeeds();
     }
-
 }
 
 #[test]

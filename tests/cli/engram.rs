@@ -48,6 +48,7 @@ fn it_is_chosen_unless_an_older_store_is_there_and_then_by_the_memory_slot() {
     for flags in ["", "--target tinkerclaw", "--target engram", &format!("--db {STORE}")] {
         assert_eq!(sandbox.json(&format!("{RATE} {flags}"))["target"]["system"], "engram");
     }
+    assert_eq!(sandbox.json("check")["found"]["count"], 3);
     sandbox.tinkerclaw();
     assert_eq!([size(""), size("--target engram")], [142, 3]);
     let slot = "{plugins: {slots: {memory: 'tinkerclaw-total-recall'}}}";

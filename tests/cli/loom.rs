@@ -171,3 +171,11 @@ fn whole_bodies_are_asked_for_and_a_derived_hit_is_no_answer() {
     assert_eq!(mean(&run["arms"][0], "mrr"), 0.5);
     assert!(searches(&server).iter().all(|search| search.json()["bodies"] == "full"));
 }
+
+#[test]
+fn check_takes_its_facts_from_the_list() {
+    let mut sandbox = Sandbox::new();
+    let _server = loom::start(&mut sandbox, &NOTES, |_, answer| reply(200, answer));
+    let check = sandbox.json("check --org acme --namespace notes");
+    assert_eq!((&check["questions"], &check["found"]["count"]), (&json!(3), &json!(3)));
+}

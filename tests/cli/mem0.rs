@@ -89,7 +89,11 @@ fn the_librarys_own_top_five_is_ours_while_its_store_is_locked_and_no_file_chang
     let flags = format!("{LIBRARY} --user ada");
     assert_same_top_five(&sandbox, &flags, &own);
     assert!(mean(&sandbox.json(&format!("rate {flags} --probes"))["arms"][0], "hit_rate") > 0.5);
+    sandbox.write("asked.csv", "query,expect\nBox 7 paint van,Box 7 has\nWhere is the oar?,an oar");
+    let check = sandbox.json(&format!("check {flags} --testset asked.csv"));
+    assert_eq!(each(&check["items"], "cause"), ["null", "not-in-notes"]);
     sandbox.run(&format!("rate {LIBRARY}")).exits(2).says("choose with --user");
+
     assert_unchanged(&before, &contents(&sandbox.path("home")));
     drop(owner.stdin.take());
     assert!(owner.wait().unwrap().success());
