@@ -122,7 +122,7 @@ fn nothing_is_written_without_a_terminal_and_the_exact_word() {
         .run("submit report.json --dry-run")
         .succeeds()
         .says("ENGRAM and CORTEX")
-        .says("has not adopted format 3.0.0");
+        .says("has not adopted format 3,");
     sandbox.run(&format!("{} --yes", forge.submit())).exits(1).says("terminal");
     assert!(forge.server.requests().is_empty());
     sandbox.in_terminal(&forge.submit()).answer("Publish").exits(1).says("nothing was published");
