@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::notes::{AGES, WORKSPACE, day, recent_questions};
+use crate::support::notes::{AGES, WORKSPACE, day, note_on_a_stranger, recent_questions};
 use crate::support::openclaw::{Embeddings, Gateway};
 use crate::support::*;
 
@@ -79,7 +79,13 @@ fn check_counts_what_openclaws_own_tool_shows_and_changes_nothing() {
 fn a_month_of_ageing_is_no_news_and_a_swapped_model_is() {
     let embeddings = Embeddings::start();
     let (sandbox, _) = indexed(&embeddings);
+    // Faded notes still fill spare places, so there must be enough that never fade to take them all.
+    for name in ["Zelda", "Yusuf", "Xenia", "Vito", "Ulla", "Sven"] {
+        sandbox.write(&format!("{WORKSPACE}/memory/{name}.md"), note_on_a_stranger(name));
+    }
+    sandbox.openclaw("memory index").succeeds();
     sandbox.write_questions("questions.csv", &recent_questions());
+
     let accepted = sandbox.json(&format!("{CHECK} --accept"));
     for age in AGES.into_iter().rev() {
         let note = |age: i64| sandbox.path(&format!("{WORKSPACE}/memory/{}.md", day(age)));
@@ -88,10 +94,8 @@ fn a_month_of_ageing_is_no_news_and_a_swapped_model_is() {
 
     sandbox.openclaw("memory index").succeeds();
     assert_eq!(sandbox.run(&format!("{CHECK} --quiet")).succeeds().text(), "");
-    assert!(
-        found(&sandbox.json("show latest")) + 6 <= found(&accepted),
-        "ageing lost too little to tell"
-    );
+    let (before, after) = (found(&accepted), found(&sandbox.json("show latest")));
+    assert!(after + 6 <= before, "ageing lost too little to tell: {before} to {after}");
     embeddings.is_swapped.store(true, std::sync::atomic::Ordering::SeqCst);
     sandbox
         .run(&format!("{CHECK} --quiet"))
