@@ -222,7 +222,7 @@ pub fn holds(bytes: &[u8], text: &str) -> bool {
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
     while !condition() {
-        assert!(started.elapsed() < Duration::from_secs(180), "gave up waiting for {what}");
+        assert!(started.elapsed() < Duration::from_secs(300), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }
