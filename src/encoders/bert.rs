@@ -60,8 +60,7 @@ impl Linear {
         let (by_output, bias) = (joined("weight")?, joined("bias")?);
         let (outputs, inputs) = (bias.len(), by_output.len() / bias.len());
         let mut weights = vec![0.0; by_output.len()];
-        faer::MatMut::from_column_major_slice_mut(&mut weights, outputs, inputs)
-            .copy_from(columns(&by_output, inputs, outputs, inputs).transpose());
+        kernels::transpose(&mut weights, outputs, columns(&by_output, inputs, outputs, inputs));
         Ok(Self { weights, bias })
     }
 
@@ -199,8 +198,7 @@ fn attend(
     let (padded, head_width) = (kernels::padded(keys), width / heads);
     let keys_values = &buffers.keys_values[key_row * 2 * width..];
     buffers.keys.resize(padded * width, 0.0);
-    faer::MatMut::from_column_major_slice_with_stride_mut(&mut buffers.keys, keys, width, padded)
-        .copy_from(columns(keys_values, width, keys, 2 * width).transpose());
+    kernels::transpose(&mut buffers.keys, padded, columns(keys_values, width, keys, 2 * width));
     buffers.weights.resize(padded * queries, 0.0);
     for head in (0..width).step_by(head_width) {
         let head_keys = columns(&buffers.keys[head * padded..], keys, head_width, padded);

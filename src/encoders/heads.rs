@@ -81,7 +81,7 @@ pub fn dot_products(left: &[f32], right: &[f32], width: usize) -> Vec<f32> {
     kernels::multiply(
         &mut products,
         right.len() / width,
-        columns(right).transpose(),
+        columns(right).reversed_axes(),
         columns(left),
         false,
     );

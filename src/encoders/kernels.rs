@@ -1,27 +1,44 @@
 //! The arithmetic of a transformer. The loops have no branches, so the compiler vectorises them,
 //! once for each instruction set; `pulp` picks the best at run time.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use ndarray::linalg::general_mat_mul;
+use ndarray::{ArrayView2, ArrayViewMut2, Ix2, ShapeBuilder, StrideShape};
 
 const LANES: usize = 16;
 
+fn shape(height: usize, count: usize, stride: usize) -> StrideShape<Ix2> {
+    // Strides would reach past the end of an empty slice.
+    (height, count).strides(if height * count == 0 { (0, 0) } else { (1, stride) })
+}
+
 /// A matrix of `count` columns, each `height` long and `stride` after the one before.
-pub fn columns(values: &[f32], height: usize, count: usize, stride: usize) -> MatRef<'_, f32> {
-    MatRef::from_column_major_slice_with_stride(values, height, count, stride)
+pub fn columns(values: &[f32], height: usize, count: usize, stride: usize) -> ArrayView2<'_, f32> {
+    ArrayView2::from_shape(shape(height, count, stride), values).expect("a checked shape")
+}
+
+fn columns_mut(
+    values: &mut [f32],
+    (height, count): (usize, usize),
+    stride: usize,
+) -> ArrayViewMut2<'_, f32> {
+    ArrayViewMut2::from_shape(shape(height, count, stride), values).expect("a checked shape")
 }
 
 /// Writes, or adds, `left · right` to the columns of `out`, which lie `stride` apart.
 pub fn multiply(
     out: &mut [f32],
     stride: usize,
-    left: MatRef<'_, f32>,
-    right: MatRef<'_, f32>,
+    left: ArrayView2<'_, f32>,
+    right: ArrayView2<'_, f32>,
     add: bool,
 ) {
-    let out =
-        MatMut::from_column_major_slice_with_stride_mut(out, left.nrows(), right.ncols(), stride);
-    matmul(out, if add { Accum::Add } else { Accum::Replace }, left, right, 1.0, Par::Seq);
+    let mut out = columns_mut(out, (left.nrows(), right.ncols()), stride);
+    general_mat_mul(1.0, &left, &right, add.into(), &mut out);
+}
+
+/// Writes the rows of `matrix` as the columns of `out`, which lie `stride` apart.
+pub fn transpose(out: &mut [f32], stride: usize, matrix: ArrayView2<'_, f32>) {
+    columns_mut(out, matrix.t().dim(), stride).assign(&matrix.t());
 }
 
 enum Kernel<'a> {
@@ -149,6 +166,14 @@ fn normal_cdf(x: f32) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_product_is_added_to_strided_columns_and_may_be_empty() {
+        let (left, mut out) = (columns(&[1.0, 2.0, 3.0, 4.0], 2, 2, 2), [1.0; 5]);
+        multiply(&mut out, 3, left, columns(&[1.0, 0.0, 1.0, 1.0], 2, 2, 2), true);
+        assert_eq!(out, [2.0, 3.0, 1.0, 5.0, 7.0]);
+        multiply(&mut [], 2, left, columns(&[], 2, 0, 2), false);
+    }
 
     #[test]
     fn exp_matches_the_standard_library() {

@@ -1,6 +1,7 @@
 //! The measuring itself. It prints nothing, and knows no system by name.
 
 pub mod agreement;
+mod answer_column;
 pub mod answers;
 pub mod audit;
 mod caveats;

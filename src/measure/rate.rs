@@ -6,8 +6,8 @@ use std::rc::Rc;
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::pool::Pool;
-use super::scan::{self, CorpusScan};
-use super::{caveats, copies, judging, recording};
+use super::scan::CorpusScan;
+use super::{answer_column, caveats, copies, judging, recording};
 use crate::exit;
 use crate::judge::Judge;
 use crate::privacy::Key;
@@ -47,7 +47,11 @@ pub(super) struct Retrieved {
 impl Bench {
     /// Finds the column that holds the test set's answers, if it goes by another name than ours.
     pub fn adopt_answers(&mut self, testset: &mut TestSet) -> Result<()> {
-        scan::adopt_answers(testset, &mut *self.target)
+        // A set that has all its answers keeps them, and so the id that it has in histories.
+        if !testset.queries.iter().any(Query::needs_judge) {
+            return Ok(());
+        }
+        answer_column::adopt(testset, |visit| self.target.corpus(visit))
     }
 
     pub fn rate_queries(&mut self, testset: &TestSet, judge: &mut dyn Judge) -> Result<Outcome> {
@@ -60,7 +64,8 @@ impl Bench {
         };
         ensure!(
             queries.iter().any(has_answer),
-            "no query of the test set has an answer, so there is nothing to score; add some that do"
+            "no query of the test set has an answer, so there is nothing to score; add some that do, or \
+             use `check`, which also takes a set that only asks whether texts are gone"
         );
 
         for (pool, query) in retrieved.pools.iter_mut().zip(queries) {

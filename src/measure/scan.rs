@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 
 use crate::stats;
 use crate::systems::{Memory, Origin, Target};
-use crate::testset::{self, Query, TestSet, plain_name};
+use crate::testset::{self, Query, plain_name};
 use crate::text::bm25::Bm25;
 use crate::text::echo::Echoes;
 use crate::text::fold::fold;
@@ -168,35 +168,4 @@ impl<'a> Holders<'a> {
     fn counts(&self) -> Vec<usize> {
         self.found.iter().map(|(is_held, notes)| notes.len().max(usize::from(*is_held))).collect()
     }
-}
-
-/// Looks in the store for the values of the columns that might hold the test set's answers.
-pub fn adopt_answers(testset: &mut TestSet, target: &mut dyn Target) -> Result<()> {
-    let values = testset.answer_candidates();
-    // A set that has all its answers keeps them, and so the id that it has in histories.
-    if values.is_empty() || !testset.queries.iter().any(Query::needs_judge) {
-        return Ok(());
-    }
-    let names: HashSet<_> = values.iter().map(|value| plain_name(value)).collect();
-    let mut folded: Vec<String> = values.iter().map(|value| fold(value)).collect();
-    folded.retain(|text| !text.is_empty());
-    let (texts, echoes) =
-        (AhoCorasick::new(&folded)?, Echoes::of(&testset::texts(&testset.queries)));
-    let (mut named, mut standing) = (HashSet::new(), HashSet::new());
-    let is_listed = target.corpus(&mut |memory| {
-        let own = [&memory.id].into_iter().chain(&memory.path).map(|name| plain_name(name));
-        named.extend(own.filter(|name| names.contains(name)).map(|name| name.into_owned()));
-        if !echoes.is_benchmark_text(memory.text.expose()) {
-            let text = fold(memory.text.expose());
-            let found = texts.find_overlapping_iter(&text);
-            standing.extend(found.map(|found| &folded[found.pattern()]));
-        }
-    })?;
-    if !is_listed {
-        return Ok(());
-    }
-    testset.adopt_answer_column(
-        |name| named.contains(&*plain_name(name)),
-        |text| standing.contains(&fold(text)),
-    )
 }

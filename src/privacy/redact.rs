@@ -95,14 +95,17 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a tested pattern")
 }
 
-/// `text` with `placeholder` for each of `secrets`, which are in order. None if there are none.
-fn replace(text: &str, secrets: &[Range<usize>], placeholder: &str) -> Option<String> {
+/// `text` with a placeholder for each of `secrets`, which are in order. None if there are none.
+fn replace(
+    text: &str,
+    secrets: impl IntoIterator<Item = (Range<usize>, &'static str)>,
+) -> Option<String> {
     let (mut redacted, mut copied) = (String::new(), 0);
-    for secret in secrets {
+    for (secret, placeholder) in secrets {
         redacted.extend([&text[copied..secret.start], placeholder]);
         copied = secret.end;
     }
-    (!secrets.is_empty()).then(|| redacted + &text[copied..])
+    (!redacted.is_empty()).then(|| redacted + &text[copied..])
 }
 
 struct Rules(Vec<(&'static Rule, Regex)>);
@@ -123,12 +126,11 @@ impl Rules {
             if !pattern.is_match(text) {
                 return redacted;
             }
-            let secrets: Vec<_> = pattern
+            let secrets = pattern
                 .captures_iter(text)
                 .map(|found| found.name("secret").unwrap_or_else(|| found.get_match()).range())
-                .filter(|at| (rule.applies)(&text[..at.start], &text[at.clone()], &text[at.end..]))
-                .collect();
-            replace(text, &secrets, rule.placeholder).or(redacted)
+                .filter(|at| (rule.applies)(&text[..at.start], &text[at.clone()], &text[at.end..]));
+            replace(text, secrets.map(|secret| (secret, rule.placeholder))).or(redacted)
         })
     }
 }

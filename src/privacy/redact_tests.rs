@@ -90,6 +90,8 @@ fn secrets_that_only_their_context_gives_away_are_replaced() {
         ("Phone: 98765 43210", "Phone: [PHONE]"),
         ("mobile 612 34 56 78", "mobile [PHONE]"),
         ("The password is hunter22 today", "The password is [SECRET] today"),
+        (&format!("The secret is {}.", "ab12".repeat(8)), "The secret is [HEX]."),
+        (&format!("secret: {}", "ab12".repeat(8)), "secret: [SECRET]"),
         ("token: 9f8Ab77q", "token: [SECRET]"),
         ("Authorization: Bearer abc123def456ghi", "Authorization: Bearer [KEY]"),
         ("phone: 2025550143", "phone: [PHONE]"),

@@ -23,7 +23,7 @@ pub fn title(check: &Check) -> String {
         .note_count
         .map(|count| format!(": {}", format::count(count, "note")))
         .unwrap_or_default();
-    format!("{}{version}{demo}{notes}", check.system)
+    format!("{}{version}{demo}{notes}", crate::systems::title(&check.system))
 }
 
 /// The result, and how far it can be trusted.

@@ -1,6 +1,9 @@
 //! Reduces a draft to what the schema knows. This is where users' own names for things become
 //! `other`, or go.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use regex::Regex;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -66,7 +69,12 @@ fn conform(draft: &Value, schema: &Value, root: &Value) -> Option<Value> {
 
 fn known_text(text: &str, schema: &Value) -> Option<String> {
     if let Some(pattern) = schema["pattern"].as_str() {
-        let pattern = Regex::new(pattern).ok()?;
+        static COMPILED: Mutex<BTreeMap<String, Option<Regex>>> = Mutex::new(BTreeMap::new());
+        let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        let pattern = compiled
+            .entry(pattern.to_owned())
+            .or_insert_with(|| Regex::new(pattern).ok())
+            .as_ref()?;
         return [text, "unknown"]
             .into_iter()
             .find(|text| pattern.is_match(text))

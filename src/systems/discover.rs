@@ -17,6 +17,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     SYSTEMS.iter().map(|system| system.name)
 }
 
+/// A name that we do not know, such as a runner's, stays as it is.
+pub fn title(name: &str) -> &str {
+    SYSTEMS.iter().find(|system| system.name == name).map_or(name, |system| system.title)
+}
+
 /// Every system's own flags. Several systems may have one of the same name.
 pub fn flags() -> impl Iterator<Item = &'static Flag> {
     SYSTEMS.iter().flat_map(|system| system.flags)

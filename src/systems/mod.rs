@@ -19,7 +19,7 @@ mod statistics;
 mod tinkerclaw;
 
 pub use adjustable::*;
-pub use discover::{dataset_formats, flags, leftovers, locate, names};
+pub use discover::{dataset_formats, flags, leftovers, locate, names, title};
 pub use interface::*;
 pub use memory::*;
 pub use openclaw::agent_model::agent_model;

@@ -18,6 +18,8 @@ type FindLeftovers = fn(&Path) -> Result<Vec<Leftover>>;
 
 pub struct System {
     pub name: &'static str,
+    /// The name as its makers write it.
+    pub title: &'static str,
     /// Giving some selects the first system that takes them all.
     pub flags: &'static [Flag],
     pub has_demo: bool,
@@ -47,6 +49,7 @@ impl System {
     pub const fn new(name: &'static str, locate: Locate) -> Self {
         Self {
             name,
+            title: name,
             flags: &[],
             has_demo: false,
             usual_places: |_| Vec::new(),

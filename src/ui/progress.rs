@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
 
 pub trait Progress: Send + Sync {
     fn status(&self, _message: &str) {}
@@ -28,12 +28,13 @@ pub struct Silent;
 #[cfg(test)]
 impl Progress for Silent {}
 
-/// Says each thing once, and shows only the outermost task's bar, on a terminal.
+/// Says each thing once, and on a terminal shows a line for each task under way.
 #[derive(Default)]
 pub struct OnStderr {
     is_quiet: bool,
     said: Mutex<HashSet<String>>,
-    bar: Mutex<Option<WeakProgressBar>>,
+    lines: MultiProgress,
+    bars: Mutex<Vec<WeakProgressBar>>,
 }
 
 impl OnStderr {
@@ -41,14 +42,10 @@ impl OnStderr {
         Self { is_quiet, ..Self::default() }
     }
 
-    fn showing(&self) -> Option<ProgressBar> {
-        self.bar.lock().unwrap_or_else(PoisonError::into_inner).as_ref()?.upgrade()
-    }
-
     fn say(&self, message: &str, print: impl FnOnce()) {
         let mut said = self.said.lock().unwrap_or_else(PoisonError::into_inner);
         if !self.is_quiet && said.insert(message.to_owned()) {
-            self.showing().unwrap_or_else(ProgressBar::hidden).suspend(print);
+            self.lines.suspend(print);
         }
     }
 }
@@ -63,25 +60,28 @@ impl Progress for OnStderr {
     }
 
     fn is_visible(&self) -> bool {
-        self.showing().is_some_and(|bar| !bar.is_hidden())
+        let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
+        bars.retain(|bar| bar.upgrade().is_some_and(|bar| !bar.is_finished()));
+        !bars.is_empty()
     }
 
     fn task(&self, label: &str, total: usize) -> ProgressBar {
-        if self.is_quiet || self.showing().is_some_and(|outer| !outer.is_finished()) {
+        if self.is_quiet || self.lines.is_hidden() {
             return ProgressBar::hidden();
         }
         let template = match total {
             0 => "{prefix} {spinner} {elapsed}",
             _ => "{prefix} {wide_bar} {human_pos}/{human_len}, {eta} left",
         };
-        let bar = ProgressBar::new(total as u64)
+        let indent = if self.is_visible() { "  " } else { "" };
+        let bar = self
+            .lines
+            .add(ProgressBar::new(total as u64))
             .with_style(ProgressStyle::with_template(template).expect("a tested template"))
-            .with_prefix(label.to_owned())
+            .with_prefix(format!("{indent}{label}"))
             .with_finish(ProgressFinish::AndClear);
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(200));
-        }
-        *self.bar.lock().unwrap_or_else(PoisonError::into_inner) = Some(bar.downgrade());
+        bar.enable_steady_tick(Duration::from_millis(200));
+        self.bars.lock().unwrap_or_else(PoisonError::into_inner).push(bar.downgrade());
         bar
     }
 }

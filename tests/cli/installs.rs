@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// What a run says once it has started OpenClaw's own code on a home with no index.
-const STARTED: &str = "Starting OpenClaw's memory search";
+/// What a run says once it has looked into the stand-in package, which has no SDK.
+const STARTED: &str = "this version of the system, or of its runtime, is not supported";
 const RATE: &str = "rate --target openclaw";
 
 pub fn write_program(sandbox: &Sandbox, name: &str, content: &str) -> PathBuf {
@@ -65,7 +65,7 @@ fn with_an_older_node_first_on_the_path_we_move_on_as_openclaw_does() {
     let older = project(".ci/tools/old-node/bin");
     assert!(older.join("node").exists(), "run .ci/install");
     sandbox.set("PATH", format!("{}:{}", older.display(), sandbox.env["PATH"]));
-    sandbox.run(RATE).says(STARTED).never_says("failed on `hello`");
+    sandbox.run(RATE).exits(3).says("the memory index has never been built");
     assert_eq!(read_json(sandbox.path("state/install.json"))["node"], json!(on_path("node")));
 }
 

@@ -45,7 +45,8 @@ test("a mirror keeps paths from the workspace, and nothing escapes it", (context
   context.after(() => rmSync(root, { recursive: true }));
   const mirror = new Mirror(root, "/home/workspace");
   const files = new Map([["../notes/a.md", { text: "a" }]]);
-  assert.deepEqual([mirror.hold(files), mirror.hold(new Map(files))], [true, false]);
+  assert.deepEqual(mirror.hold(files), { written: ["../notes/a.md"], gone: [] });
+  assert.deepEqual(mirror.hold(new Map(files)), { written: [], gone: [] });
   assert.ok(existsSync(path.join(root, "home/notes/a.md")));
   assert.throws(() => mirror.hold(new Map([["../../../a.md", { text: "a" }]])), /outside/);
   assert.ok(!existsSync(path.join(root, "home/notes/a.md")));

@@ -7,10 +7,11 @@ use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use crate::measure::answer_column;
 use crate::privacy::{Key, MemoryText};
 use crate::systems::{Memory, Note, Origin, Target};
 use crate::testset::facts::Facts;
-use crate::testset::{TestSet, plain_name};
+use crate::testset::{self, TestSet};
 use crate::text::echo::Echoes;
 use crate::text::fold::fold;
 
@@ -96,21 +97,11 @@ impl Library {
 
     /// Finds the column that holds a test set's answers, if it goes by another name than ours.
     pub fn adopt_answers(&self, testset: &mut TestSet) -> Result<()> {
-        let folded: Vec<String> = testset.answer_candidates().into_iter().map(fold).collect();
-        if folded.is_empty() || !self.is_listed {
-            return Ok(());
-        }
-        let benchmark = self.benchmark_files(&Echoes::of(&crate::testset::texts(&testset.queries)));
-        let is_real = |&note: &usize| !benchmark.contains(self.notes[note].memory.note_name());
-        let held = folded.iter().zip(holders(&self.note_texts(), &folded)?);
-        let standing: HashSet<_> =
-            held.filter(|(_, notes)| notes.iter().any(is_real)).map(|held| held.0).collect();
-        let memories = self.memories().into_iter().chain(self.note_texts());
-        let names: HashSet<_> =
-            memories.flat_map(|memory| [&memory.id, memory.note_name()]).map(plain_name).collect();
-        testset.adopt_answer_column(
-            |name| names.contains(&plain_name(name)),
-            |text| standing.contains(&fold(text)),
-        )
+        let benchmark = self.benchmark_files(&Echoes::of(&testset::texts(&testset.queries)));
+        let all = self.chunks.iter().flatten().chain(self.note_texts());
+        answer_column::adopt(testset, |visit| {
+            all.filter(|memory| !benchmark.contains(memory.note_name())).for_each(visit);
+            Ok(self.is_listed)
+        })
     }
 }

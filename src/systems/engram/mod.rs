@@ -15,6 +15,7 @@ use crate::storage::scratch::Scratch;
 use crate::{http, input};
 
 pub const SYSTEM: System = System {
+    title: "ENGRAM",
     flags: &[Flag::new("agent", "ID", "ENGRAM: the agent")],
     usual_places,
     recognises_path: is_store,

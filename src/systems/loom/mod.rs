@@ -26,6 +26,7 @@ use listing::{LIST, Listing, PREVIEW_CHARS};
 use search::Seen;
 
 pub const SYSTEM: System = System {
+    title: "Loom",
     flags: &[
         Flag::new(
             "url",

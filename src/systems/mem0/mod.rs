@@ -18,6 +18,7 @@ use crate::resources::Resources;
 use crate::storage::sqlite;
 
 pub const SYSTEM: System = System {
+    title: "Mem0",
     flags: &[
         Flag::new("agent", "ID", "Mem0: the agent"),
         Flag::new("url", "URL", "Mem0: the server [the key is MEM0_API_KEY]"),

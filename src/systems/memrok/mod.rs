@@ -22,6 +22,7 @@ use crate::storage::scratch::Scratch;
 use crate::storage::sqlite::{self, Reader};
 
 pub const SYSTEM: System = System {
+    title: "Memrok",
     flags: &[Flag::new("plugin", "DIR", "Memrok: the plugin's folder")],
     usual_places,
     recognises: |connection| {

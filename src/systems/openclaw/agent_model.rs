@@ -86,11 +86,8 @@ pub fn agent_model(options: &Options, resources: &Rc<Resources>) -> Result<Model
 
 impl Script {
     fn ask(&self, request: &Value) -> Result<Value> {
-        // Node's line reader would split at these.
-        let line =
-            request.to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
         let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
-        let line = process.exchange(line, TIMEOUT).context("OpenClaw failed")?;
+        let line = process.exchange(request, TIMEOUT).context("OpenClaw failed")?;
         let reply: Value = serde_json::from_slice(&line).unwrap_or_default();
         bail!(match reply["error"].as_str() {
             None if reply.is_object() => return Ok(reply),

@@ -30,6 +30,7 @@ use remedies::Advice;
 use session::Session;
 
 pub const SYSTEM: System = System {
+    title: "OpenClaw",
     flags: &[Flag::new("agent", "ID", "OpenClaw: the agent")],
     usual_places,
     // An agent's database has its table of credentials even before it has an index.

@@ -183,6 +183,7 @@ impl Target for Session {
             ("settings", json!(changes.settings)),
             ("files", files.collect::<Map<_, _>>().into()),
             ("with_unindexed", changes.with_unindexed.into()),
+            ("progress", true.into()),
         ];
         let (mut runner, described) = self.runner.fill(
             changes,

@@ -34,6 +34,12 @@ const RECALL_METADATA: &str = "memory_index_chunk_recall_metadata";
 /// The older layout has a rollback journal, under which a long read would block the agent.
 const CHUNKS_PER_READ: usize = 500;
 
+pub fn indexed_notes(index: &Path) -> Option<usize> {
+    let reader = Reader::strict(index).ok()?;
+    let sql = format!("SELECT count(*) FROM {} WHERE source = 'memory'", layout(&reader)?.files);
+    sqlite::value::<i64>(&reader, &sql).ok().map(|count| count as usize)
+}
+
 pub fn layout(connection: &Connection) -> Option<&'static Layout> {
     LAYOUTS.iter().find(|layout| {
         sqlite::has_columns(connection, layout.chunks, &["path", "start_line", "embedding"])

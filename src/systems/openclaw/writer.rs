@@ -3,20 +3,27 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::notes::Survey;
 use super::session::Session;
+use super::statistics;
 use crate::storage::child;
 use crate::systems::host::install::Install;
 use crate::systems::runner::Runner;
 use crate::systems::{Former, Writer};
+use crate::ui::Progress;
 
 /// Embedding a large store anew can take hours.
 const PATIENCE: Duration = Duration::from_secs(12 * 3600);
+const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 struct CommandLine {
     /// Only reads the configuration.
@@ -24,6 +31,7 @@ struct CommandLine {
     install: Rc<(Install, PathBuf)>,
     /// How the owner would call it.
     openclaw: String,
+    progress: Arc<dyn Progress>,
 }
 
 #[derive(Deserialize)]
@@ -34,7 +42,9 @@ struct Written {
 
 pub fn of(session: &Session) -> Box<dyn Writer> {
     let (runner, install) = (session.runner.sibling(), session.install.clone());
-    Box::new(CommandLine { runner, install, openclaw: session.advice.openclaw.clone() })
+    let (openclaw, progress) =
+        (session.advice.openclaw.clone(), session.resources.progress.clone());
+    Box::new(CommandLine { runner, install, openclaw, progress })
 }
 
 impl CommandLine {
@@ -91,12 +101,26 @@ impl Writer for CommandLine {
     }
 
     fn reindex(&mut self) -> Result<()> {
-        self.run(&[
-            "memory",
-            "index",
-            "--agent",
-            self.runner.hello.extra["agent"].as_str().unwrap_or(super::DEFAULT_AGENT),
-        ])
+        let survey: Survey = self.runner.ask(&json!({"op": "survey"})).unwrap_or_default();
+        let (before, after) = (survey.indexed.len(), survey.on_disk.len());
+        let bar = self.progress.task("Files", before.abs_diff(after));
+        let hello = &self.runner.hello;
+        let index = PathBuf::from(hello.store.clone().unwrap_or_default());
+        let agent = hello.extra["agent"].as_str().unwrap_or(super::DEFAULT_AGENT);
+        // OpenClaw's command tells nothing as it goes, so its index is watched.
+        let (working, is_done) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                while !bar.is_hidden() && is_done.recv_timeout(LOOK_EVERY) == Err(Timeout) {
+                    if let Some(now) = statistics::indexed_notes(&index) {
+                        bar.set_position(now.abs_diff(before) as u64);
+                    }
+                }
+            });
+            let outcome = self.run(&["memory", "index", "--agent", agent]);
+            drop(working);
+            outcome
+        })
     }
 
     fn after_settings(&self) -> String {

@@ -3,13 +3,14 @@
 mod command_line;
 pub mod process;
 pub mod protocol;
+mod search;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
@@ -25,7 +26,7 @@ use crate::resources::Resources;
 use crate::storage::files;
 use crate::storage::scratch::Scratch;
 use process::Process;
-use protocol::{Condition, Hello, Page, Refusal, Results};
+use protocol::{Condition, Hello, Page, Refusal};
 
 pub const SYSTEM: System = System {
     flags: &[Flag::new(
@@ -40,7 +41,8 @@ pub const SYSTEM: System = System {
 pub const SERVE_SCRIPT: (&str, &str) =
     ("runner/scripts/serve.mjs", include_str!("scripts/serve.mjs"));
 const MOST_MEMORIES: usize = 5_000_000;
-const MOST_IN_A_SET: usize = 1_000;
+/// How many searches are timed at least: on the user's store, and on a fork.
+const TIMED: [usize; 2] = [30, 8];
 
 /// A system's own remedy for an error code or a finding's code.
 pub type Remedies = Rc<dyn Fn(&str) -> Option<String>>;
@@ -92,9 +94,8 @@ fn ask<T: DeserializeOwned>(
     request: &Value,
 ) -> Result<T> {
     let operation = request["op"].as_str().unwrap_or_default();
-    let reply = process
-        .exchange(request.to_string(), timeout(operation)?)
-        .and_then(|line| protocol::parse(&line));
+    let reply =
+        process.exchange(request, timeout(operation)?).and_then(|line| protocol::parse(&line));
     reply.map_err(|error| {
         match error
             .downcast_ref::<Refusal>()
@@ -204,36 +205,6 @@ impl Runner {
         self.hello.capabilities.iter().any(|capability| capability == operation)
     }
 
-    /// The results, and whether the time that they took means nothing.
-    fn search_one(&mut self, query: &str, search: &ArmSearch<'_>) -> Result<(Vec<Memory>, bool)> {
-        let mut request = json!({"op": "search", "arm": self.hello.arms[search.arm], "query": query, "k": search.k});
-        if !search.without.is_empty() {
-            request["without"] = search.without.into();
-        }
-        let Results { results, untimed } = self.ask(&request)?;
-        if self.hello.returns_set && results.len() > MOST_IN_A_SET {
-            bail!(
-                "the runner selected {} memories for one query, and the limit is {MOST_IN_A_SET}",
-                results.len()
-            );
-        }
-        Ok((results.into_iter().take(MOST_IN_A_SET).map(Memory::from).collect(), untimed))
-    }
-
-    fn search_each<T>(
-        &mut self,
-        queries: &[&str],
-        mut search: impl FnMut(&mut Self, &str) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let bar = self.resources.progress.task("Searching", queries.len());
-        let results = bar
-            .wrap_iter(queries.iter())
-            .map(|query| search(self, query))
-            .collect::<Result<_>>()?;
-        let silence = self.channel.borrow_mut().process.expect_silence(Duration::from_millis(10));
-        silence.context("the runner failed on `search`").map(|()| results)
-    }
-
     fn list(&mut self) -> Result<Vec<Memory>> {
         let (mut memories, mut cursor) = (Vec::new(), Value::Null);
         let (mut cursors, mut ids) = (HashSet::new(), HashSet::new());
@@ -323,26 +294,17 @@ impl Target for Runner {
     }
 
     fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<SearchResults>> {
-        let mut all = self.search_each(queries, |runner, query| {
-            let mut results = SearchResults { lists: Vec::new(), latency_ms: None };
-            for arm in 0..runner.hello.arms.len() {
-                let started = Instant::now();
-                let (list, untimed) =
-                    runner.search_one(query, &ArmSearch { arm, k, without: &[] })?;
-                results.lists.push(list);
-                if arm == 0 && !untimed {
-                    results.latency_ms = Some(started.elapsed().as_secs_f64() * 1000.0);
-                }
-            }
-            Ok(results)
-        })?;
+        let arms = (0..self.hello.arms.len()).map(|arm| ArmSearch { arm, k, without: &[] });
+        let timed = TIMED[usize::from(self.scratch.is_some())];
+        let mut all = self.search_all(queries, &arms.collect::<Vec<_>>(), timed)?;
         // The first search pays for loading the system, which an agent pays once.
         all.iter_mut().take(1).for_each(|first| first.latency_ms = None);
         Ok(all)
     }
 
     fn search_arm(&mut self, queries: &[&str], search: &ArmSearch<'_>) -> Result<Vec<Vec<Memory>>> {
-        self.search_each(queries, |runner, query| Ok(runner.search_one(query, search)?.0))
+        let all = self.search_all(queries, std::slice::from_ref(search), 0)?;
+        Ok(all.into_iter().flat_map(|results| results.lists).collect())
     }
 
     fn corpus(&mut self, visit: &mut dyn FnMut(&Memory)) -> Result<bool> {

@@ -9,7 +9,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
+use serde_json::Value;
 
+use super::protocol::Interim;
 use crate::input::MIB;
 use crate::storage::child::Supervised;
 use crate::ui::Progress;
@@ -17,6 +19,8 @@ use crate::ui::Progress;
 const MOST_LINE_BYTES: u64 = 64 * MIB;
 /// How long a last line may take to arrive from a child that has exited.
 const LAST_WORDS: Duration = Duration::from_millis(500);
+/// When a spinner appears, and when a line does where nobody can see one.
+const SPINNER_AFTER: Duration = Duration::from_secs(2);
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 pub struct Process {
@@ -61,13 +65,32 @@ impl Process {
         Ok(Self { child, requests, replies, progress: progress.clone(), is_idle: false })
     }
 
-    pub fn exchange(&mut self, request: String, timeout: Duration) -> Result<Vec<u8>> {
+    pub fn exchange(&mut self, request: &Value, timeout: Duration) -> Result<Vec<u8>> {
         if self.is_idle {
             self.expect_silence(Duration::ZERO)?;
         }
         self.is_idle = false;
+        // Node's line reader would split at these.
+        let line =
+            request.to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
         // If this fails the child has gone, which the wait below reports.
-        let _ = self.requests.send(Some(request + "\n"));
+        let _ = self.requests.send(Some(line + "\n"));
+        let mut bar = None;
+        loop {
+            let line = self.next_line(timeout)?;
+            let interim = (request["progress"] == true).then(|| serde_json::from_slice(&line));
+            let Some(Ok(Interim { progress })) = interim else {
+                self.is_idle = true;
+                return Ok(line);
+            };
+            let bar =
+                bar.get_or_insert_with(|| self.progress.task("Files", progress.total as usize));
+            bar.set_length(progress.total);
+            bar.set_position(progress.done);
+        }
+    }
+
+    fn next_line(&mut self, timeout: Duration) -> Result<Vec<u8>> {
         let started = Instant::now();
         let (mut exited_at, mut spinner) = (None, None);
         loop {
@@ -79,10 +102,7 @@ impl Process {
                         MOST_LINE_BYTES / MIB
                     )
                 }
-                Ok(line) => {
-                    self.is_idle = true;
-                    return Ok(line);
-                }
+                Ok(line) => return Ok(line),
                 Err(RecvTimeoutError::Disconnected) => return Err(self.death()),
                 Err(RecvTimeoutError::Timeout) if started.elapsed() > timeout => {
                     bail!(
@@ -97,14 +117,15 @@ impl Process {
                         return Err(self.death());
                     }
                 }
-                Err(RecvTimeoutError::Timeout) if started.elapsed() > LONGEST_SILENCE => {
+                Err(RecvTimeoutError::Timeout)
+                    if started.elapsed() > SPINNER_AFTER && !self.progress.is_visible() =>
+                {
                     spinner.get_or_insert_with(|| {
-                        let bar = self.progress.task("Waiting for the memory system", 0);
-                        if !self.progress.is_visible() {
-                            self.progress.status("Waiting for the memory system to answer.");
-                        }
-                        bar
+                        self.progress.task("Waiting for the memory system", 0)
                     });
+                    if started.elapsed() > LONGEST_SILENCE {
+                        self.progress.status("Waiting for the memory system to answer.");
+                    }
                 }
                 Err(RecvTimeoutError::Timeout) => {}
             }

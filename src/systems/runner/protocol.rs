@@ -89,6 +89,24 @@ pub struct Results {
     pub untimed: bool,
 }
 
+/// The results of several queries, arm by arm. Only bundled runners give them.
+#[derive(Deserialize)]
+pub struct Together {
+    pub queries: Vec<Vec<Results>>,
+}
+
+/// What a bundled runner writes ahead of its reply, if the request asked for `progress`.
+#[derive(Deserialize)]
+pub struct Interim {
+    pub progress: Steps,
+}
+
+#[derive(Deserialize)]
+pub struct Steps {
+    pub done: u64,
+    pub total: u64,
+}
+
 #[derive(Deserialize)]
 pub struct Page {
     pub memories: Vec<WireMemory>,

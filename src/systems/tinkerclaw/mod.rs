@@ -28,6 +28,7 @@ use session::Session;
 use workspace::Workspace;
 
 pub const SYSTEM: System = System {
+    title: "TinkerClaw",
     flags: &[Flag {
         choices: &["live", "replica"],
         ..Flag::new(

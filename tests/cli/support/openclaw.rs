@@ -49,8 +49,9 @@ impl Embeddings {
                 .read_to_vec()
                 .unwrap();
             let mut body: Value = serde_json::from_slice(&body).unwrap();
-            for item in body["data"]
-                .as_array_mut()
+            for item in body
+                .get_mut("data")
+                .and_then(Value::as_array_mut)
                 .into_iter()
                 .flatten()
                 .filter(|_| reverses.load(Ordering::SeqCst))

@@ -3,7 +3,7 @@ import { mkdirSync, realpathSync } from "node:fs";
 import path from "node:path";
 
 import { stateDir, withEnvironment } from "./environment.mjs";
-import { copyIndexInto } from "./index-copy.mjs";
+import { copyIndexInto, EVERYTHING } from "./index-copy.mjs";
 import { connectProvider, openManager } from "./manager.mjs";
 
 /** @typedef {import("./config.mjs").Config} Config */
@@ -96,21 +96,21 @@ export class Aside {
     } finally {
       await empty.close();
     }
-    await this.copy(userIndex, empty.settings, false);
+    await this.copy(userIndex, empty.settings, EVERYTHING);
     return this.connect(await this.open(cfg, "status"), config);
   }
 
   /**
    * @param {import("./memory-index.mjs").MemoryIndex} userIndex
    * @param {Config} settings Those of the index in this folder.
-   * @param {boolean} onlyConversations
+   * @param {import("./index-copy.mjs").Rows} rows
    */
-  async copy(userIndex, { store }, onlyConversations) {
+  async copy(userIndex, { store }, rows) {
     const prepare = async (/** @type {unknown} */ db) => {
       const { extensionPath } = store.vector;
       const loaded = await this.#sdk.loadSqliteVecExtension({ db, extensionPath });
       if (!loaded.ok) throw new Error("sqlite-vec did not load", { cause: loaded.error });
     };
-    await copyIndexInto(userIndex, store.databasePath, { onlyConversations, prepare });
+    await copyIndexInto(userIndex, store.databasePath, rows, prepare);
   }
 }

@@ -39,20 +39,24 @@ export class Diversity {
     const [best, worst] = [candidates[0]?.score, candidates.at(-1)?.score ?? 0];
     const worth = candidates.map(({ score }) => (best === worst ? 1 : (score - worst) / (best - worst)));
     const likeness = new Float64Array(candidates.length);
-    const lastSeenIn = new Int32Array(this.#numbers.size).fill(-1);
-    const value = (/** @type {number} */ at) => lambda * worth[at] - (1 - lambda) * likeness[at];
+    /** @type {Map<number, number[]>} The candidates that hold each word. */
+    const holders = new Map();
+    words.forEach((own, at) => own.forEach((word) => holders.get(word)?.push(at) ?? holders.set(word, [at])));
+    const shared = new Int32Array(candidates.length);
     const waiting = [...candidates.keys()];
     const ordered = [];
+    let next = 0;
     while (waiting.length > 0) {
-      const next = waiting.reduce((lead, at) => (value(at) > value(lead) ? at : lead));
-      waiting.splice(waiting.indexOf(next), 1);
-      ordered.push(candidates[next]);
-      for (const word of words[next]) lastSeenIn[word] = next;
-      for (const at of waiting) {
-        const own = words[at];
-        let shared = 0;
-        for (let index = 0; index < own.length; index += 1) if (lastSeenIn[own[index]] === next) shared += 1;
-        likeness[at] = Math.max(likeness[at], shared / (own.length + words[next].length - shared));
+      const [chosen] = waiting.splice(next, 1);
+      ordered.push(candidates[chosen]);
+      shared.fill(0);
+      for (const word of words[chosen]) for (const at of holders.get(word) ?? []) shared[at] += 1;
+      let lead = -Infinity;
+      for (let place = 0; place < waiting.length; place += 1) {
+        const at = waiting[place];
+        likeness[at] = Math.max(likeness[at], shared[at] / (words[at].length + words[chosen].length - shared[at]));
+        const value = lambda * worth[at] - (1 - lambda) * likeness[at];
+        if (value > lead) [lead, next] = [value, place];
       }
     }
     return ordered;

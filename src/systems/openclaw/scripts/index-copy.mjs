@@ -7,32 +7,48 @@ const CHUNK_DETAILS = ["memory_index_chunk_recall_metadata", "memory_index_chunk
 const VECTOR_TABLE = "memory_index_chunks_vec";
 
 /**
- * @param {import("./memory-index.mjs").MemoryIndex} index
- * @param {string} scratchFile
- * @param {object} [how]
- * @param {boolean} [how.onlyConversations] The notes are there already, and the metadata fits them.
- * @param {(db: DatabaseSync) => Promise<void>} [how.prepare] Loads sqlite-vec, where the index uses it.
+ * A condition on a row's source and path, with its parameters.
+ * @typedef {{where: string, values: string[]}} Rows
  */
-export async function copyIndexInto(index, scratchFile, { onlyConversations, prepare } = {}) {
+
+/** @type {Rows} */
+export const EVERYTHING = { where: "1", values: [] };
+/** @type {Rows} */
+export const CONVERSATIONS = { where: "source <> 'memory'", values: [] };
+
+/**
+ * @param {string[]} paths
+ * @returns {Rows}
+ */
+export function notesAt(paths) {
+  const where = "source = 'memory' AND path IN (SELECT value FROM json_each(?))";
+  return { where, values: [JSON.stringify(paths)] };
+}
+
+/**
+ * @param {import("./memory-index.mjs").MemoryIndex} index
+ * @param {string} scratchFile Unless it gets everything, its own metadata stays.
+ * @param {Rows} [rows]
+ * @param {(db: DatabaseSync) => Promise<void>} [prepare] Loads sqlite-vec, where the index uses it.
+ */
+export async function copyIndexInto(index, scratchFile, rows = EVERYTHING, prepare) {
   const scratch = new DatabaseSync(scratchFile, { allowExtension: true });
   try {
     const hasVectorTable = columnsOf(scratch, `${VECTOR_TABLE}_rowids`).length > 0;
     if (hasVectorTable) await prepare?.(scratch);
     scratch.exec("PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE");
     index.read((real, { files, chunks, meta: metaTable }, meta) => {
-      const wanted = onlyConversations ? "source <> 'memory'" : "1";
-      if (scratch.prepare(`SELECT 1 FROM ${chunks} WHERE ${wanted}`).get()) return;
-      for (const table of [files, chunks]) copyRows(real, scratch, table, wanted);
-      for (const table of CHUNK_DETAILS) {
-        copyRows(real, scratch, table, `chunk_id IN (SELECT id FROM ${chunks} WHERE ${wanted})`);
-      }
-      if (hasVectorTable) copyVectors(real, scratch, `${chunks} WHERE ${wanted}`, meta.vectorDims);
+      if (scratch.prepare(`SELECT 1 FROM ${chunks} WHERE ${rows.where}`).get(...rows.values)) return;
+      for (const table of [files, chunks]) copyRows(real, scratch, table, rows);
+      const where = `chunk_id IN (SELECT id FROM ${chunks} WHERE ${rows.where})`;
+      for (const table of CHUNK_DETAILS) copyRows(real, scratch, table, { ...rows, where });
+      if (hasVectorTable) copyVectors(real, scratch, chunks, rows);
       // Only some versions have triggers that fill the keyword index.
       const hasKeywords = columnsOf(scratch, `${chunks}_fts`).length > 0;
       if (hasKeywords && count(scratch, `${chunks}_fts`) < count(scratch, chunks)) {
-        copyRows(real, scratch, `${chunks}_fts`, wanted);
+        copyRows(real, scratch, `${chunks}_fts`, rows);
       }
-      if (onlyConversations) return;
+      if (rows !== EVERYTHING) return;
       // With the user's metadata, OpenClaw itself says whether these vectors fit the provider.
       scratch
         .prepare(`INSERT OR REPLACE INTO ${metaTable} (key, value) VALUES (?, ?)`)
@@ -48,30 +64,32 @@ export async function copyIndexInto(index, scratchFile, { onlyConversations, pre
  * @param {DatabaseSync} real
  * @param {DatabaseSync} scratch
  * @param {string} table
- * @param {string} condition
+ * @param {Rows} rows
  */
-function copyRows(real, scratch, table, condition) {
+function copyRows(real, scratch, table, { where, values }) {
   const columns = columnsOf(real, table);
   if (columns.length === 0) return;
   const names = columns.map((name) => `"${name}"`).join(", ");
-  const values = columns.map(() => "?").join(", ");
-  const insert = scratch.prepare(`INSERT OR IGNORE INTO ${table} (${names}) VALUES (${values})`);
-  for (const row of real.prepare(`SELECT ${names} FROM ${table} WHERE ${condition} ORDER BY rowid`).iterate()) {
-    insert.run(...Object.values(row));
-  }
+  const places = columns.map(() => "?").join(", ");
+  const insert = scratch.prepare(`INSERT OR IGNORE INTO ${table} (${names}) VALUES (${places})`);
+  const select = real.prepare(`SELECT ${names} FROM ${table} WHERE ${where} ORDER BY rowid`);
+  for (const row of select.iterate(...values)) insert.run(...Object.values(row));
 }
 
 /**
  * @param {DatabaseSync} real
  * @param {DatabaseSync} scratch
- * @param {string} chunks The table, and a condition on its rows.
- * @param {number | undefined} width The table takes no other.
+ * @param {string} chunks The table.
+ * @param {Rows} rows
  */
-function copyVectors(real, scratch, chunks, width) {
+function copyVectors(real, scratch, chunks, { where, values }) {
+  const definition = scratch.prepare("SELECT sql FROM sqlite_master WHERE name = ?").get(VECTOR_TABLE);
+  // The table takes no other width.
+  const width = Number(/\[(\d+)\]/.exec(String(definition?.sql))?.[1]);
   const insert = scratch.prepare(`INSERT INTO ${VECTOR_TABLE} (id, embedding) VALUES (?, ?)`);
-  const embedded = real.prepare(`SELECT id, embedding FROM ${chunks} AND length(embedding) > 2`);
-  for (const { id, embedding } of embedded.iterate()) {
-    const vector = Float32Array.from(decodeVector(embedding));
+  const embedded = real.prepare(`SELECT id, embedding FROM ${chunks} WHERE ${where} AND length(embedding) > 2`);
+  for (const { id, embedding } of embedded.iterate(...values)) {
+    const vector = new Float32Array(decodeVector(embedding));
     if (vector.length === width) insert.run(id, new Uint8Array(vector.buffer));
   }
 }

@@ -6,8 +6,12 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { RunnerError } from "../../runner/scripts/serve.mjs";
 
+const MEMORY_CORE = "dist/extensions/memory-core";
+
 export class Install {
   #resolve;
+  /** @type {{file: string, name: string} | undefined} Where the manager gets its workspace lock. */
+  #lock;
 
   /** @param {string} packageDir */
   constructor(packageDir) {
@@ -31,12 +35,25 @@ export class Install {
       const place = path.resolve(packageDir, file);
       return existsSync(place) ? readFileSync(place, "utf8") : "";
     };
-    const manager = text("dist/extensions/memory-core/manager-runtime.js");
+    const manager = text(`${MEMORY_CORE}/manager-runtime.js`);
+    const [, name, file] = /(\w+) as withMemoryWorkspaceLock\b[^}]*\} from "(\.[^"]+)"/.exec(manager) ?? [];
+    if (file) this.#lock = { file: path.resolve(packageDir, MEMORY_CORE, file), name };
     this.opensIndexReadOnly = manager.includes("openMemoryDatabaseReadOnly");
     this.searchesByKeywordsOnRequest = /opts\??\.lexicalOnly/.test(manager);
     this.forksForEachSearch =
-      !this.opensIndexReadOnly && text("dist/extensions/memory-core/memory-search-knn.child.js") !== "";
+      !this.opensIndexReadOnly && text(`${MEMORY_CORE}/memory-search-knn.child.js`) !== "";
     this.canResetIndex = text("docs/cli/memory.md").includes("openclaw memory reset");
+  }
+
+  /**
+   * OpenClaw's indexer locks the workspace twice for each file, which takes longer than the rest of
+   * its work, unless the lock is held already.
+   * @param {string} workspace Never the user's.
+   * @param {() => Promise<void>} work
+   */
+  async withWorkspaceLocked(workspace, work) {
+    const lock = this.#lock && (await import(pathToFileURL(this.#lock.file).href))[this.#lock.name];
+    await (typeof lock === "function" ? lock(workspace, work) : work());
   }
 
   /**

@@ -23,7 +23,7 @@ export class Mirror {
   /**
    * Makes these the only files.
    * @param {Map<string, NoteFile>} files By their paths from the workspace.
-   * @returns {boolean} Whether anything had to change.
+   * @returns {{written: string[], gone: string[]}} What had to change.
    */
   hold(files) {
     const gone = [...this.#files.keys()].filter((name) => !files.has(name));
@@ -37,7 +37,7 @@ export class Mirror {
       if (modified) utimesSync(file, modified, modified);
     }
     this.#files = files;
-    return gone.length + changed.length > 0;
+    return { written: changed.map(([name]) => name), gone };
   }
 
   /** @param {string} name */

@@ -3,6 +3,7 @@ import path from "node:path";
 
 import { Aside } from "./aside.mjs";
 import { userPath } from "./environment.mjs";
+import { CONVERSATIONS, notesAt } from "./index-copy.mjs";
 import { requireMatchingIndex, requireProvider } from "./manager.mjs";
 import { MemoryIndex } from "./memory-index.mjs";
 import { Mirror } from "./mirror.mjs";
@@ -20,6 +21,7 @@ import { modelOf, recorded, withSettings } from "./settings.mjs";
  * @property {MemoryIndex | null} kept The user's index, if its vectors and conversations carry over.
  * @property {(text: string) => boolean} maySend Whether a text may go to the provider.
  * @property {Map<string, number[]>} queryVectors
+ * @property {import("../../runner/scripts/serve.mjs").Report} report Is told how many files are indexed.
  */
 
 /** Search settings under which the mirror's files are all there is to index. */
@@ -38,6 +40,7 @@ const FILES_ONLY = {
  * each state folder and workspace that it has seen. It then indexes only what differs, too.
  */
 export class ScratchStore {
+  #install;
   #sdk;
   #agentId;
   #realWorkspace;
@@ -54,12 +57,10 @@ export class ScratchStore {
 
   /**
    * From here on, OpenClaw sees the scratch folder as its state folder.
-   * @param {import("./sdk.mjs").Sdk} sdk
-   * @param {string} agentId
-   * @param {string} realWorkspace
-   * @param {string} workDir
+   * @param {import("./sdk-route.mjs").AgentSetup} setup
    */
-  constructor(sdk, agentId, realWorkspace, workDir) {
+  constructor({ install, sdk, agentId, workspace: realWorkspace, workDir }) {
+    this.#install = install;
     this.#sdk = sdk;
     this.#agentId = agentId;
     this.#realWorkspace = realWorkspace;
@@ -81,20 +82,21 @@ export class ScratchStore {
     );
     const built = { settings: JSON.stringify(ofTheIndex), model: modelOf(wanted) };
     const isAnew = built.settings !== this.#built.settings;
-    if (!this.#mirror.hold(files) && !isAnew && kept && this.#searcher) {
-      this.#searcher.manager.settings.query = wanted.query;
+    const changed = isAnew || !kept ? undefined : this.#mirror.hold(files);
+    if (changed && changed.written.length + changed.gone.length === 0 && this.#searcher) {
+      this.#searcher.rankBy(wanted.query);
       return this.#searcher;
     }
     await this.close();
     if (built.model !== this.#built.model || !kept) this.#vectors.clear();
     this.#built = { ...built, settings: "" };
-    const file = await this.#index(cfg, contents, isAnew || !kept);
-    if (kept) await this.#aside.copy(kept, this.#sdk.resolveMemorySearchConfig(cfg, this.#agentId), true);
+    const file = await this.#index(cfg, contents, changed?.written.length);
+    if (kept) await this.#aside.copy(kept, this.#sdk.resolveMemorySearchConfig(cfg, this.#agentId), CONVERSATIONS);
     const manager = await this.#open(cfg, config, "status");
     const sources = kept ? wanted.searchSources : FILES_ONLY.sources;
     searchIn(manager, sources);
     const index = new MemoryIndex(file, sources, plantedIds);
-    this.#searcher = new Searcher(manager, index, { isScratch: true, queryVectors });
+    this.#searcher = new Searcher(manager, index, queryVectors);
     requireMatchingIndex(manager);
     this.#built = built;
     return this.#searcher;
@@ -125,27 +127,58 @@ export class ScratchStore {
   /**
    * @param {Config} cfg
    * @param {Contents} contents
-   * @param {boolean} force
+   * @param {number | undefined} written How many files have changed. Undefined builds the index anew.
    * @returns {Promise<string>} The index file.
    */
-  async #index(cfg, contents, force) {
+  async #index(cfg, contents, written) {
     const manager = await this.#open(cfg, contents.config, "cli");
     try {
       if (manager.workspaceDir !== this.#mirror.workspace) {
         throw new Error("indexing would read the user's notes");
       }
       if (manager.provider) this.#reuseVectors(manager.provider, contents);
-      manager.dirty = true;
-      await manager.sync({ reason: "cli", force }).catch((/** @type {Error} */ error) => {
-        throw /embed|fetch/i.test(error.message) ? providerFailure(error) : error;
-      });
-      requireProvider(manager);
-      const { dbPath, lastSyncError } = manager.status();
-      if (lastSyncError) throw providerFailure(lastSyncError);
-      return dbPath;
+      const copied = written === undefined ? await this.#startFromKept(manager, contents) : 0;
+      this.#mirror.hold(contents.files);
+      reportIndexing(manager, written ?? contents.files.size - copied, contents.report);
+      await this.#sync(manager, written === undefined && copied === 0);
+      return manager.status().dbPath;
     } finally {
       await manager.close();
     }
+  }
+
+  /**
+   * Has OpenClaw build an index of one note, and copies the rows of the others into it.
+   * @param {Manager} manager
+   * @param {Contents} contents
+   * @returns {Promise<number>} How many notes the index now holds.
+   */
+  async #startFromKept(manager, { kept, files }) {
+    const { tokens, overlap } = manager.settings.chunking;
+    const meta = kept?.meta();
+    if (!kept || meta?.chunkTokens !== tokens || meta?.chunkOverlap !== overlap) return 0;
+    const [first, ...others] = [...kept.notes().keys()].filter((name) => files.get(name)?.text.trim());
+    if (others.length === 0) return 0;
+    this.#mirror.hold(new Map([...files].filter(([name]) => name === first)));
+    await this.#sync(manager, true);
+    await this.#aside.copy(kept, manager.settings, notesAt(others));
+    return others.length + 1;
+  }
+
+  /**
+   * @param {Manager} manager
+   * @param {boolean} force
+   */
+  async #sync(manager, force) {
+    manager.dirty = true;
+    await this.#install
+      .withWorkspaceLocked(this.#mirror.workspace, () => manager.sync({ reason: "cli", force }))
+      .catch((/** @type {Error} */ error) => {
+        throw /embed|fetch/i.test(error.message) ? providerFailure(error) : error;
+      });
+    requireProvider(manager);
+    const { lastSyncError } = manager.status();
+    if (lastSyncError) throw providerFailure(lastSyncError);
   }
 
   /**
@@ -189,4 +222,21 @@ function searchIn(manager, sources) {
     const filter = manager.buildSourceFilter.bind(manager);
     manager.buildSourceFilter = (/** @type {string} */ alias) => filter(alias, sources);
   }
+}
+
+/**
+ * OpenClaw's own count includes the files that it skips, and so says nothing of the time left.
+ * @param {Manager} manager
+ * @param {number} total
+ * @param {Contents["report"]} report
+ */
+function reportIndexing(manager, total, report) {
+  const indexFile = manager.indexFile?.bind(manager);
+  if (!indexFile) return;
+  let done = 0;
+  manager.indexFile = async (/** @type {unknown[]} */ ...args) => {
+    await indexFile(...args);
+    done += 1;
+    report(done, Math.max(done, total));
+  };
 }

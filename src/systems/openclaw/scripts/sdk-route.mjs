@@ -21,6 +21,7 @@ import { findMisfits } from "./vectors.mjs";
 
 /** @typedef {import("./config.mjs").Config} Config */
 /** @typedef {import("./sdk.mjs").Sdk} Sdk */
+/** @typedef {import("../../runner/scripts/serve.mjs").SearchRequest} SearchRequest */
 
 /**
  * @param {import("./install.mjs").Install} install
@@ -131,8 +132,10 @@ class SdkRoute {
   #workspace;
   /** @type {ScratchStore | undefined} */
   #scratch;
-  /** @type {Searcher | undefined} */
-  #searcher;
+  /** @type {Searcher | undefined} That of the user's index. */
+  #own;
+  /** @type {Searcher | null | undefined} That of the last fill, or null if it failed. */
+  #filled;
   /** @type {Map<string, number[]>} Of the user's own model. */
   #queryVectors = new Map();
 
@@ -164,7 +167,7 @@ class SdkRoute {
     const { install, settings } = this.#setup;
     const searcher = await this.#currentSearcher();
     const { unembedded } = this.#badVectors(searcher);
-    if (this.#scratch) return { stale: false, unindexed: 0, unembedded };
+    if (this.#filled) return { stale: false, unindexed: 0, unembedded };
 
     const { stale, unindexed } = settings.searchSources.includes("memory")
       ? this.#userIndex.compareWith(await this.#notesOnDisk(settings))
@@ -175,7 +178,7 @@ class SdkRoute {
     return { stale: stale || sessionsStale, unindexed, unembedded };
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").SearchRequest} request */
+  /** @param {SearchRequest} request */
   async search(request) {
     const found = await (await this.#currentSearcher()).search(request);
     return this.#setup.install.forksForEachSearch ? { ...found, untimed: true } : found;
@@ -183,17 +186,27 @@ class SdkRoute {
 
   /** @param {import("../../runner/scripts/serve.mjs").CorpusRequest} request */
   corpus({ cursor }) {
-    if (this.#scratch && !this.#searcher) throw new Error("the last fill failed");
-    return (this.#searcher?.index ?? this.#userIndex).page(cursor);
+    if (this.#filled === null) throw new Error("the last fill failed");
+    return ((this.#filled ?? this.#own)?.index ?? this.#userIndex).page(cursor);
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").FillRequest & Variant} request */
-  async fill({ keep, memories, settings: changes = {}, files: overlay = {}, with_unindexed: withUnindexed }) {
-    const { sdk, agentId, workDir } = this.#setup;
+  /**
+   * @param {import("../../runner/scripts/serve.mjs").FillRequest & Variant} request
+   * @param {import("../../runner/scripts/serve.mjs").Report} report
+   */
+  async fill(request, report) {
+    const { keep, memories, settings: changes = {}, files: overlay = {}, with_unindexed: withUnindexed } = request;
+    const { sdk, agentId } = this.#setup;
     // Learn of a missing or mismatched index before anything is sent to the provider.
-    if (keep && !this.#scratch) await this.#currentSearcher();
+    if (keep && this.#filled === undefined) await this.#currentSearcher();
+    this.#filled = null;
     const config = await this.#usableConfig(changes);
     const settings = sdk.resolveMemorySearchConfig(config, agentId);
+    if (this.#own && (await this.#changesOnlyRanking(request))) {
+      this.#own.rankBy(settings.query);
+      this.#filled = this.#own;
+      return this.#describe(config);
+    }
     const isSameModel = modelOf(settings) === modelOf(this.#setup.settings);
 
     const files = keep ? await this.#readNotes(settings, Boolean(withUnindexed)) : new Map();
@@ -203,24 +216,26 @@ class SdkRoute {
       if (text === null) files.delete(name);
       else files.set(name, { text });
     }
-    const last = this.#searcher;
-    this.#searcher = undefined;
-    if (!this.#scratch) await last?.close();
-    this.#scratch ??= new ScratchStore(sdk, agentId, this.#workspace, workDir);
-    this.#searcher = await this.#scratch.fill({
+    this.#scratch ??= new ScratchStore(this.#setup);
+    this.#filled = await this.#scratch.fill({
       config,
       files,
       plantedIds: new Map(planted.map((note) => [note.path, note.id])),
       kept: keep && isSameModel ? this.#userIndex : null,
       maySend: (text) => !keep || withUnindexed || planted.some((note) => note.text.includes(text.trim())),
       queryVectors: keep && isSameModel ? this.#queryVectors : new Map(),
+      report,
     });
-    this.#avoidForks(this.#searcher.manager);
+    this.#avoidForks(this.#filled.manager);
     return this.#describe(config);
   }
 
   /** What only OpenClaw's adapter asks. */
   extensions = {
+    /** The arms of each query, in turn, and several queries at once. */
+    searches: async (/** @type {{queries: SearchRequest[][]}} */ { queries }) => ({
+      queries: await (await this.#currentSearcher()).searchAll(queries),
+    }),
     /** Which notes OpenClaw would index under these settings, and which it has. */
     survey: async (/** @type {Variant} */ { settings: changes = {} }) => {
       const { install, sdk, config, agentId, settings: current, workDir } = this.#setup;
@@ -264,8 +279,30 @@ class SdkRoute {
   };
 
   async close() {
-    await (this.#scratch ?? this.#searcher)?.close();
+    await this.#scratch?.close();
+    await this.#own?.close();
     this.#userIndex.close();
+  }
+
+  /**
+   * Such a variant needs no index of its own, and shares the legs of today's searches.
+   * @param {import("../../runner/scripts/serve.mjs").FillRequest & Variant} request
+   * @returns {Promise<boolean>}
+   */
+  async #changesOnlyRanking({ keep, memories, settings: changes = {}, files = {} }) {
+    const { sdk, config, agentId, settings } = this.#setup;
+    if (!keep || memories.length + Object.keys(files).length > 0) return false;
+    const wanted = sdk.resolveMemorySearchConfig(withSettings(config, changes), agentId);
+    // Where the index lies follows the state folder, which a scratch store has moved.
+    const ofTheIndex = (/** @type {Config} */ { query, store, ...rest }) => [
+      query.hybrid.enabled,
+      { ...store, databasePath: "" },
+      rest,
+    ];
+    return (
+      isDeepStrictEqual(ofTheIndex(wanted), ofTheIndex(settings)) &&
+      !this.#userIndex.compareWith(await this.#notesOnDisk(settings)).stale
+    );
   }
 
   /** @param {Config} config */
@@ -310,8 +347,9 @@ class SdkRoute {
 
   /** @returns {Promise<Searcher>} */
   async #currentSearcher() {
-    if (this.#searcher) return this.#searcher;
-    if (this.#scratch) throw new Error("the last fill failed");
+    if (this.#filled === null) throw new Error("the last fill failed");
+    const searcher = this.#filled ?? this.#own;
+    if (searcher) return searcher;
 
     const manager = await this.#openUserIndex();
     try {
@@ -321,10 +359,9 @@ class SdkRoute {
       throw error;
     }
     this.#avoidForks(manager);
-    const shared = { isScratch: false, queryVectors: this.#queryVectors };
     const { databasePath } = manager.settings.store;
     const index = new MemoryIndex(databasePath, this.#setup.settings.searchSources);
-    return (this.#searcher = new Searcher(manager, index, shared));
+    return (this.#own = new Searcher(manager, index, this.#queryVectors));
   }
 
   /** @returns {Promise<import("./manager.mjs").Manager>} Connected. */

@@ -7,13 +7,15 @@
 /** @typedef {{cursor?: number | null}} CorpusRequest */
 /** @typedef {{dir: string, keep: boolean, memories: Planted[], options?: unknown}} FillRequest */
 
+/** @typedef {(done: number, total: number) => void} Report */
+
 /**
  * @typedef {object} Target
  * @property {() => object} hello Everything but `protocol` and `capabilities`.
  * @property {(request: SearchRequest) => Promise<Memory[] | Results>} search
  * @property {(request: CorpusRequest) => {memories: Memory[], next: number | null}} [corpus]
  * @property {() => Promise<object>} [check]
- * @property {(request: FillRequest) => Promise<object | void>} [fill]
+ * @property {(request: FillRequest, report: Report) => Promise<object | void>} [fill]
  * @property {Record<string, (request: any) => Promise<object>>} [extensions] Requests that only its adapter sends.
  * @property {() => Promise<void> | void} [close]
  */
@@ -52,7 +54,10 @@ export async function serve(open) {
   for await (const line of readLines(process.stdin)) {
     try {
       const target = await orCrash((opening ??= start()));
-      await send(await orCrash(answer(target, JSON.parse(line))));
+      const request = JSON.parse(line);
+      /** @type {Report} */
+      const report = (done, total) => request.progress && void send({ progress: { done, total } });
+      await send(await orCrash(answer(target, request, report)));
     } catch (error) {
       // For someone who drives the runner by hand: the bench discards stderr.
       console.error(error);
@@ -69,9 +74,10 @@ export async function serve(open) {
 /**
  * @param {Target} target
  * @param {{op: string} & SearchRequest & CorpusRequest & FillRequest} request
+ * @param {Report} report
  * @returns {Promise<object>}
  */
-async function answer(target, request) {
+async function answer(target, request, report) {
   if (request.op === "hello") {
     const capabilities = [...CAPABILITIES.filter((name) => target[name]), ...Object.keys(target.extensions ?? {})];
     return { protocol: PROTOCOL, capabilities, ...target.hello() };
@@ -82,7 +88,7 @@ async function answer(target, request) {
   }
   if (request.op === "corpus" && target.corpus) return target.corpus(request);
   if (request.op === "check" && target.check) return target.check();
-  if (request.op === "fill" && target.fill) return (await target.fill(request)) ?? {};
+  if (request.op === "fill" && target.fill) return (await target.fill(request, report)) ?? {};
   if (target.extensions?.[request.op]) return target.extensions[request.op](request);
   throw new Error("unknown operation");
 }

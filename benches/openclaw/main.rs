@@ -1,0 +1,108 @@
+//! Times the release binary on the real OpenClaw, beside the floor:
+//! `cargo bench --bench openclaw [-- CHUNKS...]`. Needs Linux, and `openclaw` on the PATH.
+
+mod store;
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+const FLOOR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/openclaw/floor.mjs");
+const BINARY: &str = env!("CARGO_BIN_EXE_openclaw-bench");
+const SIZES: [usize; 3] = [100, 1_000, 10_000];
+const QUESTIONS: usize = 100;
+
+struct Timed {
+    seconds: f64,
+    /// From the moment that a scratch store was begun.
+    in_scratch_store: f64,
+    /// The peak of the process itself, without its children.
+    megabytes: f64,
+}
+
+fn peak_megabytes(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes = status.split("VmHWM:").nth(1)?.split_whitespace().next()?;
+    Some(kibibytes.parse::<f64>().ok()? * 1024.0 / 1e6)
+}
+
+fn has_scratch_store(home: &Path) -> bool {
+    let mut folders = home.join("bench").read_dir().into_iter().flatten().flatten();
+    folders.any(|folder| folder.path().join("work/state").exists())
+}
+
+fn time(home: &Path, program: &str, line: &str) -> Result<Timed> {
+    let mut command = Command::new(program);
+    command.args(shell_words::split(line)?).current_dir(home).stdout(Stdio::null()).env_clear();
+    command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", home);
+    command.env("OPENCLAW_BENCH_HOME", home.join("bench")).env("OPENCLAW_NO_AUTO_UPDATE", "1");
+    command.stderr(std::fs::File::create(home.join("errors"))?);
+    let (started, mut scratch_since, mut megabytes) = (Instant::now(), None, 0.0);
+    let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
+    while child.try_wait()?.is_none() {
+        megabytes = peak_megabytes(child.id()).unwrap_or(megabytes);
+        scratch_since = scratch_since.or_else(|| has_scratch_store(home).then(Instant::now));
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    ensure!(child.wait()?.success(), "{line}: {}", std::fs::read_to_string(home.join("errors"))?);
+    let seconds = |since: Instant| since.elapsed().as_secs_f64();
+    let in_scratch_store = scratch_since.map_or(0.0, seconds);
+    Ok(Timed { seconds: seconds(started), in_scratch_store, megabytes })
+}
+
+/// Gives the number of chunks.
+fn build(home: &Path, size: usize, provider: &str) -> Result<i64> {
+    let state = home.join(".openclaw");
+    let questions = store::notes(&state.join("workspace/memory"), size, QUESTIONS)?;
+    std::fs::write(home.join("questions.json"), questions.to_string())?;
+    let remote = json!({"baseUrl": provider, "apiKey": "none"});
+    let config = json!({
+        "update": {"checkOnStart": false}, "models": {"catalogRefresh": {"enabled": false}},
+        "memory": {"search": {"provider": "openai-compatible", "model": "words", "remote": remote}},
+    });
+    std::fs::write(state.join("openclaw.json"), config.to_string())?;
+    std::fs::create_dir_all(home.join("more/memory"))?;
+    std::fs::write(home.join("more/memory/more.md"), "- The boiler is serviced in May.\n")?;
+    time(home, "openclaw", "memory index")?;
+    let index = rusqlite::Connection::open(state.join("agents/main/agent/openclaw-agent.sqlite"))?;
+    Ok(index.query_row("SELECT count(*) FROM memory_index_chunks", [], |row| row.get(0))?)
+}
+
+fn main() -> Result<()> {
+    let chosen: Vec<usize> =
+        std::env::args().filter_map(|argument| argument.parse().ok()).collect();
+    let launcher = which::which("openclaw").context("`openclaw` is not on the PATH")?;
+    let manifest = launcher.canonicalize()?.with_file_name("package.json");
+    let floor = shell_words::join([FLOOR, &manifest.to_string_lossy(), "questions.json"]);
+    let provider = store::provider()?;
+    for &size in if chosen.is_empty() { &SIZES[..] } else { &chosen } {
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+        let home = folder.path();
+        let chunks = build(home, size, &provider)?;
+        let floor = time(home, "node", &floor)?;
+        println!(
+            "{chunks} chunks; the floor takes {:.1} s and {:.0} MB",
+            floor.seconds, floor.megabytes
+        );
+        for line in [
+            "check --testset questions.json".to_owned(),
+            "rate --ablation --testset questions.json".to_owned(),
+            format!("try --queries {QUESTIONS} --set query.maxResults=12"),
+            format!("try --queries {QUESTIONS} --with more"),
+        ] {
+            let Timed { seconds, in_scratch_store, megabytes } = time(home, BINARY, &line)?;
+            print!(
+                "  {line:45} {seconds:5.1} s {megabytes:4.0} MB  {:.2} floors",
+                seconds / floor.seconds
+            );
+            match line.starts_with("try") {
+                true => println!(", the variant {:.2}", in_scratch_store / floor.seconds),
+                false => println!(),
+            }
+        }
+    }
+    Ok(())
+}
