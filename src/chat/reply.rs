@@ -41,19 +41,27 @@ impl Useless {
     }
 }
 
+/// A small model can repeat itself without end.
+fn is_looping(text: &str) -> bool {
+    let end = &text[text.floor_char_boundary(text.len().saturating_sub(40))..];
+    !end.is_empty() && text.matches(end).count() >= 5
+}
+
 pub(super) fn read(reply: &Value, has_temperature: bool) -> Result<Said, Useless> {
     let (choice, usage) = (&reply["choices"][0], &reply["usage"]);
-    match choice["finish_reason"].as_str() {
-        None | Some("stop" | "eos" | "end_turn") => {}
-        Some("length") => return Err(Useless::CutShort),
-        Some(_) => return Err(Useless::Malformed),
-    }
     let text = match &choice["message"]["content"] {
         Value::String(text) => text.clone(),
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
         _ => String::new(),
     };
     let text = text.rsplit("</think>").next().unwrap_or_default().trim();
+    match choice["finish_reason"].as_str() {
+        None | Some("stop" | "eos" | "end_turn") => {}
+        // More room would only bring more of the same, so this is all that the model has to say.
+        Some("length") if is_looping(text) && !text.starts_with("<think>") => {}
+        Some("length") => return Err(Useless::CutShort),
+        Some(_) => return Err(Useless::Malformed),
+    }
     let is_refusal = choice["message"]["refusal"].as_str().is_some_and(|why| !why.is_empty());
     if is_refusal || text.is_empty() || text.starts_with("<think>") {
         return Err(Useless::Malformed);
@@ -145,6 +153,9 @@ mod tests {
         };
         assert_eq!(text("<think>2?</think> 4".into(), "stop"), Ok("4".to_owned()));
         assert_eq!(text("4".into(), "length"), Err(Useless::CutShort));
+        let endless = "It is the blue one.".repeat(40);
+        assert_eq!(text(endless.as_str().into(), "length"), Ok(endless.clone()));
+        assert_eq!(text(format!("<think>{endless}").into(), "length"), Err(Useless::CutShort));
         for (content, finish) in
             [(json!("4"), "content_filter"), (json!("<think>4"), "stop"), (Value::Null, "stop")]
         {
