@@ -17,8 +17,6 @@ const QUESTIONS: usize = 100;
 
 struct Timed {
     seconds: f64,
-    /// From the moment that a scratch store was begun.
-    in_scratch_store: f64,
     /// The peak of the process itself, without its children.
     megabytes: f64,
 }
@@ -29,28 +27,21 @@ fn peak_megabytes(process: u32) -> Option<f64> {
     Some(kibibytes.parse::<f64>().ok()? * 1024.0 / 1e6)
 }
 
-fn has_scratch_store(home: &Path) -> bool {
-    let mut folders = home.join("bench").read_dir().into_iter().flatten().flatten();
-    folders.any(|folder| folder.path().join("work/state").exists())
-}
-
 fn time(home: &Path, program: &str, line: &str) -> Result<Timed> {
     let mut command = Command::new(program);
     command.args(shell_words::split(line)?).current_dir(home).stdout(Stdio::null()).env_clear();
     command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", home);
     command.env("OPENCLAW_BENCH_HOME", home.join("bench")).env("OPENCLAW_NO_AUTO_UPDATE", "1");
     command.stderr(std::fs::File::create(home.join("errors"))?);
-    let (started, mut scratch_since, mut megabytes) = (Instant::now(), None, 0.0);
+    let (started, mut megabytes) = (Instant::now(), 0.0);
     let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
     while child.try_wait()?.is_none() {
         megabytes = peak_megabytes(child.id()).unwrap_or(megabytes);
-        scratch_since = scratch_since.or_else(|| has_scratch_store(home).then(Instant::now));
+
         std::thread::sleep(Duration::from_millis(50));
     }
     ensure!(child.wait()?.success(), "{line}: {}", std::fs::read_to_string(home.join("errors"))?);
-    let seconds = |since: Instant| since.elapsed().as_secs_f64();
-    let in_scratch_store = scratch_since.map_or(0.0, seconds);
-    Ok(Timed { seconds: seconds(started), in_scratch_store, megabytes })
+    Ok(Timed { seconds: started.elapsed().as_secs_f64(), megabytes })
 }
 
 /// Gives the number of chunks.
@@ -93,15 +84,9 @@ fn main() -> Result<()> {
             format!("try --queries {QUESTIONS} --set query.maxResults=12"),
             format!("try --queries {QUESTIONS} --with more"),
         ] {
-            let Timed { seconds, in_scratch_store, megabytes } = time(home, BINARY, &line)?;
-            print!(
-                "  {line:45} {seconds:5.1} s {megabytes:4.0} MB  {:.2} floors",
-                seconds / floor.seconds
-            );
-            match line.starts_with("try") {
-                true => println!(", the variant {:.2}", in_scratch_store / floor.seconds),
-                false => println!(),
-            }
+            let Timed { seconds, megabytes } = time(home, BINARY, &line)?;
+            let floors = seconds / floor.seconds;
+            println!("  {line:45} {seconds:5.1} s {megabytes:4.0} MB  {floors:.2} floors");
         }
     }
     Ok(())
