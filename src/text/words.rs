@@ -35,6 +35,17 @@ fn stands_alone(c: char) -> bool {
 /// Visits each run of letters, digits and their accents, lower-cased and composed, with the byte
 /// offset at which it starts.
 pub fn each(text: &str, mut visit: impl FnMut(usize, &str)) {
+    // Most text is plain, and its words need not be built letter by letter.
+    if text.is_ascii() {
+        let (lower, mut start) = (text.to_ascii_lowercase(), 0);
+        for run in lower.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()) {
+            if !run.is_empty() {
+                visit(start, &lower[start..start + run.len()]);
+            }
+            start += run.len() + 1;
+        }
+        return;
+    }
     let mut word = String::new();
     let mut start = 0;
     let mut visit = |start: usize, word: &str| match word.is_ascii() || is_nfc(word) {
