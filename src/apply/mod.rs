@@ -11,7 +11,7 @@ use crate::resources::Resources;
 use crate::storage::files;
 use crate::storage::home::Home;
 use crate::systems::{
-    Adjustable, Amendment, Changes, Outlay, StoreLocation, Target, Variant, WorkspaceFile,
+    Amendment, Changes, Outlay, StoreLocation, Target, Variant, WorkspaceFile, adjustable,
 };
 use crate::text::format;
 use crate::ui::consent::Consent;
@@ -44,10 +44,6 @@ pub fn recommendation(home: &Home, place: &StoreLocation) -> PrivateFile<Variant
 /// Whether any store has a change that could no longer be undone without our state.
 pub fn is_any_applied(home: &Home) -> bool {
     !private_file::all(home, JOURNAL).is_empty()
-}
-
-fn adjustable(target: &mut dyn Target) -> Result<&mut dyn Adjustable> {
-    target.adjustable().ok_or_else(|| exit::usage(crate::systems::NOTHING_TO_VARY))
 }
 
 /// The files of a variant, sorted by what is to be done with them.

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use clap::{Args, value_parser};
 use serde_json::Value;
 
-use crate::exit;
 use crate::history::private_file::PrivateFile;
 use crate::measure::check::{Checker, Prepared, Sending};
 use crate::privacy::QueryText;
@@ -124,7 +123,7 @@ impl VariantFlags {
         if self.set.is_empty() && self.with.is_none() && self.change.is_empty() {
             return Ok(None);
         }
-        let system = target.adjustable().ok_or_else(|| exit::usage(systems::NOTHING_TO_VARY))?;
+        let system = systems::adjustable(target)?;
         let settings =
             self.set.into_iter().map(|(key, value)| Ok((system.setting_key(&key)?, value)));
         let with = self.with.map(|folder| {

@@ -7,7 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Changes;
+use super::{Changes, Target};
+use crate::exit;
 use crate::privacy::{MemoryText, Redacted};
 use crate::record::check::Cause;
 use crate::testset::Planted;
@@ -16,6 +17,11 @@ use crate::ui::consent::{Consent, Proposal};
 
 pub const NOTHING_TO_VARY: &str = "there is nothing to vary here: this system has no setting or \
     layout that can be tried on a copy";
+
+/// For a command that cannot go on without something to vary.
+pub fn adjustable(target: &mut dyn Target) -> Result<&mut dyn Adjustable> {
+    target.adjustable().ok_or_else(|| exit::usage(NOTHING_TO_VARY))
+}
 
 /// Any mix of settings, files of the owner's, and rearrangements of the notes.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

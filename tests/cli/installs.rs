@@ -65,7 +65,11 @@ fn with_an_older_node_first_on_the_path_we_move_on_as_openclaw_does() {
     let older = project(".ci/tools/old-node/bin");
     assert!(older.join("node").exists(), "run .ci/install");
     sandbox.set("PATH", format!("{}:{}", older.display(), sandbox.env["PATH"]));
-    sandbox.run(RATE).exits(3).says("the memory index has never been built");
+    sandbox
+        .run(RATE)
+        .exits(3)
+        .says("the memory index has never been built")
+        .never_says("failed on `hello`");
     assert_eq!(read_json(sandbox.path("state/install.json"))["node"], json!(on_path("node")));
 }
 

@@ -97,9 +97,10 @@ impl Library {
 
     /// Finds the column that holds a test set's answers, if it goes by another name than ours.
     pub fn adopt_answers(&self, testset: &mut TestSet) -> Result<()> {
-        let benchmark = self.benchmark_files(&Echoes::of(&testset::texts(&testset.queries)));
-        let all = self.chunks.iter().flatten().chain(self.note_texts());
+        let echoes = Echoes::of(&testset::texts(&testset.queries));
         answer_column::adopt(testset, |visit| {
+            let benchmark = self.benchmark_files(&echoes);
+            let all = self.chunks.iter().flatten().chain(self.note_texts());
             all.filter(|memory| !benchmark.contains(memory.note_name())).for_each(visit);
             Ok(self.is_listed)
         })

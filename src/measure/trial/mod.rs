@@ -9,14 +9,13 @@ use serde::Serialize;
 
 use super::answers;
 use super::check::{Checker, Exam, Prepared, result_count};
-use crate::exit;
 use crate::reader::Reader;
 use crate::record::Caveat;
 use crate::record::answers::{AnswersSummary, PairedAnswers, pair};
 use crate::record::check::Source;
 use crate::record::check_pairing::Shift;
 use crate::record::check_summary::{Found, count_causes};
-use crate::systems::{Adjustable, NOTHING_TO_VARY, Target, Variant};
+use crate::systems::{Adjustable, NOTHING_TO_VARY, Target, Variant, adjustable};
 use bench::{Bench, dated_probes};
 use candidates::{Candidate, clear, suggested};
 use choice::{choose, correct};
@@ -82,10 +81,6 @@ pub struct OwnWords {
     pub baseline: Found,
     pub variant: String,
     pub found: Found,
-}
-
-fn adjustable(target: &mut dyn Target) -> Result<&mut dyn Adjustable> {
-    target.adjustable().ok_or_else(|| exit::usage(NOTHING_TO_VARY))
 }
 
 /// Short pieces leave room for more results, at no greater cost than today's.

@@ -51,7 +51,7 @@ impl Sandbox {
             .map_or(project("target/models"), PathBuf::from);
         sandbox.set("OPENCLAW_BENCH_MODELS", models.display());
         sandbox.set("OPENCLAW_BENCH_HOME", sandbox.path("state").display());
-        // Most of what OpenClaw takes to start is compiling its code.
+        // OpenClaw starts sooner when its compiled code is shared between tests.
         sandbox.set("NODE_COMPILE_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/node"));
         sandbox.set("HOME", sandbox.path("home").display());
         fs::create_dir(sandbox.path("home")).unwrap();
