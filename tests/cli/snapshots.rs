@@ -26,6 +26,7 @@ fn steady(text: &str) -> String {
     let masks = [
         (r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\dZ)?)?", "<time>"),
         (r"\b[0-9a-f]{8}(-[0-9a-f]{3})?\b", "<id>"),
+        (r#""id": "[0-9a-f]{16,}""#, r#""id": "<store>""#),
         (r#""(os|arch|python|node)": "[^"]*",\s*"#, ""),
     ];
     let text = masks.iter().fold(text.to_owned(), |text, (pattern, mask)| {
@@ -56,6 +57,44 @@ fn screens_json_and_pages_are_as_pinned() {
     let pages = ["rate.html", "compare.html", "aggregate.html"];
     outputs.extend(pages.map(|name| (name.to_owned(), steady(&sandbox.read(name)))));
 
+    assert_pinned(outputs);
+}
+
+#[test]
+fn the_owners_commands_are_as_pinned() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write("state/key", [7; 32]);
+    sandbox.set("COLUMNS", 80);
+    sandbox.daily_notes();
+    let runner = format!(
+        "--runner \"python3 '{}' {}\"",
+        project("docs/examples/runner.py").display(),
+        crate::support::notes::WORKSPACE
+    );
+    sandbox.write(
+        "few.csv",
+        "query,expect\nWhat does Kofi collect?,thimbles\nWho bakes?,Orla\nWhich tune?,cello\n",
+    );
+    let commands = [
+        ("check", "check --testset few.csv --html check.html"),
+        ("explain-miss", "explain Q3"),
+        ("questions-import", "questions import few.csv"),
+        ("questions", "questions list"),
+        ("try-nothing", "try --testset few.csv"),
+    ];
+    let mut outputs = Vec::new();
+    for (name, line) in commands {
+        let screen = sandbox.run(&format!("{line} {runner}")).succeeds().stdout;
+        let json = sandbox.run(&format!("--json {line} {runner}")).succeeds().stdout;
+        let json = steady(&json).split_whitespace().collect::<Vec<_>>().join(" ");
+        outputs.push((format!("{name}.txt"), steady(&screen)));
+        outputs.push((format!("{name}.json"), json.replace("} }, ", "} },\n") + "\n"));
+    }
+    outputs.push(("check.html".to_owned(), steady(&sandbox.read("check.html"))));
+    assert_pinned(outputs);
+}
+
+fn assert_pinned(mut outputs: Vec<(String, String)>) {
     outputs.retain(|(name, output)| {
         let path = project("tests/snapshots").join(name);
         if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
