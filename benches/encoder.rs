@@ -3,13 +3,13 @@
 // The crate has no library, so that it has no public items; the encoder's sources are compiled in
 // here instead.
 #[allow(dead_code)]
-#[path = "../src/encoders/bert.rs"]
+#[path = "../src/models/encoders/bert.rs"]
 mod bert;
 #[allow(unused_imports)]
-#[path = "../src/encoders/kernels.rs"]
+#[path = "../src/models/encoders/kernels.rs"]
 mod kernels;
 #[allow(dead_code)]
-#[path = "../src/encoders/tokenizer.rs"]
+#[path = "../src/models/encoders/tokenizer.rs"]
 mod tokenizer;
 
 use std::io::Write;

@@ -1,42 +1,39 @@
-//! Measures how good an AI agent's memory is. The modules are listed by floor, and import only from their own floor
-//! and those below it; docs/architecture.md says what each does.
+//! Measures how good an AI agent's memory is. A module imports only those listed above it;
+//! docs/architecture.md says what each does.
 
-// Floor 0: no network, terminal or clock.
+// Pure: no network, terminal or clock.
 mod exit;
 mod input;
 mod metrics;
 mod privacy;
 mod record;
 mod stats;
-mod testset;
 mod text;
 
-// Floor 1: the models and the outside world.
-mod chat;
-mod encoders;
+// The outside world.
 mod http;
+mod models;
 mod resources;
 mod storage;
 mod ui;
+mod view;
 
-// Floor 2: adapters, which do not import one another.
-mod history;
-mod judge;
-mod reader;
+// What is asked, and of whom.
+mod host;
+mod openclaw;
+mod questions;
+mod runner;
+mod store;
 mod systems;
 
-// Floor 3: the work.
-mod findings;
-mod measure;
+// The features, each with its record, its arithmetic and its view.
+mod answers;
+mod check;
+mod history;
+mod rate;
+mod remedy;
 mod report;
 
-// Floor 4: showing, publishing and acting.
-mod apply;
-mod plugin;
-mod render;
-mod submit;
-
-// Floor 5: the command line.
 mod cli;
 
 use std::process::ExitCode;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::encoders::{Models, Source};
+use crate::models::encoders::{Models, Source};
 use crate::storage::cache::Cache;
-use crate::storage::home::{self, Home};
-use crate::storage::scratch;
+use crate::storage::home::Home;
+use crate::storage::{home, scratch};
 use crate::ui::Progress;
 
 pub struct Resources {

@@ -5,8 +5,8 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::{Global, show};
-use crate::render;
-use crate::report::aggregate;
+use crate::rate::view::pages;
+use crate::report::{aggregate, view};
 
 /// Sum up a folder of reports from many sites
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub struct Aggregate {
 impl Aggregate {
     pub fn run(self, global: &Global) -> Result<()> {
         let result = aggregate::of_folder(&self.dir, Timestamp::now())?;
-        global.print(&result, |width| render::terminal::aggregate(&result, width))?;
-        show::write_page(self.html.as_deref(), || render::html::aggregate(&result))
+        global.print(&result, |width| view::aggregate(&result, width))?;
+        show::write_page(self.html.as_deref(), || pages::aggregate(&result))
     }
 }

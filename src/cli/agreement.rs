@@ -5,9 +5,9 @@ use clap::Args;
 
 use super::Global;
 use super::flags::{DEFAULT_SEED, JudgeFlags};
-use crate::measure::agreement;
-use crate::render;
-use crate::testset::{Style, pairs};
+use crate::questions::{Style, pairs};
+use crate::rate::agreement;
+use crate::rate::view::judges;
 
 /// Measure a judge against labelled pairs
 #[derive(Args)]
@@ -37,6 +37,6 @@ impl Agreement {
             .style
             .map(|style| if style == "specific" { Style::Specific } else { Style::Topical });
         let result = agreement::measure(&pairs, &mut *judge, style, self.relevant_from, self.seed)?;
-        global.print(&result, |width| render::terminal::agreement(&result, width))
+        global.print(&result, |width| judges::agreement(&result, width))
     }
 }

@@ -1,11 +1,12 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::Global;
 use super::flags::TargetFlags;
-use super::store::{self, VariantFlags};
-use crate::ui::consent::{self, Terminal};
-use crate::{apply, render};
+use super::store::VariantFlags;
+use super::{Global, store};
+use crate::remedy::{apply, view};
+use crate::ui::consent;
+use crate::ui::consent::Terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,6 +53,6 @@ impl Apply {
         };
         let next =
             target.adjustable().map(|system| system.command("check --accept")).unwrap_or_default();
-        global.print(&applied, |width| render::terminal::applied(&applied, self.undo, &next, width))
+        global.print(&applied, |width| view::applied(&applied, self.undo, &next, width))
     }
 }

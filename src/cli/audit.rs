@@ -4,10 +4,10 @@ use clap::Args;
 use super::Global;
 use super::flags::TargetFlags;
 use crate::history::History;
-use crate::measure::audit;
+use crate::rate::{audit, view};
 use crate::text::format;
 use crate::ui::consent::Terminal;
-use crate::{exit, render, systems, ui};
+use crate::{exit, systems, ui};
 
 /// Rate a sample of a run's results yourself, and see how far the judge agrees
 #[derive(Args)]
@@ -78,7 +78,7 @@ impl Audit {
                 if ratings.len() >= sample {
                     break;
                 }
-                terminal.show(&render::terminal::audit_question(
+                terminal.show(&view::audit::audit_question(
                     ratings.len() + 1,
                     sample,
                     &item.query.text,
@@ -104,7 +104,7 @@ impl Audit {
             terminal.show("\n")?;
         }
         let result = audit::summarise(&run, &ratings, sample.max(ratings.len()));
-        global.print(&result, |width| render::terminal::audit(&result, width))
+        global.print(&result, |width| view::audit::audit(&result, width))
     }
 }
 

@@ -5,12 +5,11 @@ use clap::Args;
 
 use super::flags::TargetFlags;
 use super::model_flags::ReaderFlags;
-use super::store::{self, QuestionFlags};
-use super::{Global, show};
+use super::store::QuestionFlags;
+use super::{Global, show, store};
+use crate::check::{page, pairing as check_pairing, screen};
 use crate::history::History;
-use crate::measure::answers;
-use crate::record::check_pairing;
-use crate::{exit, findings, render, ui};
+use crate::{answers, exit, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,7 +60,8 @@ impl Check {
         let prepared = self.questions.prepare(testset, &checker, &mut *target)?;
         let caveat = reader.as_ref().map(|_| prepared.caveat_on_reading()).transpose()?.flatten();
         let mut checked = checker.check(&mut *target, prepared, true)?;
-        checked.record.findings = findings::check::find(&checked, |code| target.remedy(code));
+        checked.record.findings =
+            crate::check::findings::find(&checked, |code| target.remedy(code));
         checked.record.is_accepted = self.accept;
         drop(target);
         if let Some(reader) = &reader {
@@ -73,20 +73,21 @@ impl Check {
 
         let (check, mut summary) = (&checked.record, checked.summary());
         let baseline = history.baseline(check)?;
-        let comparable =
-            baseline.as_ref().filter(|baseline| check_pairing::obstacle(baseline, check).is_none());
+        let comparable = baseline
+            .as_ref()
+            .filter(|baseline| check_pairing::why_incomparable(baseline, check).is_none());
         summary.since = comparable.map(|baseline| check_pairing::compare(baseline, check));
         // A result that cannot be recorded is still shown.
         let recorded = history.record_check(check);
         store::remember_testset(self.questions.testset.as_deref(), &resources, &place);
         let is_watching = self.quiet && !self.accept;
         let broken = if is_watching {
-            findings::watch::broken(baseline.as_ref(), check, checked.prepared.facts.as_ref())
+            crate::check::watch::broken(baseline.as_ref(), check, checked.prepared.facts.as_ref())
         } else {
             Vec::new()
         };
         if !self.quiet || global.json && !broken.is_empty() {
-            global.print(&summary, |width| render::terminal::check(check, &summary, width))?;
+            global.print(&summary, |width| screen::check(check, &summary, width))?;
         } else {
             ui::print(
                 &broken
@@ -97,7 +98,7 @@ impl Check {
         }
         recorded?;
         show::write_private_page(self.html.as_deref(), &resources, || {
-            render::html::check(check, &summary)
+            page::check(check, &summary)
         })?;
 
         let share = summary.found.share.mean;

@@ -6,10 +6,10 @@ use clap::{Args, value_parser};
 use super::Global;
 use super::flags::TargetFlags;
 use crate::history::History;
-use crate::report::collect::{self, Request};
+use crate::report::collect::Request;
+use crate::report::{collect, view};
 use crate::storage::files;
-use crate::systems::host;
-use crate::{render, systems, ui};
+use crate::{host, systems, ui};
 
 /// Write an anonymous report of the store and its runs. Nothing is uploaded
 #[derive(Args)]
@@ -55,7 +55,7 @@ impl Collect {
         };
         let report = collect::collect(&mut *store, &history, &resources, &request)?;
 
-        let description = render::terminal::collected(&report, ui::width());
+        let description = view::collected(&report, ui::width());
         match self
             .output
             .as_ref()

@@ -6,12 +6,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Global, show};
+use crate::check::{page, pairing as check_pairing, screen};
 use crate::history::History;
-use crate::record::check_pairing;
-use crate::record::compare;
+use crate::history::listing::Record;
+use crate::rate::compare;
+use crate::rate::view::{pages, runs};
 use crate::record::difference::Verdict;
-use crate::record::listing::Record;
-use crate::{exit, render, ui};
+use crate::{exit, ui};
 
 /// Compare two runs query by query: did the change help?
 #[derive(Args)]
@@ -43,16 +44,16 @@ impl Compare {
         let history = History::open(&*global.resources()?)?;
         let (before, after) = (history.find_any(&self.before)?, history.find_any(&self.after)?);
         let page = self.html.as_deref();
-        let regression = match (&before, &after, before.obstacle(&after)) {
+        let regression = match (&before, &after, before.why_incomparable(&after)) {
             (Record::Run(before), Record::Run(after), None) => {
                 let result = compare::compare(before, after)?;
                 let regression = result.difference.verdict == Verdict::Worse;
                 global.print(
                     &Compared { comparable: true, regression, result: &result },
-                    |width| render::terminal::comparison(&result, width),
+                    |width| runs::comparison(&result, width),
                 )?;
                 show::write_page(page, || {
-                    render::html::comparison(&result, after, &show::trend(&history, after)?)
+                    pages::comparison(&result, after, &show::trend(&history, after)?)
                 })?;
                 regression
             }
@@ -61,9 +62,9 @@ impl Compare {
                 let regression = result.verdict == Verdict::Worse;
                 global.print(
                     &Compared { comparable: true, regression, result: &result },
-                    |width| render::terminal::check_comparison(&result, width),
+                    |width| screen::check_comparison(&result, width),
                 )?;
-                show::write_page(page, || render::html::check_comparison(&result))?;
+                show::write_page(page, || page::check_comparison(&result))?;
                 regression
             }
             (.., why) => {

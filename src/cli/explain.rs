@@ -4,19 +4,21 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
-use super::flags::{self, JudgeFlags, MeasureFlags, TargetFlags};
+use super::flags::{JudgeFlags, MeasureFlags, TargetFlags};
 use super::questions::AnswerFlags;
-use super::{Global, store};
+use super::{Global, flags, store};
+use crate::check::record::Source;
+use crate::check::{CheckInput, StoreContents, screen};
 use crate::history::History;
-use crate::history::questions::{self, SavedQuestions};
-use crate::measure::check::{Library, Prepared};
-use crate::measure::explain::{self, Explanation, WhyNot};
-use crate::measure::rate::Bench;
+use crate::history::listing::Record;
 use crate::privacy::QueryText;
-use crate::record::check::Source;
-use crate::record::listing::Record;
-use crate::testset::{Query, TestSet, facts};
-use crate::{exit, findings, render, ui};
+use crate::questions::saved::SavedQuestions;
+use crate::questions::{Query, TestSet, facts, saved as questions};
+use crate::rate::explain;
+use crate::rate::explain::{Explanation, WhyNot};
+use crate::rate::rater::Rater;
+use crate::rate::view::judges;
+use crate::{exit, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,7 +56,7 @@ struct Both {
 fn look_up(
     text: &str,
     given: Option<TestSet>,
-    bench: &mut Bench,
+    bench: &mut Rater,
 ) -> Result<Option<(Query, Vec<Query>)>> {
     let (resources, place) = (bench.resources.clone(), bench.place.clone());
     let is_generated = |prefix: &str| {
@@ -73,7 +75,7 @@ fn look_up(
         TestSet::standard().queries,
     ]);
     if is_generated(facts::ID_PREFIX) {
-        let library = Library::read(&mut *bench.target)?;
+        let library = StoreContents::read(&mut *bench.target)?;
         let all = library.facts(&resources.home.key()?);
         sets.push(all.questions(&Vec::from_iter(all.all.iter().find(|fact| fact.id == text))));
     }
@@ -132,8 +134,7 @@ impl Explain {
         if query.expect.is_empty() && query.stale.is_empty() {
             ui::status(format!("Searching {}: {}", bench.place.system, bench.place.location));
             let explanation = explain::explain(&mut bench, query, &mut *judge)?;
-            return global
-                .print(&explanation, |width| render::terminal::explanation(&explanation, width));
+            return global.print(&explanation, |width| judges::explanation(&explanation, width));
         }
 
         let target = &mut *bench.target;
@@ -142,10 +143,10 @@ impl Explain {
         others.insert(0, query.clone());
         let source =
             if query.id.starts_with(facts::ID_PREFIX) { Source::OwnWords } else { Source::Testset };
-        let mut prepared = Prepared::of(source, others, Library::read(target)?)?;
+        let mut prepared = CheckInput::of(source, others, StoreContents::read(target)?)?;
         prepared.exam.questions.truncate(1);
         let checked = store::checker(&resources, &bench.place).check(target, prepared, false)?;
-        let found = findings::check::find(&checked, |code| target.remedy(code));
+        let found = crate::check::findings::find(&checked, |code| target.remedy(code));
         let remedy = found
             .into_iter()
             .find(|finding| !finding.queries.is_empty())
@@ -158,6 +159,6 @@ impl Explain {
                 .transpose()?,
             why,
         };
-        global.print(&both, |width| render::terminal::miss(&both.why, width))
+        global.print(&both, |width| screen::miss(&both.why, width))
     }
 }

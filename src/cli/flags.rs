@@ -8,14 +8,16 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use crate::input::{self, guard};
-use crate::judge::{self, Judge};
-use crate::measure::rate::Bench;
+use crate::input::guard;
+use crate::questions::TestSet;
+use crate::rate::judge;
+use crate::rate::judge::Judge;
+use crate::rate::rater::Rater;
 use crate::resources::Resources;
-use crate::storage::home::{self, Home};
-use crate::systems::host;
-use crate::testset::TestSet;
-use crate::{exit, systems};
+use crate::storage::home;
+use crate::storage::home::Home;
+use crate::store::Options;
+use crate::{exit, host, input, systems};
 
 #[derive(Args)]
 #[command(next_help_heading = "Which store (by default, the first found in the usual places)")]
@@ -73,10 +75,10 @@ impl FromArgMatches for SystemFlags {
 }
 
 impl TargetFlags {
-    pub fn options(self, testset: Option<&TestSet>) -> systems::Options {
+    pub fn options(self, testset: Option<&TestSet>) -> Options {
         let Self { target: system, db, demo, own: SystemFlags(flags) } = self;
         let defaults = testset.map(|testset| testset.header.clone()).unwrap_or_default();
-        systems::Options { system, db, demo, flags, defaults, scratch_only: false }
+        Options { system, db, demo, flags, defaults, scratch_only: false }
     }
 }
 
@@ -102,11 +104,7 @@ pub struct JudgeFlags {
 }
 
 impl JudgeFlags {
-    pub fn create(
-        self,
-        target: &systems::Options,
-        resources: &Rc<Resources>,
-    ) -> Result<Box<dyn Judge>> {
+    pub fn create(self, target: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
         let Self {
             judge: name,
             judge_url: url,
@@ -114,7 +112,7 @@ impl JudgeFlags {
             api_key,
             yes_send_to_openai: yes_send,
         } = self;
-        let agent_model = &|| systems::agent_model(target, resources);
+        let agent_model = &|| crate::openclaw::agent_model::agent_model(target, resources);
         judge::create(
             &judge::Options { name, url, model, api_key, yes_send, agent_model },
             resources,
@@ -138,13 +136,13 @@ pub const DEFAULT_SEED: u64 = 1;
 impl MeasureFlags {
     pub fn bench(
         &self,
-        options: &systems::Options,
+        options: &Options,
         ablation: bool,
         resources: &Rc<Resources>,
-    ) -> Result<Bench> {
+    ) -> Result<Rater> {
         let store = systems::locate(options, resources)?;
         let place = store.location();
-        Ok(Bench {
+        Ok(Rater {
             resources: resources.clone(),
             place,
             target: store.open()?,

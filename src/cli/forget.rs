@@ -5,12 +5,13 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
-use crate::history;
-use crate::storage::home::{self, Home};
-use crate::storage::{cache, files, scratch, sqlite};
-use crate::systems::{self, Leftover};
+use crate::storage::home::Home;
+use crate::storage::{cache, files, home, scratch, sqlite};
+use crate::store::Leftover;
 use crate::text::format;
-use crate::ui::consent::{self, Proposal};
+use crate::ui::consent;
+use crate::ui::consent::Proposal;
+use crate::{history, systems};
 
 /// Remove everything that measuring has left behind, after listing it
 #[derive(Args)]
@@ -46,9 +47,12 @@ fn in_home(home: &Home) -> Vec<Leftover> {
     let ours = [
         (history::FILE, "every run and audit"),
         (cache::FILE, "cached ratings and replies"),
-        (history::private_file::FOLDER, "saved questions, recommendations and remembered consent"),
+        (
+            crate::storage::private_file::FOLDER,
+            "saved questions, recommendations and remembered consent",
+        ),
         (home::INSTANCES, "instance ids"),
-        (systems::host::install::FILE, "where the agent's program was last found"),
+        (crate::host::install::FILE, "where the agent's program was last found"),
         (home::DEMO, "the demo store"),
         (home::KEY, "the key"),
     ];
@@ -69,7 +73,7 @@ fn in_home(home: &Home) -> Vec<Leftover> {
 impl Forget {
     pub fn run(self, global: &Global) -> Result<()> {
         let home = Home::locate()?;
-        if crate::apply::is_any_applied(&home) {
+        if crate::remedy::apply::is_any_applied(&home) {
             return Err(crate::exit::refused(
                 "a change is applied, and could not be undone afterwards; run `openclaw-bench apply --undo` first",
             ));

@@ -3,9 +3,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
-use crate::history::History;
-use crate::record::listing;
-use crate::render;
+use crate::history::{History, listing};
+use crate::rate::view::runs;
 
 /// List the recorded runs, newest first
 #[derive(Args)]
@@ -22,6 +21,6 @@ impl ListRuns {
         let limit = self.limit as usize;
         let mut runs = listing::list(&History::open(&*global.resources()?)?.recent(limit + 1)?);
         runs.truncate(limit);
-        global.print(&json!({"runs": runs}), |width| render::terminal::history(&runs, width))
+        global.print(&json!({"runs": runs}), |width| runs::history(&runs, width))
     }
 }

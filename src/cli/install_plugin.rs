@@ -3,8 +3,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
+use crate::remedy::plugin;
 use crate::storage::home::Home;
-use crate::{plugin, ui};
+use crate::ui;
 
 /// Add the command `openclaw bench`, and a skill for your agent, to OpenClaw
 #[derive(Args)]

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::chat::{self, Destination, Model, Route};
+use crate::answers::reader::Reader;
 use crate::http::Secret;
-use crate::reader::Reader;
+use crate::models::chat;
+use crate::models::chat::{Destination, Model, Route};
 use crate::resources::Resources;
-use crate::systems;
+use crate::store::Options;
 
 #[derive(Args)]
 #[command(next_help_heading = "Which chat model (by default, the agent's own)")]
@@ -39,11 +40,7 @@ pub struct ReaderFlags {
 }
 
 impl ReaderFlags {
-    pub fn reader(
-        &self,
-        target: &systems::Options,
-        resources: &Rc<Resources>,
-    ) -> Result<Option<Reader>> {
+    pub fn reader(&self, target: &Options, resources: &Rc<Resources>) -> Result<Option<Reader>> {
         if !self.answers && self.model.llm_url.is_some() {
             return Err(crate::exit::usage(
                 "--llm-url names the model for --answers; add that, or leave it out",
@@ -61,11 +58,7 @@ impl ReaderFlags {
 
 impl ModelFlags {
     /// A remote model is refused here if there is no terminal, so call this before any long work.
-    pub fn client(
-        &self,
-        target: &systems::Options,
-        resources: &Rc<Resources>,
-    ) -> Result<chat::Client> {
+    pub fn client(&self, target: &Options, resources: &Rc<Resources>) -> Result<chat::Client> {
         let model = match self.llm_url.as_ref().zip(self.llm_model.clone()) {
             Some((address, name)) => {
                 let key = Secret::new(self.llm_key.as_deref().unwrap_or_default(), "--llm-key")?;
@@ -77,7 +70,7 @@ impl ModelFlags {
                 };
                 Model { name, at, prices: None }
             }
-            None => systems::agent_model(target, resources).context(
+            None => crate::openclaw::agent_model::agent_model(target, resources).context(
                 "the agent's own model cannot be used (--llm-url and --llm-model name another)",
             )?,
         };

@@ -7,16 +7,15 @@ use serde_json::{Value, json};
 use super::flags::TargetFlags;
 use super::model_flags::ModelFlags;
 use super::{Global, store};
-use crate::history::questions::SavedQuestions;
-use crate::measure::check::{Exam, Library};
-use crate::measure::write_questions;
+use crate::check::record::Source;
+use crate::check::{QuestionSet, StoreContents, screen, write_questions};
 use crate::privacy::{MemoryText, QueryText};
-use crate::record::check::Source;
+use crate::questions::Query;
+use crate::questions::saved::SavedQuestions;
 use crate::storage::files;
-use crate::systems::{self, Target};
-use crate::testset::Query;
+use crate::store::Target;
 use crate::text::format;
-use crate::{exit, render, ui};
+use crate::{exit, systems, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -98,9 +97,13 @@ impl AnswerFlags {
 }
 
 /// Saves those that can be checked, and warns of answers that stand in no note or in several.
-fn save(saved: &SavedQuestions, queries: Vec<Query>, library: &Library) -> Result<(Value, String)> {
+fn save(
+    saved: &SavedQuestions,
+    queries: Vec<Query>,
+    library: &StoreContents,
+) -> Result<(Value, String)> {
     let given = queries.len();
-    let mut exam = Exam::new(Source::Saved, queries, library)?;
+    let mut exam = QuestionSet::new(Source::Saved, queries, library)?;
     exam.questions.retain(|question| !question.has_no_answer());
     if exam.questions.is_empty() {
         return Err(exit::usage(
@@ -156,14 +159,15 @@ impl Questions {
         let (resources, options) = (global.resources()?, self.target.options(None));
         let store = systems::locate(&options, &resources)?;
         let saved = SavedQuestions::of(&resources.home, store.location().name());
-        let library =
-            || store.open().and_then(|mut target: Box<dyn Target>| Library::read(&mut *target));
+        let library = || {
+            store.open().and_then(|mut target: Box<dyn Target>| StoreContents::read(&mut *target))
+        };
         let (result, message) = match self.action.unwrap_or(Action::List) {
             Action::List => {
                 let questions = saved.list()?;
                 (
                     json!({"questions": questions.iter().map(listed).collect::<Vec<_>>()}),
-                    render::terminal::questions(&questions, ui::width()),
+                    screen::questions(&questions, ui::width()),
                 )
             }
             Action::Add { question, answer } => {
@@ -216,7 +220,7 @@ impl Questions {
                     written,
                     "the questions so far are saved, and the same command goes on from there",
                 )?;
-                (json!(written), render::terminal::written(&written, count as usize, ui::width()))
+                (json!(written), screen::written(&written, count as usize, ui::width()))
             }
         };
         global.print(&result, |_| message)

@@ -3,20 +3,24 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, value_parser};
 
-use super::Global;
-use super::flags::{self, JudgeFlags, MeasureFlags, TargetFlags};
+use super::flags::{JudgeFlags, MeasureFlags, TargetFlags};
 use super::model_flags::ReaderFlags;
 use super::show::Exports;
+use super::{Global, flags};
 use crate::history::History;
-use crate::measure::dataset::{self, Source};
+use crate::rate::dataset;
+use crate::rate::dataset::Source;
+use crate::rate::view::runs;
+use crate::store::Options;
 
 use crate::metrics::Metric;
+use crate::questions::dataset::Unit;
+use crate::rate::findings;
+use crate::rate::summary::Summary;
 use crate::record::Kind;
-use crate::record::summary::Summary;
-use crate::testset::dataset::Unit;
 use crate::text::format;
 use crate::ui::consent::Terminal;
-use crate::{exit, findings, render, systems, ui};
+use crate::{exit, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -87,10 +91,8 @@ impl Rate {
         let resources = global.resources()?;
         let mut history = History::open(&resources)?;
         let mut testset = flags::load_testset(self.testset.as_deref())?;
-        let options = systems::Options {
-            scratch_only: self.dataset.is_some(),
-            ..self.target.options(Some(&testset))
-        };
+        let options =
+            Options { scratch_only: self.dataset.is_some(), ..self.target.options(Some(&testset)) };
         let mut judge = self.judge.create(&options, &resources)?;
         let reader = self.reader.reader(&options, &resources)?;
         let mut bench = self.measure.bench(&options, self.ablation, &resources)?;
@@ -150,8 +152,7 @@ impl Rate {
         if global.json {
             ui::status(format!("Measured {}: {location}", run.instrument.system));
         }
-        global
-            .print(&summary, |width| render::terminal::summary(&summary, Some(&location), width))?;
+        global.print(&summary, |width| runs::summary(&summary, Some(&location), width))?;
         recorded?;
         self.exports.write(&run, &summary, &history)?;
         check_gates(&summary, &self.fail_under)

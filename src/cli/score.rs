@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::Global;
 use super::flags::DEFAULT_SEED;
-use crate::metrics::PerMetric;
-use crate::metrics::trec::{self, Qrels, Ranking, Source};
+use crate::metrics::trec::{Qrels, Ranking, Source};
+use crate::metrics::{PerMetric, trec};
+use crate::rate::view::runs;
 use crate::stats::interval;
-use crate::{input, render, ui};
+use crate::{input, ui};
 
 const MOST_BYTES: u64 = 2048 * input::MIB;
 
@@ -65,8 +66,6 @@ impl Score {
             result["per_query"] =
                 listed.iter().map(|(id, scores)| json!({"id": id, "metrics": scores})).collect();
         }
-        global.print(&result, |width| {
-            render::terminal::scores(&metrics, scored.len(), self.k, listed, width)
-        })
+        global.print(&result, |width| runs::scores(&metrics, scored.len(), self.k, listed, width))
     }
 }

@@ -5,16 +5,19 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::Global;
+use crate::check::summary::CheckSummary;
+use crate::check::{page, screen};
 use crate::history::History;
+use crate::history::listing::Record;
 use crate::metrics::Metric;
+use crate::rate::summary;
+use crate::rate::summary::Summary;
+use crate::rate::view::{pages, runs};
 use crate::record::Run;
-use crate::record::check_summary::CheckSummary;
-use crate::record::listing::Record;
-use crate::record::summary::{self, Summary};
 use crate::resources::Resources;
 use crate::stats::Estimate;
 use crate::storage::files;
-use crate::{exit, render, ui};
+use crate::{exit, ui};
 
 const MOST_RUNS_IN_TREND: usize = 30;
 
@@ -45,15 +48,15 @@ impl Show {
             }
             Record::Check(check) => {
                 let summary = CheckSummary::of(&check);
-                global.print(&summary, |width| render::terminal::check(&check, &summary, width))?;
+                global.print(&summary, |width| screen::check(&check, &summary, width))?;
                 return write_private_page(self.exports.html.as_deref(), &resources, || {
-                    render::html::check(&check, &summary)
+                    page::check(&check, &summary)
                 });
             }
         };
         run.ablation |= self.ablation;
         let summary = Summary::of(&run);
-        global.print(&summary, |width| render::terminal::summary(&summary, None, width))?;
+        global.print(&summary, |width| runs::summary(&summary, None, width))?;
         self.exports.write(&run, &summary, &history)
     }
 }
@@ -71,12 +74,12 @@ pub struct Exports {
 impl Exports {
     pub fn write(&self, run: &Run, summary: &Summary, history: &History) -> Result<()> {
         if let Some(folder) = &self.export_trec {
-            render::trec::files(run)
+            crate::rate::trec::files(run)
                 .iter()
                 .try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
             ui::status(format!("Wrote the TREC files to {}.", folder.display()));
         }
-        write_page(self.html.as_deref(), || render::html::run(run, summary, &trend(history, run)?))
+        write_page(self.html.as_deref(), || pages::run(run, summary, &trend(history, run)?))
     }
 }
 

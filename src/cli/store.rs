@@ -7,16 +7,17 @@ use anyhow::{Context, Result};
 use clap::{Args, value_parser};
 use serde_json::Value;
 
-use crate::history::private_file::PrivateFile;
-use crate::measure::check::{Checker, Prepared, Sending};
+use crate::check::{CheckInput, Checker, Sending};
 use crate::privacy::QueryText;
+use crate::questions::TestSet;
 use crate::resources::Resources;
-use crate::systems::{self, StoreLocation, Target, Variant};
-use crate::testset::TestSet;
+use crate::storage::private_file::PrivateFile;
+use crate::store::{Options, StoreLocation, Target, Variant};
+use crate::systems;
 use crate::ui::consent::{Consent, Terminal};
 
 pub fn open(
-    options: &systems::Options,
+    options: &Options,
     resources: &Rc<Resources>,
 ) -> Result<(StoreLocation, Box<dyn Target>)> {
     let store = systems::locate(options, resources)?;
@@ -82,7 +83,7 @@ impl QuestionFlags {
         testset: Option<TestSet>,
         checker: &Checker<'_>,
         target: &mut dyn Target,
-    ) -> Result<Prepared> {
+    ) -> Result<CheckInput> {
         checker.prepare(target, testset, self.own_words, self.queries.map(|most| most as usize))
     }
 }
@@ -123,7 +124,7 @@ impl VariantFlags {
         if self.set.is_empty() && self.with.is_none() && self.change.is_empty() {
             return Ok(None);
         }
-        let system = systems::adjustable(target)?;
+        let system = crate::store::adjustable(target)?;
         let settings =
             self.set.into_iter().map(|(key, value)| Ok((system.setting_key(&key)?, value)));
         let with = self.with.map(|folder| {

@@ -1,4 +1,6 @@
-use std::io::{self, IsTerminal};
+use std::io::{
+    IsTerminal, {self},
+};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -6,10 +8,12 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::Global;
+use crate::report::submit::plan;
+use crate::report::submit::plan::{Plan, Request};
+use crate::report::{submit, view};
 use crate::storage::home::Home;
-use crate::submit::plan::{self, Plan, Request};
 use crate::ui::consent::{Proposal, Terminal};
-use crate::{exit, http, render, report, submit};
+use crate::{exit, http, report};
 
 /// Publish a report as a pull request, after a preview and your typed consent
 #[derive(Args)]
@@ -47,10 +51,7 @@ impl Submit {
         let request =
             Request { api, repository: self.repo, expected_account: self.username, yes: self.yes };
         let report = report::read(&self.report, Timestamp::now())?.map_err(|problems| {
-            exit::refused(render::terminal::verdicts(&[(
-                self.report.display().to_string(),
-                Err(problems),
-            )]))
+            exit::refused(view::verdicts(&[(self.report.display().to_string(), Err(problems))]))
         })?;
         if self.dry_run {
             let plan = Plan::without_connecting(report, &request);

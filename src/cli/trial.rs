@@ -1,12 +1,11 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::Global;
 use super::flags::TargetFlags;
 use super::model_flags::ReaderFlags;
-use super::store::{self, QuestionFlags, VariantFlags};
-use crate::measure::trial;
-use crate::{apply, render};
+use super::store::{QuestionFlags, VariantFlags};
+use super::{Global, store};
+use crate::remedy::{apply, trial, view};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +39,7 @@ impl Try {
         let trial = trial::run(&checker, &mut *target, prepared, wanted, reader.as_ref())?;
 
         let command = target.adjustable().map(|system| system.command("apply")).unwrap_or_default();
-        global.print(&trial, |width| render::terminal::trial(&trial, &command, width))?;
+        global.print(&trial, |width| view::trial(&trial, &command, width))?;
         let recommendation = apply::recommendation(&resources.home, &place);
         match trial.variants.iter().find(|tried| trial.recommended.as_ref() == Some(&tried.name)) {
             Some(tried) => recommendation.write(&tried.variant),

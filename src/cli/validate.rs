@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::Global;
-use crate::report::{self, Checked, git_range};
+use crate::report::{Checked, git_range, view};
 use crate::storage::home;
 use crate::text::format;
-use crate::{exit, render};
+use crate::{exit, report};
 
 /// Check reports against their schema, and print every field
 #[derive(Args)]
@@ -49,15 +49,15 @@ impl Validate {
         global.print(
             &json!({"valid": refused == 0, "files": verdicts.collect::<Vec<_>>()}),
             |_| match is_for_github {
-                true => render::github::annotations(&files),
-                false => render::terminal::verdicts(&files),
+                true => crate::report::github::annotations(&files),
+                false => view::verdicts(&files),
             },
         )?;
         if let Some(path) = home::path_from_env("GITHUB_STEP_SUMMARY").filter(|_| is_for_github) {
             let summary = std::fs::File::options().append(true).create(true).open(&path);
             summary
                 .and_then(|mut file| {
-                    file.write_all(render::github::step_summary(&files).as_bytes())
+                    file.write_all(crate::report::github::step_summary(&files).as_bytes())
                 })
                 .context("cannot write the step summary")?;
         }

@@ -1,7 +1,6 @@
 //! The history: every finished run, the user's audit ratings, and when reports were collected.
 
-pub mod private_file;
-pub mod questions;
+pub mod listing;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,10 +9,12 @@ use anyhow::{Context, Result, anyhow, bail};
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Params};
 
+use crate::check::pairing as check_pairing;
+use crate::check::record::{Check, Source};
+use crate::history::listing::Record;
 use crate::privacy::Pseudonym;
-use crate::record::check::{Check, Source};
-use crate::record::listing::Record;
-use crate::record::{Finding, Run, check_pairing, compare};
+use crate::rate::compare;
+use crate::record::{Finding, Run};
 use crate::resources::Resources;
 use crate::storage::home::Home;
 use crate::storage::sqlite;
@@ -149,13 +150,13 @@ _ => error,
     pub fn comparable_before(&self, run: &Run, most: usize) -> Result<Vec<Run>> {
         let is_comparable = |earlier: &Run| {
             earlier.instrument.system == run.instrument.system
-                && compare::obstacle(earlier, run).is_none()
+                && compare::why_incomparable(earlier, run).is_none()
         };
         self.before(&run.store.id, &run.id, most, |record| record.into_run().filter(is_comparable))
     }
 
     pub fn last_comparable(&self, later: &Record) -> Result<Option<Record>> {
-        let pick = |earlier: Record| earlier.obstacle(later).is_none().then_some(earlier);
+        let pick = |earlier: Record| earlier.why_incomparable(later).is_none().then_some(earlier);
         Ok(self.before(&later.store().id, later.id(), 1, pick)?.pop())
     }
 
@@ -164,7 +165,7 @@ _ => error,
         let is_alike = |earlier: &Check| {
             earlier.source == check.source
                 && (check.source != Source::Testset
-                    || check_pairing::obstacle(earlier, check).is_none())
+                    || check_pairing::why_incomparable(earlier, check).is_none())
         };
         let last = |condition: &str| {
             let values = (check.store.id.as_str(), serde_json::to_string(&check.source)?);

@@ -5,7 +5,9 @@ mod reply;
 mod retry;
 
 use std::io::Read;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{
+    RecvTimeoutError, {self},
+};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 

@@ -4,7 +4,9 @@
 use std::cell::RefCell;
 use std::fmt;
 
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
+};
 use serde_json::{Map, Value};
 
 use crate::text::format;

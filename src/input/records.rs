@@ -3,9 +3,9 @@
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Map, Value};
 
-use super::layouts::{self, Entry};
-use super::table::{self, Heading};
-use super::{json, yaml};
+use super::layouts::Entry;
+use super::table::Heading;
+use super::{json, layouts, table, yaml};
 
 /// Each field's name, followed by the other names people give it. The first field is the one a
 /// header must have.

@@ -6,8 +6,9 @@ use anyhow::{Result, anyhow, bail};
 use rayon::prelude::*;
 use serde_json::Value;
 
+use super::Scores;
 use crate::input::{json, records};
-use crate::metrics::{self, Scores};
+use crate::metrics;
 use crate::text::format;
 
 /// For each query, its documents with their grade or score and their line.

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::values::{self, is_placeholder, is_prose, looks_generated, looks_random};
+use super::values::{
+    is_placeholder, is_prose, looks_generated, looks_random, {self},
+};
 use super::{compile, replace};
 use crate::text::words;
 

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::check_pairing::Shift;
-use super::check_summary::{Found, SEED};
+use crate::check::pairing::PairedChange;
+use crate::check::summary::{Found, SEED};
 use crate::privacy::Pseudonym;
-use crate::stats::{self, interval};
+use crate::stats;
+use crate::stats::interval;
 
 /// The score from which an answer counts as right. Only token F1 gives any between 0 and 1.
 pub const RIGHT: f64 = 0.5;
@@ -88,7 +89,7 @@ pub struct PairedAnswers {
     pub before: Priced,
     pub after: Priced,
     #[serde(flatten)]
-    pub shift: Shift,
+    pub shift: PairedChange,
 }
 
 #[derive(Serialize)]
@@ -146,7 +147,7 @@ impl Answers {
 }
 
 /// Why two runs' answers cannot be paired, if both have some and they cannot.
-pub fn obstacle(before: Option<&Answers>, after: Option<&Answers>) -> Option<String> {
+pub fn why_incomparable(before: Option<&Answers>, after: Option<&Answers>) -> Option<String> {
     let [before, after] =
         [before?, after?].map(|answers| format!("{}, {}", answers.reader, answers.grader));
     (before != after).then(|| {
@@ -161,10 +162,10 @@ pub fn pair(before: Option<&Answers>, after: Option<&Answers>) -> Option<PairedA
         after?.answerable().into_iter().filter_map(|item| Some((*earlier.get(&item.key)?, item)));
     let (old, new): (Vec<_>, Vec<_>) = pairs.unzip();
     let changes: Vec<f64> = old.iter().zip(&new).map(|(old, new)| new.score - old.score).collect();
-    (obstacle(before, after).is_none() && !new.is_empty()).then(|| PairedAnswers {
+    (why_incomparable(before, after).is_none() && !new.is_empty()).then(|| PairedAnswers {
         questions: new.len(),
         before: priced(&old),
         after: priced(&new),
-        shift: Shift::of_changes(&changes),
+        shift: PairedChange::of_changes(&changes),
     })
 }

@@ -3,26 +3,21 @@
 //! The history stores it as JSON, so a field may be added with a default, but never renamed or removed.
 
 pub mod answers;
-pub mod check;
-pub mod check_pairing;
-pub mod check_summary;
-pub mod compare;
 pub mod difference;
 #[cfg(test)]
 pub mod example;
-mod instrument;
-pub mod listing;
-pub mod summary;
+pub mod instrument;
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::metrics::{self, Scores};
+use crate::metrics;
+use crate::metrics::Scores;
 use crate::privacy::Pseudonym;
+use crate::questions::Style;
 use crate::stats::Estimate;
-use crate::testset::Style;
 pub use instrument::{
     Arm, Baseline, ChangedSetting, Engine, Instrument, Part, Role, Setting, Settings,
 };

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{ValidReport, consistency, items};
-use crate::record::check::Band;
-use crate::record::check_summary::{AgeGroup, SEED};
+use crate::check::record::Band;
+use crate::check::summary::{AgeGroup, SEED};
 use crate::stats::{Estimate, interval};
 
 /// Checks are averaged only where all of this is the same.

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{conform, items, problem, schema};
+use crate::check::record::Check;
+use crate::check::summary::CheckSummary;
 use crate::input::json::Problem;
-use crate::record::check::Check;
-use crate::record::check_summary::CheckSummary;
 
 /// None for a check that the format has no place for, such as one with no questions.
 pub fn reported(check: &Check) -> Option<Value> {

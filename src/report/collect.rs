@@ -12,11 +12,11 @@ use super::runtime::{Machine, Runtime};
 use super::{MOST_BYTES, PROTOCOL_GAP, ValidReport, check, conform, instance, schema};
 use crate::exit;
 use crate::history::History;
+use crate::history::listing::Record;
 use crate::privacy::Pseudonym;
-use crate::record::listing::Record;
+use crate::questions::STANDARD_ID;
 use crate::resources::Resources;
-use crate::systems::{Period, Store, StoreStats};
-use crate::testset::STANDARD_ID;
+use crate::store::{Period, Store, StoreStats};
 use crate::text::format;
 use std::ops::RangeInclusive;
 

@@ -6,7 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{PROTOCOL_GAP, check, items, problem, run_checks, schema};
-use crate::input::json::{self, Problem};
+use crate::input::json;
+use crate::input::json::Problem;
 
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
 const TIMES: [&str; 4] = ["collected_at", "time", "timestamp", "prior_dates"];

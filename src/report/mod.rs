@@ -10,11 +10,14 @@ mod conform;
 mod consistency;
 pub mod file_name;
 pub mod git_range;
+pub mod github;
 mod instance;
 mod run;
 mod run_checks;
 mod runtime;
 mod schema;
+pub mod submit;
+pub mod view;
 
 use std::path::Path;
 
@@ -22,7 +25,9 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::input::{self, json, json::Problem};
+use crate::input;
+use crate::input::json;
+use crate::input::json::Problem;
 
 pub const MOST_BYTES: u64 = input::MIB;
 /// Where reports lie in a repository that gathers them.

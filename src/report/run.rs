@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{conform, run_checks, schema};
+use crate::rate::summary::{ArmSummary, Group, Summary};
 use crate::record::difference::Difference;
-use crate::record::summary::{ArmSummary, Group, Summary};
 use crate::record::{Agreement, Engine, Kind, Run};
 
 /// Its parts hold more than a report may, and the user's own names: the schema picks from them.

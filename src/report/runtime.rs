@@ -1,7 +1,9 @@
 //! The operating system, architecture and runtime versions, named as the Python tool names them.
 
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{
+    Receiver, {self},
+};
 use std::time::Duration;
 
 use serde::Serialize;

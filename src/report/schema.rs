@@ -7,7 +7,8 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::{Value, json};
 
 use super::problem;
-use crate::input::json::{self, Problem};
+use crate::input::json;
+use crate::input::json::Problem;
 
 pub const CURRENT: &str = "3.1.0";
 /// Still written when there is no check to report, since more repositories take it.

@@ -7,9 +7,9 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::home::Home;
+use super::sqlite;
 use crate::privacy::Key;
-use crate::storage::home::Home;
-use crate::storage::sqlite;
 
 pub const FILE: &str = "cache.db";
 const MIGRATIONS: &[&str] = &[

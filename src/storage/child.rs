@@ -1,6 +1,8 @@
 //! Child processes that end with the run, together with whatever they started.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Output, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;

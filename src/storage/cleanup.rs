@@ -8,7 +8,8 @@ use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::child::{self, Running};
+use super::child;
+use super::child::Running;
 use crate::exit;
 
 pub struct Pending {

@@ -1,12 +1,14 @@
 //! Writes files whole or not at all.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{
+    DirBuilder, {self},
+};
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::storage::cleanup;
+use super::cleanup;
 
 /// Creates missing folders. A kill or a full disk leaves the old file as it was.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
+use super::files;
 use crate::privacy::Key;
-use crate::storage::files;
 
 pub const KEY: &str = "key";
 pub const DEMO: &str = "demo";

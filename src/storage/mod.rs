@@ -5,5 +5,6 @@ pub mod child;
 pub mod cleanup;
 pub mod files;
 pub mod home;
+pub mod private_file;
 pub mod scratch;
 pub mod sqlite;

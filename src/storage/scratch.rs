@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::storage::home::{self, Home};
-use crate::storage::{cleanup, files};
+use super::home::Home;
+use super::{cleanup, files, home};
 
 const PREFIX: &str = "scratch-";
 const LOCK: &str = ".lock";

@@ -10,8 +10,8 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::types::{FromSql, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, TransactionBehavior};
 
-use crate::storage::home::Home;
-use crate::storage::scratch::Scratch;
+use super::home::Home;
+use super::scratch::Scratch;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
-use super::{
-    Changes, Memory, Options, Period, SearchResults, Store, StoreLocation, StoreStats, System,
+use crate::resources::Resources;
+use crate::store::{
+    Memory, Options, Period, ScratchSpec, SearchResults, Store, StoreLocation, StoreStats, System,
     SystemInfo, Target,
 };
-use crate::resources::Resources;
 use crate::text::bm25::Bm25;
 use crate::{exit, record};
 
@@ -76,7 +76,7 @@ impl Target for Plain {
         Ok(true)
     }
 
-    fn fork(&mut self, changes: &Changes<'_>) -> Result<Box<dyn Target>> {
+    fn fork(&mut self, changes: &ScratchSpec<'_>) -> Result<Box<dyn Target>> {
         let mut memories = if changes.keep { self.0.clone() } else { Vec::new() };
         memories.extend(
             changes.memories.iter().map(|planted| Memory::new(&planted.id, planted.text.clone())),

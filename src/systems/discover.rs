@@ -5,12 +5,14 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::host::config::Config;
-use super::{Flag, Leftover, Options, SYSTEMS, Store, System};
+use super::SYSTEMS;
 use crate::exit;
+use crate::host::config::Config;
+use crate::questions::dataset::Format;
 use crate::resources::Resources;
-use crate::storage::sqlite::{self, Reader};
-use crate::testset::dataset::Format;
+use crate::storage::sqlite;
+use crate::storage::sqlite::Reader;
+use crate::store::{Flag, Leftover, Options, Store, System};
 use crate::text::format;
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -164,7 +166,7 @@ fn search(
         stores.iter().skip(1).map(|(system, path)| format!("{} ({})", path.display(), system.name));
     let damaged = unreadable
         .iter()
-        .filter(|(_, path)| !stores.is_empty() && *path != super::host::config_file());
+        .filter(|(_, path)| !stores.is_empty() && *path != crate::host::config_file());
     let others: Vec<_> = others
         .chain(
             damaged.map(|(_, path)| format!("{} (not a store that can be read)", path.display())),

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use crate::text::top_k::TopK;
-use crate::text::words;
+use super::top_k::TopK;
+use super::words;
 
 const K1: f64 = 1.2;
 const B: f64 = 0.75;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
 
-use crate::text::words;
+use super::words;
 
 /// What introduces a logged question without adding anything to it.
 const FRAMING: &str = "user assistant human asked asks ask question questions q query queries \
@@ -21,7 +21,7 @@ const ENTRY_BYTES: usize = 400;
 /// More entries than this do not change what a text is.
 const MOST_ENTRIES: usize = 2000;
 
-pub struct Echoes {
+pub struct BenchmarkTextFinder {
     phrases: Option<AhoCorasick>,
     shapes: Vec<Shape>,
 }
@@ -42,7 +42,7 @@ struct Entry<'a> {
     after: &'a str,
 }
 
-impl Echoes {
+impl BenchmarkTextFinder {
     pub fn of(queries: &[&str]) -> Self {
         let (phrases, shapes): (Vec<&str>, Vec<Shape>) = queries
             .iter()

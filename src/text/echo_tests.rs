@@ -1,15 +1,15 @@
-use super::Echoes;
+use super::BenchmarkTextFinder;
 
 const QUERY: &str = "How are backups restored?";
 const COLOURS: [&str; 6] = ["red", "green", "blue", "grey", "pink", "black"];
 
 /// A note with one entry for each of `rows` queries, where `{q}` is the query and `{n}` a number.
-fn note(query: &str, head: &str, entry: &str, rows: usize) -> (Echoes, String) {
+fn note(query: &str, head: &str, entry: &str, rows: usize) -> (BenchmarkTextFinder, String) {
     let queries = COLOURS.map(|colour| query.replace("{}", colour));
     let entries = (1..).zip(&queries[..rows]);
     let entries = entries.map(|(n, q)| entry.replace("{q}", q).replace("{n}", &n.to_string()));
     (
-        Echoes::of(&queries.each_ref().map(String::as_str)),
+        BenchmarkTextFinder::of(&queries.each_ref().map(String::as_str)),
         head.to_owned() + &String::from_iter(entries),
     )
 }
@@ -24,7 +24,7 @@ fn a_repeated_question_is_an_echo() {
         "User asked: \"How are  backups restored?\"",
         "The user asked how backups are restored.",
     ] {
-        assert!(Echoes::of(&[QUERY]).repeats(QUERY, text), "{text}");
+        assert!(BenchmarkTextFinder::of(&[QUERY]).repeats(QUERY, text), "{text}");
     }
 }
 
@@ -38,7 +38,7 @@ fn an_answer_is_no_echo_however_few_words_it_adds() {
         ("Is the database migration hard?", "Is the database migration hard? It is."),
         ("Which job runs at night?", "Which job runs at night? The benchmark."),
     ] {
-        assert!(!Echoes::of(&[query]).repeats(query, text), "{text}");
+        assert!(!BenchmarkTextFinder::of(&[query]).repeats(query, text), "{text}");
     }
 }
 

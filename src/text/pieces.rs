@@ -1,7 +1,7 @@
 //! Cuts a note into pieces that are short enough to be shown whole, and that make sense alone.
 
-use super::format;
-use super::outline::{self, Item, Kind};
+use super::outline::{Item, Kind};
+use super::{format, outline};
 
 /// A longer item is cut between its sentences.
 const LONG_ITEM: usize = 300;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::words;
+use super::words;
 
 /// `text` less the sentences that ask, and those that only put an answer off.
 pub fn without_questions(text: &str, query: &str) -> String {

@@ -3,7 +3,9 @@
 //! The preview and the question go to the terminal that is typed on, wherever stdout and stderr are redirected.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{
+    IsTerminal, Write, {self},
+};
 
 use anyhow::{Context, Result};
 

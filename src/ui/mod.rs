@@ -3,7 +3,9 @@
 pub mod consent;
 mod progress;
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{
+    ErrorKind, Write, {self},
+};
 
 use anyhow::{Context, Result};
 use console::{Term, style};

@@ -1,7 +1,8 @@
 //! Kills, full disks, closed pipes, other writers, damaged downloads and newer formats.
 
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use crate::support::http::{Response, Server};
 use crate::support::*;

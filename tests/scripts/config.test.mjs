@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { chooseAgent, merge } from "../../src/systems/openclaw/scripts/config.mjs";
+import { chooseAgent, merge } from "../../src/openclaw/scripts/config.mjs";
 
 test("merging goes to every depth, replaces lists, and changes neither side", () => {
   const base = { query: { maxResults: 6, minScore: 0.35 }, sources: ["memory", "sessions"] };

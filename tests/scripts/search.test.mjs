@@ -4,12 +4,12 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { test } from "node:test";
 
-import { armsFor } from "../../src/systems/openclaw/scripts/arms.mjs";
-import { Diversity } from "../../src/systems/openclaw/scripts/diversity.mjs";
-import { Mirror } from "../../src/systems/openclaw/scripts/mirror.mjs";
-import { embeddingHost } from "../../src/systems/openclaw/scripts/provider.mjs";
-import { formerState, withSettings } from "../../src/systems/openclaw/scripts/settings.mjs";
-import { cosine } from "../../src/systems/openclaw/scripts/vectors.mjs";
+import { armsFor } from "../../src/openclaw/scripts/arms.mjs";
+import { Diversity } from "../../src/openclaw/scripts/diversity.mjs";
+import { Mirror } from "../../src/openclaw/scripts/mirror.mjs";
+import { embeddingHost } from "../../src/openclaw/scripts/provider.mjs";
+import { formerState, withSettings } from "../../src/openclaw/scripts/settings.mjs";
+import { cosine } from "../../src/openclaw/scripts/vectors.mjs";
 
 test("a repeat drops below a slightly worse result that is new", () => {
   const candidates = [["a b", 1], ["a b", 0.9], ["c d", 0.8], ["e", 0]].map(([snippet, score]) => ({ snippet, score }));

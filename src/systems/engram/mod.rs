@@ -7,12 +7,12 @@ use std::rc::Rc;
 use anyhow::{Context as _, Result, bail};
 use serde_json::{Value, json};
 
-use super::host::config::Config;
-use super::runner::{Runner, SERVE_SCRIPT};
-use super::{Flag, Options, Store, StoreLocation, System, host};
+use crate::host::config::Config;
 use crate::resources::Resources;
+use crate::runner::{Runner, SERVE_SCRIPT};
 use crate::storage::scratch::Scratch;
-use crate::{http, input};
+use crate::store::{Flag, Options, Store, StoreLocation, System};
+use crate::{host, http, input};
 
 pub const SYSTEM: System = System {
     title: "ENGRAM",
@@ -25,7 +25,7 @@ pub const SYSTEM: System = System {
 };
 
 const SCRIPTS: &[(&str, &str)] =
-    &[("engram/scripts/runner.mjs", include_str!("scripts/runner.mjs")), SERVE_SCRIPT];
+    &[("systems/engram/scripts/runner.mjs", include_str!("scripts/runner.mjs")), SERVE_SCRIPT];
 
 /// The plugin looks here whatever the profile.
 fn events_folder() -> PathBuf {

@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 use url::Url;
 
-use crate::http::{self, Client, Reply, Secret, Verdict};
+use crate::http;
+use crate::http::{Client, Reply, Secret, Verdict};
 use crate::resources::Resources;
 
 /// The memory bucket of a namespace, less a tenth for the agent that shares it.

@@ -6,10 +6,10 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::client::{self, Api};
-use super::merged;
+use super::client::Api;
+use super::{client, merged};
 use crate::privacy::MemoryText;
-use crate::systems::{Memory, statistics};
+use crate::store::{Memory, statistics};
 
 pub const LIST: &str = "memory.list";
 const PAGE_SIZE: usize = 1000;

@@ -11,12 +11,12 @@ use anyhow::{Result, bail};
 
 use serde_json::{Value, json};
 
-use super::{
+use crate::http::Secret;
+use crate::store::{
     ArmSearch, Flag, IndexHealth, Memory, Options, Period, SearchResults, Store, StoreLocation,
     StoreStats, System, SystemInfo, Target,
 };
-use crate::exit;
-use crate::http::{self, Secret};
+use crate::{exit, http};
 
 use crate::record::Caveat;
 use crate::resources::Resources;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::listing::Listing;
 use super::{CONFIGURED, Loom, client, merged};
 use crate::privacy::MemoryText;
-use crate::systems::{Memory, Origin, statistics};
+use crate::store::{Memory, Origin, statistics};
 
 const SEARCH: &str = "memory.search";
 

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::{CONFIG, SYSTEM, embedder};
 use crate::resources::Resources;
+use crate::runner::Runner;
 use crate::storage::files;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite::Reader;
-use crate::systems::runner::Runner;
-use crate::systems::{Options, StoreLocation};
+use crate::store::{Options, StoreLocation};
 use crate::{exit, input};
 
 const SCRIPTS: &[(&str, &str)] = &[("runner.py", include_str!("scripts/runner.py"))];

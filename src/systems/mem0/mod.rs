@@ -11,11 +11,11 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::host::config::Config;
-use super::{Flag, Options, Store, System};
 use crate::exit;
+use crate::host::config::Config;
 use crate::resources::Resources;
 use crate::storage::sqlite;
+use crate::store::{Flag, Options, Store, System};
 
 pub const SYSTEM: System = System {
     title: "Mem0",

@@ -8,20 +8,21 @@ use anyhow::{Context as _, Result, bail};
 use serde_json::{Value, json};
 
 use super::{SYSTEM, embedder};
-use crate::exit;
+use crate::host::config;
+use crate::host::config::Config;
 use crate::resources::Resources;
-use crate::storage::files;
+use crate::runner::{Runner, SERVE_SCRIPT};
 use crate::storage::scratch::Scratch;
-use crate::storage::sqlite::{self, Reader};
-use crate::systems::host::config::{self, Config};
-use crate::systems::runner::{Runner, SERVE_SCRIPT};
-use crate::systems::{Options, StoreLocation, host};
+use crate::storage::sqlite::Reader;
+use crate::storage::{files, sqlite};
+use crate::store::{Options, StoreLocation};
+use crate::{exit, host};
 
 pub const ID: &str = "openclaw-mem0";
 const PACKAGE: &str = "@mem0/openclaw-mem0";
 const CLOUD: &str = "https://api.mem0.ai";
 const SCRIPTS: &[(&str, &str)] =
-    &[("mem0/scripts/plugin.mjs", include_str!("scripts/plugin.mjs")), SERVE_SCRIPT];
+    &[("systems/mem0/scripts/plugin.mjs", include_str!("scripts/plugin.mjs")), SERVE_SCRIPT];
 
 pub fn is_configured(config: &Config) -> bool {
     config.memory_plugin() == Some(ID) || config.0["plugins"]["entries"][ID].is_object()

@@ -9,15 +9,15 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::{SYSTEM, embedder};
-use crate::exit;
-use crate::http::{self, Client, Reply, Secret, Verdict};
+use crate::http::{Client, Reply, Secret, Verdict};
 use crate::privacy::MemoryText;
 use crate::record::Caveat;
 use crate::resources::Resources;
-use crate::systems::{
+use crate::store::{
     IndexHealth, Memory, Options, Period, SearchResults, Store, StoreLocation, StoreStats,
     SystemInfo, Target, statistics,
 };
+use crate::{exit, http};
 
 const KEY: &str = "MEM0_API_KEY";
 /// The server lists no more than this, and has no cursor.

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::privacy::QueryText;
-use crate::testset::dataset::{Format, Scenario, Unit, typed};
-use crate::testset::{KnownAnswers, Planted, Query};
+use crate::questions::dataset::{Format, Scenario, Unit, typed};
+use crate::questions::{KnownAnswers, Planted, Query};
 
 pub const FORMAT: Format =
     Format { name: "memrok-fixtures", mark: "expectations", default_unit: None, read };

@@ -10,16 +10,16 @@ use std::rc::Rc;
 use anyhow::{Context as _, Result, bail};
 use serde_json::{Value, json};
 
-use super::Flag;
-use super::host::config::Config;
-use super::runner::Runner;
-use super::{Options, Period, Store, StoreLocation, StoreStats, System, Target, host};
+use crate::host;
+use crate::host::config::Config;
+use crate::runner::Runner;
+use crate::store::{Flag, Options, Period, Store, StoreLocation, StoreStats, System, Target};
 
 use crate::resources::Resources;
-use crate::storage::files;
 use crate::storage::home::path_from_env;
 use crate::storage::scratch::Scratch;
-use crate::storage::sqlite::{self, Reader};
+use crate::storage::sqlite::Reader;
+use crate::storage::{files, sqlite};
 
 pub const SYSTEM: System = System {
     title: "Memrok",

@@ -5,8 +5,8 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::storage::sqlite;
-use crate::systems::Period;
-use crate::systems::statistics::{self, Ages, Tally};
+use crate::store::statistics::{Ages, Tally};
+use crate::store::{Period, statistics};
 
 pub fn memory_stats(store: &Connection, period: &Period) -> Result<Value> {
     let (mut layers, mut ages) = (Tally::default(), Ages::at(period.now));

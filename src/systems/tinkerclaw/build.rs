@@ -8,10 +8,10 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::Connection;
 
 use super::database::Database;
+use crate::questions::Planted;
 use crate::resources::Resources;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite::Reader;
-use crate::testset::Planted;
 
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;

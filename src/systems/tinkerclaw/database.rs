@@ -7,8 +7,9 @@ use anyhow::{Result, bail};
 use rusqlite::{OptionalExtension, Row};
 
 use crate::privacy::MemoryText;
-use crate::storage::sqlite::{self, Reader};
-use crate::systems::{Memory, Origin, statistics};
+use crate::storage::sqlite;
+use crate::storage::sqlite::Reader;
+use crate::store::{Memory, Origin, statistics};
 
 /// The library's own test, under which a NULL counts as deleted.
 pub const ACTIVE: &str = "is_deleted = 0";

@@ -6,7 +6,8 @@ use anyhow::{Context as _, Result, bail, ensure};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::build::{self, NewMemory};
+use super::build;
+use super::build::NewMemory;
 use crate::resources::Resources;
 use crate::storage::scratch::Scratch;
 use crate::storage::{files, home};

@@ -5,7 +5,8 @@ use rusqlite::OptionalExtension;
 
 use super::database::{ACTIVE, Database, SUMMARY_SOURCES};
 use super::replica;
-use crate::encoders::{self, EMBEDDER_ID};
+use crate::models::encoders;
+use crate::models::encoders::EMBEDDER_ID;
 use crate::privacy::MemoryText;
 use crate::resources::Resources;
 use crate::storage::sqlite;

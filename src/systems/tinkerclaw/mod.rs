@@ -17,13 +17,14 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::Flag;
-use super::{Leftover, Options, Period, Store, StoreLocation, StoreStats, System, Target, host};
-use crate::exit;
 use crate::resources::Resources;
-use crate::storage::files;
-use crate::storage::sqlite::{self, Reader};
+use crate::storage::sqlite::Reader;
+use crate::storage::{files, sqlite};
+use crate::store::{
+    Flag, Leftover, Options, Period, Store, StoreLocation, StoreStats, System, Target,
+};
 use crate::text::format;
+use crate::{exit, host};
 use session::Session;
 use workspace::Workspace;
 

@@ -7,10 +7,10 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::log::STRATEGY;
-use crate::record::summary::Latency;
+use crate::rate::summary::Latency;
 use crate::stats;
 use crate::storage::sqlite;
-use crate::systems::{Period, statistics};
+use crate::store::{Period, statistics};
 
 const LABELS: [&str; 6] =
     ["timestamp", "strategy", "ablation_config", "judge_method", "query_id", "algorithm_version"];

@@ -5,10 +5,11 @@ use rusqlite::types::ValueRef;
 
 use super::activation;
 use super::database::{ACTIVE, Database};
-use crate::encoders::{self, DIMENSIONS};
+use crate::models::encoders;
+use crate::models::encoders::DIMENSIONS;
 use crate::stats;
 use crate::storage::sqlite;
-use crate::systems::{Memory, SearchResults};
+use crate::store::{Memory, SearchResults};
 use crate::text::top_k::TopK;
 
 const VECTOR_WEIGHT: f64 = 0.7;

@@ -6,11 +6,12 @@ use anyhow::{Context as _, Result, bail};
 
 use super::database::Database;
 use super::{ARMS, Engine, Located, activation, build, embeddings, log, replica};
-use crate::record::{self, Run};
+use crate::record;
+use crate::record::Run;
+use crate::runner::Runner;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite::Reader;
-use crate::systems::runner::Runner;
-use crate::systems::{Changes, IndexHealth, Memory, SearchResults, SystemInfo, Target};
+use crate::store::{IndexHealth, Memory, ScratchSpec, SearchResults, SystemInfo, Target};
 
 pub struct Session {
     /// The user's own library. Without it, the replica searches.
@@ -48,8 +49,9 @@ impl Session {
     fn without_vectors(&self) -> Result<Vec<i64>> {
         let told =
             self.library.as_ref().and_then(|library| library.hello.extra["dimensions"].as_u64());
-        self.database
-            .without_vectors(told.map_or(crate::encoders::DIMENSIONS, |width| width as usize))
+        self.database.without_vectors(
+            told.map_or(crate::models::encoders::DIMENSIONS, |width| width as usize),
+        )
     }
 
     fn choose_engine(&self) -> Result<Option<Runner>> {
@@ -123,7 +125,7 @@ impl Target for Session {
         self.database.each_memory(visit).map(|()| true)
     }
 
-    fn fork(&mut self, changes: &Changes<'_>) -> Result<Box<dyn Target>> {
+    fn fork(&mut self, changes: &ScratchSpec<'_>) -> Result<Box<dyn Target>> {
         let resources = &self.located.resources;
         if changes.keep && self.library.is_some() {
             embeddings::check_model(&self.database, resources)
@@ -143,7 +145,7 @@ impl Target for Session {
         }))
     }
 
-    fn misfit_vectors(&mut self, suspects: &[(Option<&str>, &str)]) -> Result<Vec<String>> {
+    fn mismatched_vectors(&mut self, suspects: &[(Option<&str>, &str)]) -> Result<Vec<String>> {
         let mut ids: Vec<String> = self.without_vectors()?.iter().map(i64::to_string).collect();
         ids.retain(|id| suspects.iter().any(|suspect| suspect.1 == id));
         Ok(ids)

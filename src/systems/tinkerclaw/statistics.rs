@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::database::ACTIVE;
 use crate::storage::sqlite;
-use crate::systems::Period;
-use crate::systems::statistics::{self, Ages, Tally};
+use crate::store::statistics::{Ages, Tally};
+use crate::store::{Period, statistics};
 
 pub fn memory_stats(store: &Connection, period: &Period) -> Result<Value> {
     let tally = |table: &str, column: &str| {

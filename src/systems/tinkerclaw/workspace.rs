@@ -7,11 +7,10 @@ use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
 use crate::resources::Resources;
+use crate::runner::Runner;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite::Reader;
-use crate::systems::host;
-use crate::systems::runner::Runner;
-use crate::{input, stats};
+use crate::{host, input, stats};
 
 const LIBRARY: &str = "skills/agent-memory-ultimate/scripts";
 const SCRIPTS: &[(&str, &str)] = &[("runner.py", include_str!("scripts/runner.py"))];

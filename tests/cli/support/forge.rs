@@ -9,7 +9,9 @@ use base64::Engine;
 use serde_json::{Value, json};
 
 use super::Sandbox;
-use super::git::{self, git};
+use super::git::{
+    git, {self},
+};
 use super::http::{Request, Response, Server, reply};
 
 pub const TOKEN: &str = "the-secret-token";

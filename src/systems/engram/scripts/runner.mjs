@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { RunnerError, serve } from "../../runner/scripts/serve.mjs";
+import { RunnerError, serve } from "../../../runner/scripts/serve.mjs";
 
 /** @typedef {{id: string, timestamp?: string, kind: string, content: string}} Event */
 /** @typedef {{results: (Event & {score: number})[]}} Found */

@@ -4,9 +4,9 @@ import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { registerHooks } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { RunnerError, serve } from "../../runner/scripts/serve.mjs";
+import { RunnerError, serve } from "../../../runner/scripts/serve.mjs";
 
-/** @typedef {import("../../runner/scripts/serve.mjs").Memory & {created?: string}} Memory */
+/** @typedef {import("../../../runner/scripts/serve.mjs").Memory & {created?: string}} Memory */
 /** @typedef {Record<string, any>} Json */
 /**
  * @typedef {object} Options
@@ -82,7 +82,7 @@ class Mem0 {
     };
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").SearchRequest} request */
+  /** @param {import("../../../runner/scripts/serve.mjs").SearchRequest} request */
   async search({ arm, query, k }) {
     if (!query.trim()) return [];
     const threshold = arm === "no-threshold" ? 0 : this.#threshold();
@@ -92,7 +92,7 @@ class Mem0 {
     return found.map((item) => this.#describe(item));
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").CorpusRequest} request */
+  /** @param {import("../../../runner/scripts/serve.mjs").CorpusRequest} request */
   corpus({ cursor }) {
     const start = cursor ?? 0;
     const end = start + PAGE_SIZE;
@@ -100,7 +100,7 @@ class Mem0 {
     return { memories, next: end < this.#listed.length ? end : null };
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").FillRequest} request */
+  /** @param {import("../../../runner/scripts/serve.mjs").FillRequest} request */
   async #fill({ dir, keep, memories }) {
     const { snapshot, width } = this.#options;
     const file = path.join(dir, "store.db");

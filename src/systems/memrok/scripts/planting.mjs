@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 
-/** @typedef {import("../../runner/scripts/serve.mjs").Planted} Planted */
+/** @typedef {import("../../../runner/scripts/serve.mjs").Planted} Planted */
 /** @typedef {{key: string, layer: string, category: string, value: string, evidence?: string, hygiene?: object}} NewNode */
 
 const DAY_MS = 86_400_000;

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import nodeModule from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { RunnerError } from "../../runner/scripts/serve.mjs";
+import { RunnerError } from "../../../runner/scripts/serve.mjs";
 import { EXPOSE_QUERY } from "./expose-injector.mjs";
 
 /** @typedef {{key: string, value: string, updated_at?: string}} GraphNode */

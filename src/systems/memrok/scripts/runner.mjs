@@ -2,12 +2,12 @@
 
 import { copyFileSync } from "node:fs";
 import path from "node:path";
-import { RunnerError, serve } from "../../runner/scripts/serve.mjs";
+import { RunnerError, serve } from "../../../runner/scripts/serve.mjs";
 import { plant } from "./planting.mjs";
 import { Plugin } from "./plugin.mjs";
 
 /** @typedef {import("./plugin.mjs").Graph} Graph */
-/** @typedef {import("../../runner/scripts/serve.mjs").Memory} Memory */
+/** @typedef {import("../../../runner/scripts/serve.mjs").Memory} Memory */
 /** @typedef {{pluginDir: string, snapshot: string | null, pluginConfig: object | null, workDir: string}} Options */
 
 const PAGE_SIZE = 2000;
@@ -48,7 +48,7 @@ class MemrokTarget {
     return { system: "memrok", version, returns_set: true, arms, settings: this.#settings };
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").SearchRequest} request */
+  /** @param {import("../../../runner/scripts/serve.mjs").SearchRequest} request */
   async search({ arm, query }) {
     const signal = this.#arms.get(arm);
     if (signal === undefined) throw new Error("unknown arm");
@@ -65,7 +65,7 @@ class MemrokTarget {
     }
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").CorpusRequest} request */
+  /** @param {import("../../../runner/scripts/serve.mjs").CorpusRequest} request */
   corpus({ cursor }) {
     const nodes = this.#openGraph().store.queryNodes({ active: true });
     const start = cursor ?? 0;
@@ -74,7 +74,7 @@ class MemrokTarget {
     return { memories, next: end < nodes.length ? end : null };
   }
 
-  /** @param {import("../../runner/scripts/serve.mjs").FillRequest} request */
+  /** @param {import("../../../runner/scripts/serve.mjs").FillRequest} request */
   async fill({ dir, keep, memories, options }) {
     // Closing also folds the snapshot's write-ahead log into the file that gets copied.
     this.close();

@@ -1,0 +1,108 @@
+//! Everything that the store holds, and where in it an answer is written.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use aho_corasick::AhoCorasick;
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::privacy::{Key, MemoryText};
+use crate::questions as testset;
+use crate::questions::TestSet;
+use crate::questions::facts::Facts;
+use crate::store::{Memory, Note, Origin, Target, answer_column};
+use crate::text::echo::BenchmarkTextFinder;
+use crate::text::fold::fold;
+
+pub struct StoreContents {
+    /// False if the system cannot list its memories.
+    pub is_listed: bool,
+    pub notes: Rc<[Note]>,
+    /// What search ranks, where that is not the notes themselves.
+    chunks: Option<Vec<Memory>>,
+}
+
+/// For each text, the positions of the memories that hold it.
+fn holders(memories: &[&Memory], folded: &[String]) -> Result<Vec<Vec<usize>>> {
+    let finder = AhoCorasick::new(folded)?;
+    let held = |(position, memory): (usize, &&Memory)| -> HashSet<(usize, usize)> {
+        let text = fold(memory.text.expose());
+        let found = finder.find_overlapping_iter(&text).filter(|found| !found.is_empty());
+        found.map(|found| (found.pattern().as_usize(), position)).collect()
+    };
+    let mut holders = vec![Vec::new(); folded.len()];
+    for (text, position) in memories.par_iter().enumerate().flat_map_iter(held).collect::<Vec<_>>()
+    {
+        holders[text].push(position);
+    }
+    Ok(holders)
+}
+
+impl StoreContents {
+    pub fn read(target: &mut dyn Target) -> Result<Self> {
+        let mut memories = Vec::new();
+        let is_listed = target.corpus(&mut |memory| memories.push(memory.clone()))?;
+        Ok(match target.notes()? {
+            Some(notes) => Self { is_listed, notes, chunks: Some(memories) },
+            None => Self {
+                is_listed,
+                notes: memories.into_iter().map(Note::from).collect(),
+                chunks: None,
+            },
+        })
+    }
+
+    pub fn memories(&self) -> Vec<&Memory> {
+        match &self.chunks {
+            Some(chunks) => chunks.iter().collect(),
+            None => self.note_texts(),
+        }
+    }
+
+    fn note_texts(&self) -> Vec<&Memory> {
+        self.notes.iter().map(|note| &note.memory).collect()
+    }
+
+    /// Those that the owner wrote, in the order in which [`StoreContents::facts`] numbers them.
+    pub fn own_notes(&self) -> Vec<&Note> {
+        self.notes.iter().filter(|note| note.memory.origin == Origin::Note).collect()
+    }
+
+    pub fn facts(&self, key: &Key) -> Facts<'_> {
+        let notes = self.own_notes();
+        let texts: Vec<(&str, &MemoryText)> = notes
+            .iter()
+            .map(|note| (note.memory.note_name(), note.own.as_ref().unwrap_or(&note.memory.text)))
+            .collect();
+        Facts::of(&texts, key)
+    }
+
+    /// For each folded text, the positions of the notes, and of the memories, that hold it.
+    pub fn locate(&self, folded: &[String]) -> Result<[Vec<Vec<usize>>; 2]> {
+        let in_notes = holders(&self.note_texts(), folded)?;
+        let in_chunks =
+            self.chunks.as_ref().map(|_| holders(&self.memories(), folded)).transpose()?;
+        Ok([in_notes.clone(), in_chunks.unwrap_or(in_notes)])
+    }
+
+    /// The names of the notes that list the queries.
+    pub fn benchmark_files(&self, echoes: &BenchmarkTextFinder) -> HashSet<String> {
+        let notes = self
+            .note_texts()
+            .into_par_iter()
+            .filter(|note| echoes.is_benchmark_text(note.text.expose()));
+        notes.map(|note| note.note_name().to_owned()).collect()
+    }
+
+    /// Finds the column that holds a test set's answers, if it goes by another name than ours.
+    pub fn adopt_answers(&self, testset: &mut TestSet) -> Result<()> {
+        let echoes = BenchmarkTextFinder::of(&testset::texts(&testset.queries));
+        answer_column::adopt(testset, |visit| {
+            let benchmark = self.benchmark_files(&echoes);
+            let all = self.chunks.iter().flatten().chain(self.note_texts());
+            all.filter(|memory| !benchmark.contains(memory.note_name())).for_each(visit);
+            Ok(self.is_listed)
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! Questions in the notes' own words: a fact is its own query, and a span of it is the answer.
+
+use std::collections::HashMap;
+
+use aho_corasick::AhoCorasick;
+use rayon::prelude::*;
+
+use super::Query;
+use crate::privacy::{Key, MemoryText, QueryText};
+use crate::text::fold::fold;
+use crate::text::outline::Kind;
+use crate::text::{outline, words};
+
+pub const ID_PREFIX: &str = "fact-";
+const FEWEST_WORDS: f64 = 5.0;
+const LONGEST: usize = 400;
+/// A list item up to this long is one fact, whatever its sentences.
+const ONE_FACT: usize = 200;
+const SPAN_WORDS: [usize; 2] = [4, 8];
+
+pub struct Fact {
+    pub id: String,
+    pub text: MemoryText,
+    /// A position among the notes.
+    pub note: usize,
+}
+
+pub struct Facts<'a> {
+    notes: Vec<&'a MemoryText>,
+    /// By their ids, which are keyed hashes, so any beginning is a fair and steady sample.
+    pub all: Vec<Fact>,
+    /// Every distinct sentence and item, folded, whether it is a fact or not.
+    passages: Vec<String>,
+}
+
+/// Scripts without spaces take two or more characters to a word.
+fn word_count(text: &str) -> f64 {
+    let count = |token: &str| match token.chars().filter(|&c| words::is_unsegmented(c)).count() {
+        0 => f64::from(token.contains(char::is_alphabetic)),
+        characters => characters as f64 / 2.0,
+    };
+    text.split_whitespace().map(count).sum()
+}
+
+/// Each passage of a note, and whether it can stand as a fact.
+fn passages(note: &str) -> Vec<(String, bool)> {
+    let mut passages = Vec::new();
+    for item in outline::items(note) {
+        let text = item.plain();
+        let is_whole = item.kind != Kind::Prose && text.len() <= ONE_FACT;
+        for passage in if is_whole { vec![text.as_str()] } else { outline::sentences(&text) } {
+            // An annotation is not shown to the agent.
+            let passage = passage.split("<!--").next().unwrap_or_default().trim();
+            let is_fact = item.kind != Kind::Code && word_count(passage) >= FEWEST_WORDS;
+            passages
+                .push((passage[..passage.floor_char_boundary(LONGEST * 3)].to_owned(), is_fact));
+        }
+    }
+    passages
+}
+
+/// Short runs of a fact's words, the last first: a snippet that is cut short then earns nothing.
+fn spans(fact: &str) -> Vec<&str> {
+    let fact = fact.trim_end_matches(|c: char| !c.is_alphanumeric());
+    let mut last = ' ';
+    let mut is_start = |&(_, c): &(usize, char)| {
+        std::mem::replace(&mut last, c) == ' ' || words::is_unsegmented(c)
+    };
+    let starts: Vec<usize> = fact
+        .char_indices()
+        .filter(|place| is_start(place))
+        .map(|place| place.0)
+        .chain([fact.len()])
+        .collect();
+    let skipped =
+        usize::from(fact.chars().filter(|&c| words::is_unsegmented(c)).count() * 2 > starts.len());
+    let runs = SPAN_WORDS[skipped..]
+        .iter()
+        .flat_map(|&words| starts.windows(words + 1).rev().map(move |run| (run[0], run[words])));
+    runs.map(|(from, to)| fact[from..to].trim())
+        .filter(|span| word_count(span) >= 2.0)
+        .chain([fact])
+        .collect()
+}
+
+impl<'a> Facts<'a> {
+    /// Each text comes with the name of its note, which the chunks of one file share.
+    pub fn of(notes: &[(&str, &'a MemoryText)], key: &Key) -> Self {
+        let read = |note: &(&str, &MemoryText)| -> Vec<_> {
+            passages(note.1.expose())
+                .into_iter()
+                .map(|(text, is_fact)| (fold(&text), text, is_fact))
+                .collect()
+        };
+        let read: Vec<_> = notes.par_iter().map(read).collect();
+        let mut distinct: HashMap<String, (usize, Option<String>)> = HashMap::new();
+        for (note, passages) in read.into_iter().enumerate() {
+            for (folded, text, is_fact) in passages {
+                let (first, fact) =
+                    distinct.entry(folded).or_insert((note, is_fact.then_some(text)));
+                fact.take_if(|_| notes[*first].0 != notes[note].0);
+            }
+        }
+        let (mut all, mut passages) = (Vec::new(), Vec::new());
+        for (folded, (note, text)) in distinct {
+            let id = || format!("{ID_PREFIX}{}", &key.pseudonym("fact", &[&folded]).as_str()[..10]);
+            all.extend(text.map(|text| Fact { id: id(), text: MemoryText::new(text), note }));
+            passages.push(folded);
+        }
+        all.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        Self { notes: notes.iter().map(|note| note.1).collect(), all, passages }
+    }
+
+    /// The facts that redaction leaves as they are, in their notes too: a label may stand a line above.
+    pub fn harmless(&self) -> impl Iterator<Item = &Fact> {
+        let mut redacted: HashMap<usize, String> = HashMap::new();
+        self.all.iter().filter(move |fact| {
+            let own = fact.text.expose().split_whitespace().collect::<Vec<_>>().join(" ");
+            let note = redacted
+                .entry(fact.note)
+                .or_insert_with(|| fold(self.notes[fact.note].redacted().as_str()));
+            fact.text.redacted().as_str() == own
+                && fold(&own).split(' ').all(|word| note.contains(word))
+        })
+    }
+
+    /// The first `most` that have a span which stands in no other passage.
+    pub fn sample(&self, most: usize) -> Vec<Query> {
+        let (mut facts, mut queries) = (self.harmless(), Vec::new());
+        while queries.len() < most {
+            let batch: Vec<&Fact> =
+                facts.by_ref().take(most.saturating_sub(queries.len()).max(200)).collect();
+            if batch.is_empty() {
+                break;
+            }
+            queries.extend(self.questions(&batch));
+        }
+        queries.truncate(most);
+        queries
+    }
+
+    pub fn questions(&self, facts: &[&Fact]) -> Vec<Query> {
+        let texts: Vec<String> =
+            facts.iter().map(|fact| fact.text.expose().chars().take(LONGEST).collect()).collect();
+        let candidates: Vec<Vec<&str>> = texts.iter().map(|text| spans(text)).collect();
+        let folded: Vec<String> = candidates.iter().flatten().map(|span| fold(span)).collect();
+        let Ok(finder) = AhoCorasick::new(&folded) else { return Vec::new() };
+        let holders = |passage: &String| {
+            let mut held: Vec<usize> = finder
+                .find_overlapping_iter(passage)
+                .map(|found| found.pattern().as_usize())
+                .collect();
+            held.sort_unstable();
+            held.dedup();
+            held
+        };
+        let mut counts = vec![0; folded.len()];
+        self.passages
+            .par_iter()
+            .flat_map_iter(holders)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|span| counts[span] += 1);
+        let mut counts = counts.into_iter();
+        let question = |((fact, text), spans): ((&&Fact, &String), &Vec<&str>)| {
+            let own: Vec<usize> = counts.by_ref().take(spans.len()).collect();
+            let whole = fold(text);
+            let (span, _) = spans.iter().zip(own).find(|&(span, count)| {
+                count == 1 && whole.contains(&fold(span)) && !span.contains("](")
+            })?;
+            Some(Query {
+                id: fact.id.clone(),
+                text: QueryText::private(text),
+                expect: vec![MemoryText::new(*span)],
+                ..Query::default()
+            })
+        };
+        facts.iter().zip(&texts).zip(&candidates).filter_map(question).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample(notes: &[String], most: usize) -> Vec<(String, String)> {
+        let texts: Vec<_> = notes.iter().map(MemoryText::new).collect();
+        let named: Vec<_> = notes.iter().map(String::as_str).zip(&texts).collect();
+        let queries = Facts::of(&named, &Key::new(&[1; Key::BYTES])).sample(most);
+        let mut pairs: Vec<_> = queries
+            .iter()
+            .map(|query| (query.text.expose().to_owned(), query.expect[0].expose().to_owned()))
+            .collect();
+        pairs.sort();
+        pairs
+    }
+
+    #[test]
+    fn facts_come_from_lists_prose_tables_and_chinese_and_not_from_the_rest() {
+        let notes = [
+            "# A heading with quite many words\n- The van is parked behind the shed\n- Too short\n- This line stands in both notes\n\
+             ```\nsome code with five words\n```\n- The mail goes to ada@example.org every day",
+            "- This line stands in both notes\n\nThe bike is parked behind the shed. 温室的锅炉每隔一周保养一次。\n\n\
+             | Part | Where |\n|-|-|\n| Spare fuse | on shelf two |",
+        ];
+        let expected = [
+            ("Spare fuse on shelf two", "fuse on shelf two"),
+            ("The bike is parked behind the shed.", "bike is parked behind"),
+            ("The van is parked behind the shed", "van is parked behind"),
+            ("温室的锅炉每隔一周保养一次。", "每隔一周保养一次"),
+        ];
+        assert_eq!(
+            sample(&notes.map(str::to_owned), 150),
+            expected.map(|(fact, span)| (fact.to_owned(), span.to_owned()))
+        );
+    }
+
+    #[test]
+    fn one_more_note_displaces_at_most_its_own_facts() {
+        let note = |day: usize| {
+            (0..5)
+                .map(|n| format!("- Crate c{day}x{n} went out to the market\n"))
+                .collect::<String>()
+        };
+        let notes: Vec<String> = (0..101).map(note).collect();
+        let (before, after) = (sample(&notes[..100], 150), sample(&notes, 150));
+        assert_eq!(after.len(), 150);
+        assert!(
+            after.iter().filter(|fact| !before.contains(fact)).all(|fact| fact.0.contains("c100x"))
+        );
+    }
+}

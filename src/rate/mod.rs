@@ -1,0 +1,18 @@
+//! `rate`: how good is the ranking, by a judge or by known answers?
+
+pub mod agreement;
+pub mod audit;
+pub mod caveats;
+pub mod compare;
+pub mod copies;
+pub mod dataset;
+pub mod explain;
+pub mod findings;
+pub mod judge;
+pub mod judging;
+pub mod pool;
+pub mod rater;
+pub mod scan;
+pub mod summary;
+pub mod trec;
+pub mod view;

@@ -1,0 +1,254 @@
+//! Joins one query's result lists into a pool, in which each memory stands once. Repeats are
+//! settled here.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::privacy::{Excerpt, Key, MemoryText};
+use crate::questions::Query;
+use crate::record;
+use crate::record::{Mark, Pooled, QueryRecord};
+use crate::store::recording::{EXCERPT, MEMORY};
+use crate::store::{Memory, Origin, SearchResults};
+use crate::text::echo::BenchmarkTextFinder;
+use crate::text::fold::fold;
+use crate::text::words;
+
+pub const NOT_RELEVANT: u8 = 1;
+/// What stands in the pool for a query's `expect` and `stale` texts, whichever memory holds them.
+const EXPECTED: &str = "(the expected text)";
+const STALE: &str = "(the stale text)";
+/// The share of their words that two results must have in common to be near-duplicates.
+const NEARLY_EQUAL: f64 = 0.8;
+
+pub struct Pool {
+    pub candidates: Vec<Candidate>,
+    /// For each arm, positions among the candidates with the system's own scores.
+    pub lists: Vec<Vec<(usize, Option<f64>)>>,
+    latency_ms: Option<f64>,
+}
+
+pub struct Candidate {
+    /// The memory's id, or the known answer that it stands for.
+    pub name: String,
+    /// None for a known answer that no arm returned.
+    pub memory: Option<Memory>,
+    /// Set once it is judged.
+    pub excerpt: Option<Excerpt>,
+    /// None until it is judged, unless the answers are known.
+    pub rating: Option<u8>,
+    mark: Option<Mark>,
+}
+
+impl Pool {
+    /// Cuts each list to `k`, except the first if it is a whole selection.
+    pub fn new(
+        query: &Query,
+        answer: SearchResults,
+        k: usize,
+        returns_set: bool,
+        echoes: &BenchmarkTextFinder,
+    ) -> Self {
+        let mut pool =
+            Self { candidates: Vec::new(), lists: Vec::new(), latency_ms: answer.latency_ms };
+        let mut positions: HashMap<String, usize> = HashMap::new();
+        let mut add = |candidates: &mut Vec<Candidate>, name: &str, memory: Option<Memory>| {
+            *positions.entry(name.to_owned()).or_insert_with(|| {
+                candidates.push(Candidate::new(query, name, memory));
+                candidates.len() - 1
+            })
+        };
+        for (arm, mut results) in answer.lists.into_iter().enumerate() {
+            let itself = query.answers.as_ref().and_then(|answers| answers.itself.clone());
+            let mut ids: HashSet<String> = itself.into_iter().collect();
+            results.retain(|memory| ids.insert(memory.id.clone()));
+            results.truncate(if returns_set && arm == 0 { usize::MAX } else { k });
+            let mut list: Vec<(usize, Option<f64>)> = Vec::new();
+            for memory in results {
+                // The first chunk of a file that is an answer stands for it. Later ones keep their
+                // places, for no gain.
+                let is_listed =
+                    |name: &str| list.iter().any(|entry| pool.candidates[entry.0].name == name);
+                let file = memory.path.as_deref().filter(|&path| {
+                    let is_answer = |name| {
+                        query.answers.as_ref().is_some_and(|answers| answers.grade(name).is_some())
+                    };
+                    !is_answer(&memory.id) && is_answer(path) && !is_listed(path)
+                });
+                let by_text = holds(query, &memory, echoes).filter(|name| !is_listed(name));
+                let name =
+                    by_text.or(file.filter(|_| query.expect.is_empty())).unwrap_or(&memory.id);
+                let (name, score) = (name.to_owned(), memory.score);
+                let position = add(&mut pool.candidates, &name, Some(memory));
+                if list.iter().all(|entry| entry.0 != position) {
+                    list.push((position, score));
+                }
+            }
+            pool.lists.push(list);
+        }
+        for (name, _) in [(EXPECTED, &query.expect), (STALE, &query.stale)]
+            .iter()
+            .filter(|texts| !texts.1.is_empty())
+        {
+            add(&mut pool.candidates, name, None);
+        }
+        if let Some(answers) = query.answers.as_ref().filter(|_| query.expect.is_empty()) {
+            for name in answers.relevant.iter().map(|(name, _)| name).chain(&answers.traps) {
+                if !pool.candidates.iter().any(|candidate| answers.names(name, &candidate.name)) {
+                    add(&mut pool.candidates, name, None);
+                }
+            }
+        }
+        pool
+    }
+
+    pub fn mark_near_duplicates(&mut self, k: usize) {
+        let mut above: Vec<HashSet<String>> = Vec::new();
+        for &(position, _) in self.lists[0].iter().take(k) {
+            let candidate = &mut self.candidates[position];
+            let text = candidate.memory.as_ref().map_or("", |memory| memory.text.expose());
+            let own: HashSet<String> =
+                words::list(&text[..text.floor_char_boundary(4000)]).into_iter().collect();
+            let is_close = |other: &HashSet<String>| {
+                own.intersection(other).count() as f64
+                    >= NEARLY_EQUAL * own.union(other).count() as f64
+            };
+            candidate.mark =
+                candidate.mark.or(above.iter().any(is_close).then_some(Mark::NearDuplicate));
+            above.push(own);
+        }
+    }
+
+    /// None while a candidate is unrated.
+    pub fn record(&self, query: &Query, cluster: Option<u32>, key: &Key) -> Option<QueryRecord> {
+        let pooled = |candidate: &Candidate| {
+            Some(Pooled {
+                memory: key.pseudonym(MEMORY, &[&candidate.name]),
+                excerpt: candidate
+                    .excerpt
+                    .as_ref()
+                    .map(|excerpt| key.pseudonym(EXCERPT, &[excerpt.as_str()])),
+                rating: candidate.rating?,
+                mark: candidate.mark,
+            })
+        };
+        let query = query.clone();
+        let is_erased = !query.stale.is_empty()
+            && query.expect.is_empty()
+            && query.answers.as_ref().is_none_or(|answers| answers.relevant.is_empty());
+        Some(QueryRecord {
+            id: query.id,
+            text: query.text.recordable().unwrap_or_default().to_owned(),
+            category: query.category,
+            difficulty: query.difficulty,
+            ability: if is_erased { Some(record::ERASED.to_owned()) } else { query.ability },
+            style: query.style,
+            cluster,
+            pool: self.candidates.iter().map(pooled).collect::<Option<_>>()?,
+            lists: self
+                .lists
+                .iter()
+                .map(|list| list.iter().map(|entry| entry.0).collect())
+                .collect(),
+            latency_ms: self.latency_ms,
+        })
+    }
+}
+
+/// Which of the query's texts `memory` holds, if any. Benchmark text holds none.
+fn holds(query: &Query, memory: &Memory, echoes: &BenchmarkTextFinder) -> Option<&'static str> {
+    if query.expect.is_empty() && query.stale.is_empty()
+        || echoes.is_benchmark_text(memory.text.expose())
+    {
+        return None;
+    }
+    let text = fold(memory.text.expose());
+    let has =
+        |texts: &[MemoryText]| texts.iter().any(|wanted| text.contains(&fold(wanted.expose())));
+    let is_named =
+        query.answers.as_ref().map(|answers| answers.includes(&memory.id, memory.path.as_deref()));
+    if has(&query.expect) && is_named != Some(false) {
+        Some(EXPECTED)
+    } else {
+        (has(&query.stale) && is_named != Some(true)).then_some(STALE)
+    }
+}
+
+impl Candidate {
+    fn new(query: &Query, name: &str, memory: Option<Memory>) -> Self {
+        let answers = query.answers.as_ref();
+        let grade = if query.expect.is_empty() {
+            answers.and_then(|answers| answers.grade(name))
+        } else {
+            (name == EXPECTED).then_some(1)
+        };
+        let rating = (!query.needs_judge()).then(|| grade.map_or(NOT_RELEVANT, |grade| grade + 2));
+        let is_trap = name == STALE
+            || answers.is_some_and(|answers| answers.traps.iter().any(|trap| trap == name));
+        let mark = match memory.as_ref().map(|memory| memory.origin) {
+            _ if is_trap => Some(Mark::Trap),
+            Some(Origin::Summary) => Some(Mark::Summary),
+            Some(Origin::Report) => Some(Mark::Copy),
+            Some(Origin::Conversation) => Some(Mark::Conversation),
+            Some(Origin::Note | Origin::Piece) | None => None,
+        };
+        Self { name: name.to_owned(), memory, excerpt: None, rating, mark }
+    }
+
+    /// What to call it in front of the user.
+    pub fn label(&self) -> &str {
+        match &self.memory {
+            Some(memory) if [EXPECTED, STALE].contains(&self.name.as_str()) => &memory.id,
+            _ => &self.name,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::privacy::MemoryText;
+    use crate::questions::{KnownAnswers, TestSet};
+
+    /// The ratings down the list, and how many relevant memories are known.
+    fn rate(answers: KnownAnswers, ids: [&str; 4]) -> (Vec<u8>, usize) {
+        let query = Query { answers: Some(answers), ..TestSet::standard().queries.remove(0) };
+        let chunk = |id: &str| Memory {
+            path: id.split_once('#').map(|(path, _)| path.to_owned()),
+            ..Memory::new(id.to_owned(), MemoryText::new(""))
+        };
+        let pool = Pool::new(
+            &query,
+            SearchResults { lists: vec![ids.map(chunk).into()], latency_ms: None },
+            5,
+            false,
+            &BenchmarkTextFinder::of(&[]),
+        );
+        let ratings =
+            pool.lists[0].iter().filter_map(|entry| pool.candidates[entry.0].rating).collect();
+        (
+            ratings,
+            pool.candidates
+                .iter()
+                .filter(|candidate| candidate.rating > Some(NOT_RELEVANT))
+                .count(),
+        )
+    }
+
+    #[test]
+    fn further_chunks_of_an_answer_keep_their_places_and_earn_nothing() {
+        let answers = KnownAnswers::of(["a.md", "b.md", "missed.md"].map(str::to_owned));
+        assert_eq!(rate(answers, ["a.md#1", "a.md#2", "x.md#1", "b.md#1"]), (vec![3, 1, 1, 3], 3));
+    }
+
+    #[test]
+    fn every_memory_that_holds_a_gold_key_is_an_answer() {
+        let answers = KnownAnswers {
+            by_substring: true,
+            ..KnownAnswers::of(["incident", "missed"].map(str::to_owned))
+        };
+        assert_eq!(
+            rate(answers, ["incident/1", "other", "incident/2", "port"]),
+            (vec![3, 1, 3, 1], 3)
+        );
+    }
+}

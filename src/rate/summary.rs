@@ -1,0 +1,298 @@
+//! The numbers of a run, derived from its record and seed. This is what `rate --json` and `show --json` print.
+
+use std::collections::{BTreeMap, HashSet};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::metrics::{Metric, PerMetric, ratio};
+use crate::privacy::Pseudonym;
+use crate::record::answers::{Answers, AnswersSummary};
+use crate::record::difference::Difference;
+use crate::record::{
+    Caveat, Engine, Finding, JudgeDetails, Kind, Pooled, QueryRecord, Run, StoreInfo, clusters,
+    difference,
+};
+use crate::stats;
+use crate::stats::{Estimate, interval};
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub run_id: String,
+    pub time: Timestamp,
+    pub kind: Kind,
+    pub seed: u64,
+    pub k: usize,
+    pub pool: String,
+    pub target: TargetSummary,
+    pub judge: JudgeSummary,
+    pub testset: TestSetSummary,
+    /// How many queries have a relevant memory in their pool.
+    pub answerable: usize,
+    pub arms: Vec<ArmSummary>,
+    pub differences: Vec<Difference>,
+    pub by_category: Vec<Group>,
+    pub by_difficulty: Vec<Group>,
+    pub findings: Vec<Finding>,
+    pub notes: Vec<Caveat>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<AnswersSummary>,
+}
+
+#[derive(Serialize)]
+pub struct TargetSummary {
+    pub system: String,
+    pub engine: Engine,
+    pub version: Option<String>,
+    pub store: Pseudonym,
+    pub demo: bool,
+    pub memories: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct JudgeSummary {
+    pub id: String,
+    #[serde(flatten)]
+    pub details: JudgeDetails,
+}
+
+#[derive(Serialize)]
+pub struct TestSetSummary {
+    pub id: String,
+    pub queries: usize,
+    /// The conversations that the queries share, if they do.
+    pub clusters: Option<usize>,
+    pub skipped: BTreeMap<String, usize>,
+}
+
+#[derive(Serialize)]
+pub struct ArmSummary {
+    pub name: String,
+    pub baseline: bool,
+    pub metrics: PerMetric<Estimate>,
+    /// Over the answerable queries alone.
+    pub answerable_metrics: Option<PerMetric<Estimate>>,
+    /// How many queries returned nothing.
+    pub empty: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency_ms: Option<Latency>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selection: Option<Selection>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub by_ability: Vec<Group>,
+    /// How often an outdated fact outranks its replacement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outdated_first: Option<Proportion>,
+    /// How often a question with no answer gets results anyway.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub false_returns: Option<Proportion>,
+    /// How often a memory that a data set expects to stay out is returned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unwanted_returns: Option<Proportion>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Latency {
+    pub mean: f64,
+    pub p50: f64,
+    pub p95: f64,
+}
+
+/// The whole of what a system selects, where that is a set fitted to a budget.
+#[derive(Serialize)]
+pub struct Selection {
+    pub mean_size: f64,
+    pub relevant_share: Estimate,
+}
+
+#[derive(Serialize)]
+pub struct Proportion {
+    pub count: usize,
+    pub of: usize,
+    pub share: Estimate,
+}
+
+#[derive(Serialize)]
+pub struct Group {
+    pub name: String,
+    pub queries: usize,
+    /// How many of them got a relevant result.
+    pub hits: usize,
+    pub metrics: PerMetric<Estimate>,
+}
+
+impl Summary {
+    pub fn of(run: &Run) -> Self {
+        let scored = run.scored();
+        let shared: HashSet<u32> = scored.iter().filter_map(|query| query.cluster).collect();
+        let mut differences = differences(run);
+        differences
+            .retain(|difference| run.shown_arms().any(|(_, arm)| arm.name == difference.arm));
+        let instrument = run.instrument.clone();
+        Self {
+            run_id: run.id.clone(),
+            time: run.time,
+            kind: run.kind,
+            seed: run.seed,
+            k: instrument.k,
+            pool: instrument.pool,
+            target: TargetSummary::of(run),
+            judge: JudgeSummary { id: instrument.judge, details: run.judge.clone() },
+            testset: TestSetSummary {
+                id: instrument.testset,
+                queries: scored.len(),
+                clusters: Some(shared.len()).filter(|count| (1..scored.len()).contains(count)),
+                skipped: run.skipped.clone(),
+            },
+            answerable: scored.iter().filter(|query| query.is_answerable()).count(),
+            arms: run.shown_arms().map(|(arm, _)| ArmSummary::of(run, arm)).collect(),
+            differences,
+            by_category: groups(run, 0, |query| query.category.clone()),
+            by_difficulty: groups(run, 0, |query| query.difficulty.clone()),
+            findings: run.findings.clone(),
+            notes: run.notes.clone(),
+            answers: run.answers.as_ref().map(Answers::summary),
+        }
+    }
+}
+
+impl TargetSummary {
+    fn of(run: &Run) -> Self {
+        Self::new(&run.instrument.system, &run.instrument.engine, &run.store)
+    }
+
+    pub fn new(system: &str, engine: &Engine, store: &StoreInfo) -> Self {
+        let StoreInfo { id, demo, version, memories, .. } = store.clone();
+        Self {
+            system: system.to_owned(),
+            engine: engine.clone(),
+            version,
+            store: id,
+            demo,
+            memories,
+        }
+    }
+}
+
+impl ArmSummary {
+    fn of(run: &Run, arm: usize) -> Self {
+        let scored = run.scored();
+        let answerable: Vec<_> =
+            scored.iter().copied().filter(|query| query.is_answerable()).collect();
+        let metrics = estimates(run, arm, &scored);
+        let rate = |applies: &dyn Fn(&QueryRecord) -> bool,
+                    happened: &dyn Fn(&QueryRecord) -> bool| {
+            let rows: Vec<_> = run
+                .queries
+                .iter()
+                .filter(|query| applies(query))
+                .map(|query| [f64::from(happened(query))])
+                .collect();
+            let count = rows.iter().filter(|row| row[0] > 0.0).count();
+            (!rows.is_empty()).then(|| Proportion {
+                count,
+                of: rows.len(),
+                share: interval::of_scores(&rows, None, run.seed)[0],
+            })
+        };
+        let is_unwanted = |query: &QueryRecord| {
+            query.has_trap() && (run.kind == Kind::Dataset || query.is_about_erasure())
+        };
+        Self {
+            name: run.arms[arm].name.clone(),
+            baseline: run.arms[arm].baseline,
+            metrics,
+            answerable_metrics: match answerable.len() {
+                0 => None,
+                all if all == scored.len() => Some(metrics),
+                _ => Some(estimates(run, arm, &answerable)),
+            },
+            empty: scored.iter().filter(|query| query.lists[arm].is_empty()).count(),
+            latency_ms: latency(run).filter(|_| arm == 0),
+            selection: (run.returns_set && arm == 0).then(|| selection(run, &scored)),
+            by_ability: groups(run, arm, |query| query.ability.clone()),
+            outdated_first: rate(&|query| query.has_trap() && !is_unwanted(query), &|query| {
+                query.trap_comes_first(arm)
+            }),
+            false_returns: rate(&QueryRecord::expects_silence, &|query| {
+                !query.lists[arm].is_empty()
+            }),
+            unwanted_returns: rate(&is_unwanted, &|query| query.results(arm).any(Pooled::is_trap)),
+        }
+    }
+}
+
+pub fn estimates(run: &Run, arm: usize, queries: &[&QueryRecord]) -> PerMetric<Estimate> {
+    let rows: Vec<_> = queries.iter().map(|query| query.scores(arm, run.instrument.k).0).collect();
+    PerMetric(interval::of_scores(&rows, clusters(queries).as_deref(), run.seed))
+}
+
+/// Every other arm against the configured one. Hidden arms count in the correction, so `--ablation` changes no verdict.
+pub fn differences(run: &Run) -> Vec<Difference> {
+    let (scored, configured, k) = (run.scored(), run.scores(0), run.instrument.k);
+    let clusters = clusters(&scored);
+    let against_configured = |arm: usize| {
+        let deltas: Vec<_> =
+            run.scores(arm).iter().zip(&configured).map(|(own, base)| own.minus(base)).collect();
+        let changed = scored.iter().filter(|query| query.top(arm, k) != query.top(0, k)).count();
+        Difference::of(&run.arms[arm].name, &deltas, changed, clusters.as_deref(), run.seed)
+    };
+    let mut family: Vec<_> = (1..run.arms.len()).map(against_configured).collect();
+    difference::correct(&mut family);
+    family
+}
+
+/// The scored queries by name, in order of first appearance. Queries with no name are left out.
+pub fn groups(
+    run: &Run,
+    arm: usize,
+    name_of: impl Fn(&QueryRecord) -> Option<String>,
+) -> Vec<Group> {
+    let mut members: Vec<(String, Vec<&QueryRecord>)> = Vec::new();
+    for (name, query) in run.scored().into_iter().filter_map(|query| Some((name_of(query)?, query)))
+    {
+        match members.iter_mut().find(|(own, _)| *own == name) {
+            Some((_, queries)) => queries.push(query),
+            None => members.push((name, vec![query])),
+        }
+    }
+    members
+        .sort_by_key(|(name, _)| ["easy", "medium", "hard"].iter().position(|level| level == name));
+    let group = |(name, queries): (String, Vec<&QueryRecord>)| Group {
+        name,
+        queries: queries.len(),
+        hits: queries
+            .iter()
+            .filter(|query| query.scores(arm, run.instrument.k)[Metric::HitRate] > 0.0)
+            .count(),
+        metrics: estimates(run, arm, &queries),
+    };
+    members.into_iter().map(group).collect()
+}
+
+impl Latency {
+    pub fn of(times: &[f64]) -> Option<Self> {
+        let at = |share| stats::percentile(times, share).map(|time| stats::round(time, 1));
+        Some(Self {
+            mean: stats::round(stats::mean(times.iter().copied()), 1),
+            p50: at(0.5)?,
+            p95: at(0.95)?,
+        })
+    }
+}
+
+pub fn latency(run: &Run) -> Option<Latency> {
+    Latency::of(&run.queries.iter().filter_map(|query| query.latency_ms).collect::<Vec<_>>())
+}
+
+fn selection(run: &Run, scored: &[&QueryRecord]) -> Selection {
+    let size = |query: &QueryRecord| query.lists[0].len() as f64;
+    let share = |query: &&QueryRecord| {
+        [ratio(query.results(0).filter(|memory| memory.is_relevant()).count() as f64, size(query))]
+    };
+    let shares: Vec<_> = scored.iter().map(share).collect();
+    Selection {
+        mean_size: stats::mean(scored.iter().map(|query| size(query))),
+        relevant_share: interval::of_scores(&shares, clusters(scored).as_deref(), run.seed)[0],
+    }
+}

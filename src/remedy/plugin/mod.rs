@@ -1,0 +1,97 @@
+//! The small OpenClaw plugin that makes `openclaw bench` run this binary.
+
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::storage::home::Home;
+use crate::storage::{child, files};
+use crate::text::format;
+use crate::{host, privacy};
+
+const ID: &str = "openclaw-bench";
+const PATIENCE: Duration = Duration::from_secs(600);
+const FILES: &[(&str, &str)] = &[
+    ("package.json", include_str!("package/package.json")),
+    ("openclaw.plugin.json", include_str!("package/openclaw.plugin.json")),
+    ("index.js", include_str!("package/index.js")),
+    ("skills/openclaw-bench/SKILL.md", include_str!("package/skills/openclaw-bench/SKILL.md")),
+];
+
+/// Each profile links a folder of its own, so that removing one leaves the others working.
+fn folder(home: &Home) -> PathBuf {
+    let profile = Sha256::digest(host::state_dir().as_os_str().as_encoded_bytes());
+    home.path().join("plugins").join(hex::encode(&profile[..4])).join(ID)
+}
+
+fn openclaw(arguments: &[&str]) -> Result<()> {
+    let output = child::output(host::install::command()?.args(arguments), PATIENCE)
+        .context("cannot run `openclaw`")?;
+    if !output.status.success() {
+        let words: Vec<_> = arguments.iter().map(|word| host::quote(word)).collect();
+        bail!("`openclaw {}` failed ({}){}", words.join(" "), output.status, reason(&output));
+    }
+    Ok(())
+}
+
+/// The end of what OpenClaw printed. These commands read no memory, but may quote a setting.
+fn reason(output: &Output) -> String {
+    let said = if output.stderr.trim_ascii().is_empty() { &output.stdout } else { &output.stderr };
+    let said = privacy::redact(&console::strip_ansi_codes(&String::from_utf8_lossy(said)));
+    let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    if lines.is_empty() {
+        return ", and gave no reason".to_owned();
+    }
+    let indented = |line: &&str| format!("\n  {}", format::printable(&format::shorten(line, 400)));
+    let last: String = lines[lines.len().saturating_sub(8)..].iter().map(indented).collect();
+    format!(". OpenClaw said:{last}")
+}
+
+fn text_of(path: &Path) -> Result<&str> {
+    path.to_str().with_context(|| {
+        format!("OpenClaw cannot use {}, which is not valid Unicode; move it", path.display())
+    })
+}
+
+pub fn install(home: &Home) -> Result<PathBuf> {
+    host::install::command()?;
+    home.prepare("")?;
+    let folder = folder(home);
+    files::create_private_dir(&folder)?;
+    files::unpack(&folder, FILES)?;
+    files::write(
+        &folder.join("binary.json"),
+        json!({"path": text_of(&std::env::current_exe()?)?}).to_string(),
+    )?;
+
+    let link = ["plugins", "install", "--link", text_of(&folder)?];
+    // Current versions need both flags when there is no terminal, and old ones reject them.
+    openclaw(&[&link[..], &["--force", "--accept-capabilities"]].concat())
+        .or_else(|error| {
+            if error.to_string().contains("unknown option") {
+                openclaw(&link)
+            } else {
+                openclaw(&link).map_err(|_| error)
+            }
+        })
+        .context("OpenClaw did not take the plugin; `openclaw-bench` works without it")?;
+    // An earlier uninstall leaves the plugin switched off.
+    openclaw(&["plugins", "enable", ID])?;
+    Ok(folder)
+}
+
+/// False if there was nothing to remove.
+pub fn remove(home: &Home) -> Result<bool> {
+    let folder = folder(home);
+    if let Err(error) = openclaw(&["plugins", "uninstall", ID, "--force"]) {
+        return if folder.exists() { Err(error) } else { Ok(false) };
+    }
+    // Only current versions leave this entry behind.
+    let _ = openclaw(&["config", "unset", &format!("plugins.entries.{ID}")]);
+    files::remove(folder.parent().unwrap_or(&folder))?;
+    Ok(true)
+}

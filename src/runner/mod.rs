@@ -1,0 +1,329 @@
+//! Any memory system behind the runner protocol. OpenClaw, Memrok and TinkerClaw's library use it too.
+
+mod command_line;
+pub mod process;
+pub mod protocol;
+mod search;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::exit;
+use crate::resources::Resources;
+use crate::storage::files;
+use crate::storage::scratch::Scratch;
+use crate::store::{
+    ArmSearch, Flag, IndexHealth, Memory, Period, ScratchSpec, SearchResults, Store, StoreLocation,
+    StoreStats, System, SystemInfo, Target,
+};
+use process::Process;
+use protocol::{Condition, Hello, Page, Refusal};
+
+pub const SYSTEM: System = System {
+    flags: &[Flag::new(
+        "runner",
+        "COMMAND",
+        "Any other system: a program that speaks the runner protocol",
+    )],
+    ..System::new("runner", command_line::locate)
+};
+
+/// The request loop that the bundled Node runners share.
+pub const SERVE_SCRIPT: (&str, &str) =
+    ("runner/scripts/serve.mjs", include_str!("scripts/serve.mjs"));
+const MOST_MEMORIES: usize = 5_000_000;
+/// How many searches are timed at least: on the user's store, and on a fork.
+const TIMED: [usize; 2] = [30, 8];
+
+/// A system's own remedy for an error code or a finding's code.
+pub type Remedies = Rc<dyn Fn(&str) -> Option<String>>;
+
+/// The process, which a runner shares with its forks. It addresses one store at a time.
+struct Channel {
+    // Fields drop in order: the process must be gone before its folders are removed.
+    process: Process,
+    command: Command,
+    /// The scratch store that it addresses, if it has left the user's.
+    store: Option<Scratch>,
+    scripts: Option<Scratch>,
+}
+
+impl Channel {
+    /// A bundled runner's command holds only the names of scratch folders, which differ every time.
+    fn identity(&self) -> Option<String> {
+        self.scripts.is_none().then(|| format!("{:?}", self.command))
+    }
+}
+
+pub struct Runner {
+    channel: Rc<RefCell<Channel>>,
+    /// In a fork, the folder of its scratch store.
+    scratch: Option<PathBuf>,
+    pub hello: Hello,
+    pub remedies: Remedies,
+    resources: Rc<Resources>,
+    condition: Condition,
+    /// Listed once, so that both passes of the baselines see the same memories.
+    corpus: Option<Vec<Memory>>,
+}
+
+fn timeout(operation: &str) -> Result<Duration> {
+    const SETTING: &str = "OPENCLAW_BENCH_RUNNER_TIMEOUT";
+    let seconds = match std::env::var(SETTING) {
+        Ok(seconds) => seconds
+            .parse()
+            .map_err(|_| exit::usage(format!("{SETTING} must be a whole number of seconds")))?,
+        Err(_) if operation == "fill" => 3600,
+        Err(_) => 120,
+    };
+    Ok(Duration::from_secs(seconds))
+}
+
+fn ask<T: DeserializeOwned>(
+    process: &mut Process,
+    remedies: &Remedies,
+    request: &Value,
+) -> Result<T> {
+    let operation = request["op"].as_str().unwrap_or_default();
+    let reply =
+        process.exchange(request, timeout(operation)?).and_then(|line| protocol::parse(&line));
+    reply.map_err(|error| {
+        match error
+            .downcast_ref::<Refusal>()
+            .and_then(|refusal| Some((refusal.cause, remedies(refusal.code)?)))
+        {
+            Some((cause, remedy)) => anyhow!("{cause}; {remedy}"),
+            None => error.context(format!("the runner failed on `{operation}`")),
+        }
+    })
+}
+
+fn greet(process: &mut Process, remedies: &Remedies) -> Result<Hello> {
+    let hello: Hello =
+        ask(process, remedies, &json!({"op": "hello", "protocol": protocol::VERSION}))?;
+    hello.check().context("the runner failed on `hello`")?;
+    Ok(hello)
+}
+
+impl Runner {
+    /// `scripts` holds a bundled runner's files, and lives as long as it does.
+    pub fn start(
+        mut command: Command,
+        scripts: Option<Scratch>,
+        remedies: Remedies,
+        resources: &Rc<Resources>,
+    ) -> Result<Self> {
+        let mut process = Process::start(&mut command, &resources.progress)?;
+        let hello = greet(&mut process, &remedies)?;
+        let channel = Rc::new(RefCell::new(Channel { process, command, store: None, scripts }));
+        let (resources, condition) = (resources.clone(), Condition::default());
+        Ok(Self { channel, scratch: None, hello, remedies, resources, condition, corpus: None })
+    }
+
+    /// Unpacks `scripts` into `folder`, and returns the command that runs the first with `options`.
+    pub fn bundled(
+        interpreter: &Path,
+        folder: &Scratch,
+        scripts: &[(&str, &str)],
+        options: &Value,
+    ) -> Result<Command> {
+        files::unpack(folder.path(), scripts)?;
+        let mut command = Command::new(interpreter);
+        command.arg(folder.path().join(scripts[0].0)).arg(options.to_string());
+        Ok(command)
+    }
+
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T> {
+        let channel = &mut *self.channel.borrow_mut();
+        if channel.store.as_ref().map(Scratch::path) != self.scratch.as_deref() {
+            ensure!(
+                self.scratch.is_none(),
+                "a scratch store was used after the next one was built"
+            );
+            // The protocol has no way back to the user's store but to start again.
+            channel.process = Process::start(&mut channel.command, &self.resources.progress)?;
+            channel.store = None;
+            greet(&mut channel.process, &self.remedies)?;
+        }
+        ask(&mut channel.process, &self.remedies, request)
+    }
+
+    /// The fork, and the reply. `extra` is what a bundled runner takes besides.
+    pub fn fill(
+        &mut self,
+        changes: &ScratchSpec<'_>,
+        extra: Map<String, Value>,
+    ) -> Result<(Self, Value)> {
+        let store = Scratch::new(&self.resources.home)?;
+        let without_nulls = |mut value: Value| {
+            value
+                .as_object_mut()
+                .into_iter()
+                .for_each(|fields| fields.retain(|_, field| !field.is_null()));
+            value
+        };
+        let memories = changes.memories.iter().map(|planted| {
+            without_nulls(json!({"id": planted.id, "text": planted.text.expose(), "age_days": planted.age_days, "native": planted.native}))
+        });
+        let mut request = json!({
+            "op": "fill", "dir": store.path().to_string_lossy(), "keep": changes.keep,
+            "memories": memories.collect::<Vec<_>>(), "options": changes.options,
+        });
+        extra.into_iter().for_each(|(name, value)| request[name] = value);
+        let mut fork = self.sibling();
+        fork.scratch = Some(store.path().to_owned());
+
+        // The old store stays until the runner has let go of it, and the new one even if the runner fails.
+        let _old = self.channel.borrow_mut().store.replace(store);
+        let reply = fork.ask(&without_nulls(request))?;
+        Ok((fork, reply))
+    }
+
+    /// Another handle on the same process and store.
+    pub fn sibling(&self) -> Self {
+        Self {
+            channel: self.channel.clone(),
+            scratch: self.scratch.clone(),
+            hello: self.hello.clone(),
+            remedies: self.remedies.clone(),
+            resources: self.resources.clone(),
+            condition: Condition::default(),
+            corpus: None,
+        }
+    }
+
+    pub fn can(&self, operation: &str) -> bool {
+        self.hello.capabilities.iter().any(|capability| capability == operation)
+    }
+
+    fn list(&mut self) -> Result<Vec<Memory>> {
+        let (mut memories, mut cursor) = (Vec::new(), Value::Null);
+        let (mut cursors, mut ids) = (HashSet::new(), HashSet::new());
+        loop {
+            let page: Page = self.ask(&json!({"op": "corpus", "cursor": cursor}))?;
+            memories.extend(page.memories.into_iter().map(Memory::from));
+            cursor = page.next;
+            if cursor.is_null() {
+                // The chunks of one planted memory share its id, and count as the whole.
+                memories.dedup_by(|next, first| {
+                    let is_same = next.id == first.id;
+                    if is_same {
+                        first.text = crate::privacy::MemoryText::new(
+                            [first.text.expose(), next.text.expose()].join("\n"),
+                        );
+                    }
+                    is_same
+                });
+                memories.retain(|memory| ids.insert(memory.id.clone()));
+                return Ok(memories);
+            }
+            if !cursors.insert(cursor.to_string())
+                || memories.len().max(cursors.len()) > MOST_MEMORIES
+            {
+                bail!(
+                    "the runner's corpus never ends, or passes {MOST_MEMORIES} memories; give a null `next` on the last page"
+                );
+            }
+        }
+    }
+}
+
+impl Store for Runner {
+    fn location(&self) -> StoreLocation {
+        StoreLocation::new(&self.hello.system, self.hello.store.clone().unwrap_or_default())
+    }
+
+    fn statistics(&mut self, _: &Period, _: bool) -> Result<StoreStats> {
+        let mut memory_stats = Value::Null;
+        if self.can("statistics") {
+            memory_stats = self.ask::<Value>(&json!({"op": "statistics"}))?["statistics"].take();
+        } else if self.can("corpus") {
+            memory_stats = json!({"memories": {"total_active": self.list()?.len()}});
+        }
+        Ok(StoreStats {
+            version: Some(self.hello.version.clone()),
+            memory_stats,
+            ..StoreStats::default()
+        })
+    }
+
+    fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
+        Ok(self)
+    }
+}
+
+impl Target for Runner {
+    fn info(&self) -> SystemInfo {
+        SystemInfo {
+            version: Some(self.hello.version.clone()),
+            settings: self.hello.settings.clone(),
+            default_k: self.hello.default_k.filter(|&k| k > 0),
+            identity: format!("{:?}", (self.channel.borrow().identity(), &self.hello.capabilities)),
+            returns_set: self.hello.returns_set,
+            can_fork: self.can("fill"),
+            remote_embeddings: self
+                .hello
+                .remote_embeddings
+                .as_deref()
+                .map(|host| crate::text::format::shorten(host, 100)),
+            ..SystemInfo::live(self.hello.arms.clone())
+        }
+    }
+
+    fn check(&mut self) -> Result<()> {
+        if self.can("check") {
+            self.condition = self.ask(&json!({"op": "check"}))?;
+        }
+        if self.condition.stale {
+            let remedy =
+                (self.remedies)("index-stale").unwrap_or_else(|| "bring it up to date".to_owned());
+            self.resources.progress.warn(&format!(
+                "the index is stale: notes have changed since it was built, and are measured as it has them; {remedy}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<SearchResults>> {
+        let arms = (0..self.hello.arms.len()).map(|arm| ArmSearch { arm, k, without: &[] });
+        let timed = TIMED[usize::from(self.scratch.is_some())];
+        let mut all = self.search_all(queries, &arms.collect::<Vec<_>>(), timed)?;
+        // The first search pays for loading the system, which an agent pays once.
+        all.iter_mut().take(1).for_each(|first| first.latency_ms = None);
+        Ok(all)
+    }
+
+    fn search_arm(&mut self, queries: &[&str], search: &ArmSearch<'_>) -> Result<Vec<Vec<Memory>>> {
+        let all = self.search_all(queries, std::slice::from_ref(search), 0)?;
+        Ok(all.into_iter().flat_map(|results| results.lists).collect())
+    }
+
+    fn corpus(&mut self, visit: &mut dyn FnMut(&Memory)) -> Result<bool> {
+        if self.corpus.is_none() && self.can("corpus") {
+            self.corpus = Some(self.list()?);
+        }
+        self.corpus.iter().flatten().for_each(visit);
+        Ok(self.corpus.is_some())
+    }
+
+    fn fork(&mut self, changes: &ScratchSpec<'_>) -> Result<Box<dyn Target>> {
+        Ok(Box::new(self.fill(changes, Map::new())?.0))
+    }
+
+    fn health(&mut self, _: usize) -> Result<IndexHealth> {
+        let Condition { stale, unembedded, unindexed } = self.condition;
+        Ok(IndexHealth { stale, unembedded, unindexed, ..IndexHealth::default() })
+    }
+
+    fn remedy(&self, code: &str) -> Option<String> {
+        (self.remedies)(code)
+    }
+}

@@ -1,0 +1,16 @@
+//! What every memory system offers, whichever it is.
+
+pub mod adjustable;
+pub mod answer_column;
+#[cfg(test)]
+pub mod fake;
+pub mod interface;
+pub mod memory;
+pub mod recording;
+pub mod registry;
+pub mod statistics;
+
+pub use adjustable::*;
+pub use interface::*;
+pub use memory::*;
+pub use registry::{Flag, Options, System};
