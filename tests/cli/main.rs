@@ -30,6 +30,7 @@ mod reference;
 mod remedies;
 mod runner;
 mod snapshots;
+mod stored;
 mod submit;
 mod support;
 mod tinkerclaw;
