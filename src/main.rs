@@ -46,8 +46,8 @@ fn main() -> ExitCode {
     let command_line = cli::CommandLine::parse();
     cleanup::on_interrupt();
     let outcome = command_line.run();
-    // If an interrupt is what made the command fail, its handler ends the process here.
-    let _not_interrupted = cleanup::hold();
+    // The interrupt may be what made the command fail.
+    cleanup::exit_if_interrupted();
     outcome.map_or_else(
         |error| {
             ui::error(ui::causes(&error));

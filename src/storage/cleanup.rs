@@ -5,8 +5,11 @@ use std::io::Write;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::child;
 use super::child::Running;
@@ -84,23 +87,40 @@ impl Pending {
     }
 }
 
-/// Handles Ctrl-C, SIGTERM and SIGHUP. OpenClaw relays one Ctrl-C three times, so a repeat means
-/// nothing more.
+/// Set inside the signal handler itself, and so before a call that the signal broke can fail.
+static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Handles Ctrl-C and SIGTERM however the run was started, and SIGHUP unless it is under `nohup`.
+/// OpenClaw relays one Ctrl-C three times, so a repeat means nothing more.
 pub fn on_interrupt() {
-    let handler = || {
+    // A signal that cannot be handled ends the run, and the watchdog cleans up.
+    let handle = |signal| drop(signal_hook::flag::register(signal, IS_INTERRUPTED.clone()));
+    [SIGINT, SIGTERM].into_iter().for_each(handle);
+    std::thread::spawn(move || {
+        #[cfg(unix)]
+        if !ignores_hangups() {
+            handle(signal_hook::consts::SIGHUP);
+        }
+        loop {
+            exit_if_interrupted();
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    });
+}
+
+/// Whichever thread comes first cleans up, and the other waits for the exit.
+pub fn exit_if_interrupted() {
+    if IS_INTERRUPTED.load(Ordering::SeqCst) {
         let mut pending = hold();
         pending.children.drain(..).for_each(|child| child.stop());
         pending.folders.drain(..).for_each(|folder| remove_folder(&folder));
         pending.tell_watchdog("");
         std::process::exit(exit::INTERRUPTED.into());
-    };
-    // `ctrlc` takes all three signals or none, so under `nohup` the watchdog alone cleans up.
-    if ctrlc::try_set_handler(handler).is_err() && !ignores_hangups() {
-        let _ = ctrlc::set_handler(handler);
     }
 }
 
 /// A child inherits an ignored signal, and so survives sending it to itself.
+#[cfg(unix)]
 fn ignores_hangups() -> bool {
     child::shell().args(["-c", "kill -s HUP $$"]).status().is_ok_and(|status| status.success())
 }

@@ -251,11 +251,15 @@ fn no_process_outlives_a_run_however_it_is_stopped() {
 
 #[test]
 fn an_interrupted_or_failed_runner_gets_to_exit_by_itself() {
-    for (answer, code) in [("", 130), ("print('nonsense', flush=True)\n", 3)] {
+    // A script's `nohup COMMAND &` starts the command with both of these signals ignored.
+    let (plain, in_background) = ("", "trap '' INT HUP;");
+    for (start, answer, code) in
+        [(plain, "", 130), (in_background, "", 130), (plain, "print('nonsense', flush=True)\n", 3)]
+    {
         let sandbox = Sandbox::new();
         let tidy = format!("{answer}sys.stdin.read()\nserver.kill()\nopen('tidied', 'w')");
-        let line = format!("rate {}", busy_runner(&sandbox, &tidy));
-        let mut run = sandbox.command(&line).stderr(Stdio::null()).spawn().unwrap();
+        let line = format!("{start} exec '{BINARY}' rate {}", busy_runner(&sandbox, &tidy));
+        let mut run = sandbox.program("sh", "-c").arg(line).stderr(Stdio::null()).spawn().unwrap();
         wait_until("the runner", || sandbox.path("pids").exists());
         if code == 130 {
             signal(run.id(), "INT");
