@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::models::chat;
 use crate::models::encoders::{Models, Source};
 use crate::storage::cache::Cache;
 use crate::storage::home::Home;
@@ -13,7 +14,7 @@ use crate::ui::Progress;
 
 pub struct Resources {
     pub home: Home,
-    pub cache: Cache,
+    pub cache: Rc<Cache>,
     pub models: Models,
     pub progress: Arc<dyn Progress>,
 }
@@ -23,7 +24,12 @@ impl Resources {
         scratch::sweep(&home);
         let folder = home::folder("OPENCLAW_BENCH_MODELS", dirs::cache_dir())?;
         let models = Models::new(Source { folder, offline, progress: progress.clone() });
-        Ok(Rc::new(Self { cache: Cache::new(&home), models, home, progress }))
+        Ok(Rc::new(Self { cache: Rc::new(Cache::new(&home)), models, home, progress }))
+    }
+
+    /// With `yes_send`, the user agreed on the command line. A terminal is still needed.
+    pub fn chat(&self, model: chat::Model, yes_send: bool) -> Result<chat::Client> {
+        chat::Client::new(model, yes_send, &self.home, &self.cache, &self.progress)
     }
 
     /// With a home that lasts as long as the folder.

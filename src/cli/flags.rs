@@ -1,124 +1,21 @@
 //! Flags that several commands share.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
-use clap::builder::PossibleValuesParser;
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
+use clap::{ArgMatches, Args, value_parser};
 
+pub use super::model_flags::JudgeFlags;
 use crate::input::guard;
 use crate::questions::TestSet;
-use crate::rate::judge;
-use crate::rate::judge::Judge;
 use crate::rate::rater::Rater;
 use crate::resources::Resources;
 use crate::storage::home;
 use crate::storage::home::Home;
 use crate::store::Options;
+pub use crate::systems::TargetFlags;
 use crate::{exit, host, input, systems};
-
-#[derive(Args)]
-#[command(next_help_heading = "Which store (by default, the first found in the usual places)")]
-pub struct TargetFlags {
-    /// The memory system
-    #[arg(long, value_parser = PossibleValuesParser::new(systems::names()))]
-    target: Option<String>,
-    /// Its database; the system is recognised by the tables
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "org", "namespace"])]
-    db: Option<PathBuf>,
-    /// Use a fictional store
-    #[arg(long, conflicts_with = "db")]
-    demo: bool,
-    #[command(flatten)]
-    own: SystemFlags,
-}
-
-/// The flags that the systems declare for themselves.
-struct SystemFlags(BTreeMap<&'static str, String>);
-
-impl Args for SystemFlags {
-    fn augment_args(command: Command) -> Command {
-        systems::flags().fold(command, |command, flag| {
-            if command.get_arguments().any(|known| known.get_id() == flag.name) {
-                return command;
-            }
-            let helps =
-                systems::flags().filter(|other| other.name == flag.name).map(|other| other.help);
-            let argument = Arg::new(flag.name)
-                .long(flag.name)
-                .value_name(flag.value_name)
-                .help(helps.collect::<Vec<_>>().join(". "));
-            command.arg(match flag.choices {
-                [] => argument,
-                choices => argument.value_parser(PossibleValuesParser::new(choices)),
-            })
-        })
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        Self::augment_args(command)
-    }
-}
-
-impl FromArgMatches for SystemFlags {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = systems::flags()
-            .filter_map(|flag| Some((flag.name, matches.get_one::<String>(flag.name)?.clone())));
-        Ok(Self(given.collect()))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|flags| *self = flags)
-    }
-}
-
-impl TargetFlags {
-    pub fn options(self, testset: Option<&TestSet>) -> Options {
-        let Self { target: system, db, demo, own: SystemFlags(flags) } = self;
-        let defaults = testset.map(|testset| testset.header.clone()).unwrap_or_default();
-        Options { system, db, demo, flags, defaults, scratch_only: false }
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Which judge")]
-pub struct JudgeFlags {
-    /// Who rates the results; `local` runs in this process
-    #[arg(long, default_value = judge::LOCAL,
-        value_parser = PossibleValuesParser::new(judge::names()))]
-    judge: String,
-    /// The judge's server
-    #[arg(long, value_name = "URL")]
-    judge_url: Option<String>,
-    /// The judge's model [default for openai: gpt-4o-mini]
-    #[arg(long, value_name = "NAME")]
-    judge_model: Option<String>,
-    /// The judge's key [default for openai: OPENAI_API_KEY]
-    #[arg(long, value_name = "KEY")]
-    api_key: Option<String>,
-    /// Show the preview, then send to a remote judge without asking. A terminal is still needed
-    #[arg(long)]
-    yes_send_to_openai: bool,
-}
-
-impl JudgeFlags {
-    pub fn create(self, target: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
-        let Self {
-            judge: name,
-            judge_url: url,
-            judge_model: model,
-            api_key,
-            yes_send_to_openai: yes_send,
-        } = self;
-        let agent_model = &|| crate::openclaw::agent_model::agent_model(target, resources);
-        judge::create(
-            &judge::Options { name, url, model, api_key, yes_send, agent_model },
-            resources,
-        )
-    }
-}
 
 #[derive(Args)]
 pub struct MeasureFlags {
@@ -176,7 +73,7 @@ pub fn protect_inputs(mut matches: &ArgMatches) -> Result<()> {
             let flag =
                 if id == "file" { "export".into() } else { format!("--{}", id.replace('_', "-")) };
             outputs.extend(paths.flat_map(replaced_files).map(|file| (flag.clone(), file)));
-        } else if systems::flags().any(|flag| flag.name == id && flag.value_name == "COMMAND") {
+        } else if id == "runner" {
             let words = matches.get_one::<String>(id).and_then(|line| host::split(line));
             inputs.extend(words.into_iter().flatten().map(PathBuf::from));
         } else {

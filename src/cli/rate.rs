@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, value_parser};
 
 use super::flags::{JudgeFlags, MeasureFlags, TargetFlags};
-use super::model_flags::ReaderFlags;
+use super::model_flags::AnswerFlags;
 use super::show::Exports;
 use super::{Global, flags};
 use crate::history::History;
@@ -29,8 +29,6 @@ Examples:
   openclaw-bench rate --testset mine.csv --fail-under hit_rate=0.8
   openclaw-bench rate --target bm25 --dataset locomo10.json";
 
-const JUDGE_FLAGS: [&str; 4] = ["judge", "judge_url", "judge_model", "api_key"];
-
 /// Measure how well the store's search finds what is asked for
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_arg("answers", |flag| flag.requires("dataset")))]
@@ -46,11 +44,10 @@ pub struct Rate {
         allow_negative_numbers = true)]
     queries: Option<u32>,
     /// Plant known memories in a private copy of the store, and ask for those
-    #[arg(long, conflicts_with_all = ["testset", "queries", "dataset"],
-        conflicts_with_all = JUDGE_FLAGS)]
+    #[arg(long, conflicts_with_all = ["testset", "queries", "dataset", "judge"])]
     probes: bool,
     /// Measure on LoCoMo, LongMemEval, a BEIR folder or a system's own fixtures, not on your store
-    #[arg(long, value_name = "PATH", conflicts_with = "testset", conflicts_with_all = JUDGE_FLAGS)]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["testset", "judge"])]
     dataset: Option<PathBuf>,
     /// What one memory of a data set is [default: turn for LoCoMo, session for LongMemEval]
     #[arg(long, requires = "dataset", value_parser = ["turn", "session"])]
@@ -73,7 +70,7 @@ pub struct Rate {
     #[command(flatten)]
     judge: JudgeFlags,
     #[command(flatten)]
-    reader: ReaderFlags,
+    reader: AnswerFlags,
 }
 
 fn parse_gate(text: &str) -> Result<(Metric, f64), String> {
@@ -87,14 +84,16 @@ fn parse_gate(text: &str) -> Result<(Metric, f64), String> {
 }
 
 impl Rate {
-    pub fn run(self, global: &Global) -> Result<()> {
+    pub fn run(mut self, global: &Global) -> Result<()> {
         let resources = global.resources()?;
         let mut history = History::open(&resources)?;
         let mut testset = flags::load_testset(self.testset.as_deref())?;
         let options =
             Options { scratch_only: self.dataset.is_some(), ..self.target.options(Some(&testset)) };
+        // A data set has known answers and needs no judge, so there the chat model is the reader's.
+        let model = self.dataset.as_ref().map(|_| std::mem::take(&mut self.judge.model));
+        let reader = self.reader.reader(&model.unwrap_or_default(), &options, &resources)?;
         let mut judge = self.judge.create(&options, &resources)?;
-        let reader = self.reader.reader(&options, &resources)?;
         let mut bench = self.measure.bench(&options, self.ablation, &resources)?;
 
         if self.testset.is_some() {

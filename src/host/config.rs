@@ -66,21 +66,30 @@ impl Config {
         let configured = (blocks.into_iter().filter_map(Value::as_object).flatten())
             .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
         let file = std::fs::read_to_string(state_dir().join(".env")).unwrap_or_default();
+        let saved = file.trim_start_matches('\u{feff}').lines().filter_map(assignment);
         let ours = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
-        let all = configured.chain(file.lines().filter_map(assignment)).chain(ours);
+        let all = configured.chain(saved).chain(ours);
         all.filter(|(_, value)| !value.is_empty()).collect()
     }
 }
 
+/// One line at a time, so that a stray quote costs no other line. OpenClaw expands no `$` there,
+/// so dotenvy is not shown one.
 fn assignment(line: &str) -> Option<(String, String)> {
-    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-    let (name, value) = (name.trim(), value.trim());
-    let quoted = ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.split_once(quote));
-    let value = quoted.or_else(|| value.split_once('#')).map_or(value, |(value, _)| value.trim());
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_name.then(|| (name.to_owned(), value.to_owned()))
+    let line = line.replace('$', "\0");
+    let (name, value) = dotenvy::from_read_iter(line.as_bytes()).next()?.ok()?;
+    Some((name, value.replace('\0', "$")))
+}
+
+/// The `--target` that measures a plugin in the memory slot, where we have one.
+pub fn target_for_plugin(id: &str) -> Option<&'static str> {
+    match id {
+        "tinkerclaw-total-recall" => Some("engram"),
+        "openclaw-mem0" => Some("mem0"),
+        _ => None,
+    }
 }
 
 /// Replaces each `${NAME}` in the texts of `value`, as OpenClaw does.
@@ -106,5 +115,16 @@ pub fn substitute(value: &mut Value, variables: &BTreeMap<String, String>) -> Re
             fields.values_mut().try_for_each(|field| substitute(field, variables))
         }
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_line_of_dot_env_is_read_as_openclaw_reads_it() {
+        for line in ["KEY=a$b", "export KEY = 'a$b' # the key", "KEY=\"a$b\""] {
+            assert_eq!(super::assignment(line), Some(("KEY".into(), "a$b".into())), "{line}");
+        }
+        assert_eq!(super::assignment("# KEY=a"), None);
     }
 }

@@ -38,8 +38,7 @@ pub fn state_dir() -> PathBuf {
     if !profile.is_empty() && !profile.eq_ignore_ascii_case("default") {
         return home.join(format!(".openclaw-{profile}"));
     }
-    let (current, former) = (home.join(".openclaw"), home.join(".clawdbot"));
-    if !current.exists() && former.exists() { former } else { current }
+    home.join(".openclaw")
 }
 
 pub fn config_file() -> PathBuf {
@@ -47,8 +46,7 @@ pub fn config_file() -> PathBuf {
 }
 
 pub fn config_file_in(state: &std::path::Path) -> PathBuf {
-    let (current, former) = (state.join("openclaw.json"), state.join("clawdbot.json"));
-    if !current.exists() && former.exists() { former } else { current }
+    state.join("openclaw.json")
 }
 
 pub fn workspace() -> PathBuf {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{owner, point_at, scripts};
+use super::{SCRIPTS, owner, point_at};
 use crate::host::install;
 use crate::http;
 use crate::http::{Failure, Reply};
@@ -22,8 +22,7 @@ use crate::storage::scratch::Scratch;
 use crate::store::Options;
 use crate::text::format;
 
-const SCRIPT: (&str, &str) =
-    ("openclaw/scripts/agent-model.mjs", include_str!("scripts/agent-model.mjs"));
+const SCRIPT: &str = "openclaw/scripts/agent-model.mjs";
 /// The script answers at once, except while it loads OpenClaw.
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// Providers with one of these in their name listen on this machine, and pass requests on.
@@ -54,11 +53,10 @@ pub fn agent_model(options: &Options, resources: &Rc<Resources>) -> Result<Model
     resources.progress.status("Asking OpenClaw for the agent's model.");
     let settings = json!({
         "packageDir": install.package.to_string_lossy(),
-        "agent": agent.as_deref().or(options.flag("agent")),
+        "agent": agent.as_deref().or(options.agent.as_deref()),
         "workDir": folder.path().to_string_lossy(),
     });
-    let files = [&[SCRIPT], scripts::ALL].concat();
-    let mut command = Runner::bundled(&install.node, &folder, &files, &settings)?;
+    let mut command = Runner::bundled(&install.node, &folder, (&SCRIPTS, SCRIPT), &settings)?;
     point_at(&mut command, state.as_deref());
     let script = Script {
         process: Mutex::new(Process::start(&mut command, &resources.progress)?),

@@ -11,12 +11,12 @@ mod statistics;
 mod writer;
 
 mod remedies;
-mod scripts;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context as _, Result, bail};
+use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 
 use crate::host;
@@ -25,35 +25,29 @@ use crate::resources::Resources;
 use crate::runner::Runner;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite;
-use crate::store::{Flag, Options, Period, Store, StoreLocation, StoreStats, System, Target};
+use crate::store::{Options, Period, Store, StoreLocation, StoreStats, Target};
 use remedies::Advice;
 use session::Session;
 
-pub const SYSTEM: System = System {
-    title: "OpenClaw",
-    flags: &[Flag::new("agent", "ID", "OpenClaw: the agent")],
-    usual_places,
-    // An agent's database has its table of credentials even before it has an index.
-    recognises: |connection| {
-        statistics::layout(connection).is_some()
-            || sqlite::columns(connection, "auth_profile_store")
-                .is_ok_and(|columns| !columns.is_empty())
-    },
-    layout: Some("OpenClaw's index"),
-    finds_its_own_store: true,
-    ..System::new("openclaw", locate)
-};
+static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/openclaw/scripts");
+
+/// An agent's database has its table of credentials even before it has an index.
+pub fn recognises(connection: &rusqlite::Connection) -> bool {
+    statistics::layout(connection).is_some()
+        || sqlite::columns(connection, "auth_profile_store")
+            .is_ok_and(|columns| !columns.is_empty())
+}
 
 const DEFAULT_AGENT: &str = "main";
 const AGENT_DATABASE: &str = "openclaw-agent.sqlite";
 
-fn usual_places(options: &Options) -> Vec<PathBuf> {
-    let (state, agent) = (host::state_dir(), options.flag("agent").unwrap_or(DEFAULT_AGENT));
+pub fn usual_places(options: &Options) -> Vec<PathBuf> {
+    let (state, agent) = (host::state_dir(), options.agent.as_deref().unwrap_or(DEFAULT_AGENT));
     let current =
         |agent: &Path| state.join("agents").join(agent).join("agent").join(AGENT_DATABASE);
     let mut found =
         vec![current(Path::new(agent)), state.join("memory").join(format!("{agent}.sqlite"))];
-    if options.flag("agent").is_none() {
+    if options.agent.is_none() {
         let agents = state.join("agents").read_dir().into_iter().flatten().flatten();
         let mut others: Vec<_> = agents
             .map(|entry| current(&entry.path()))
@@ -86,7 +80,7 @@ struct Located {
     resources: Rc<Resources>,
 }
 
-fn locate(
+pub fn locate(
     options: &Options,
     found: Option<&Path>,
     resources: &Rc<Resources>,
@@ -94,7 +88,7 @@ fn locate(
     let named = options.db.as_deref().map(std::path::absolute).transpose()?;
     let session = match named.as_deref().map(|index| (index, owner(index))) {
         // Which agent is the default is OpenClaw's decision, whatever the search came across first.
-        None => start(options.flag("agent"), None, resources),
+        None => start(options.agent.as_deref(), None, resources),
         Some((_, Some((state, agent)))) => start(Some(&agent), Some(&state), resources),
         Some((index, None)) => Err(anyhow::anyhow!(
             "{} is an OpenClaw index, but OpenClaw searches one only inside its state folder, with the configuration it \
@@ -134,7 +128,12 @@ fn start(agent: Option<&str>, state: Option<&Path>, resources: &Rc<Resources>) -
     let work = folder.path().join("work");
     crate::storage::files::create_private_dir(&work)?;
     let options = json!({"packageDir": install.package.to_string_lossy(), "agent": agent, "workDir": work.to_string_lossy()});
-    let mut command = Runner::bundled(&install.node, &folder, scripts::ALL, &options)?;
+    let mut command = Runner::bundled(
+        &install.node,
+        &folder,
+        (&SCRIPTS, "openclaw/scripts/runner.mjs"),
+        &options,
+    )?;
     point_at(&mut command, state);
     let state = state.map_or_else(host::state_dir, Path::to_owned);
     let remedies = |advice: Advice| Rc::new(move |code: &str| advice.remedy(code));
@@ -173,7 +172,7 @@ fn point_at(command: &mut std::process::Command, state: Option<&Path>) {
 
 impl Store for Located {
     fn location(&self) -> StoreLocation {
-        StoreLocation::of_file(SYSTEM.name, &self.index)
+        StoreLocation::of_file("openclaw", &self.index)
     }
 
     fn statistics(&mut self, period: &Period, with_tokens: bool) -> Result<StoreStats> {

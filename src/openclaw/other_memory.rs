@@ -9,7 +9,6 @@ use super::session::Session;
 use crate::record::Caveat;
 use crate::runner::Runner;
 use crate::store::{IndexHealth, Memory, SearchResults, SystemInfo, Target};
-use crate::systems::SYSTEMS;
 use crate::text::format;
 
 const WAY_OUT: &str = "with --runner (docs/runner-protocol.md)";
@@ -26,8 +25,8 @@ pub fn or_built_in(session: Session) -> Result<Box<dyn Target>> {
         );
     }
     let Some(id) = told["memory_plugin"].as_str() else { return Ok(Box::new(session)) };
-    if let Some(system) = SYSTEMS.iter().find(|system| system.memory_plugin == Some(id)) {
-        bail!("the agent's memory is the plugin {id}; measure it with --target {}", system.name);
+    if let Some(system) = crate::host::config::target_for_plugin(id) {
+        bail!("the agent's memory is the plugin {id}; measure it with --target {system}");
     }
     let (id, mut runner) = (format::shorten(&format::printable(id), 100), session.runner);
     let has_search =

@@ -40,7 +40,7 @@ impl Advice {
             .filter(|profile| !profile.contains(['/', '\\']))
         {
             Some(profile) => format!("openclaw --profile {}", quote(profile)),
-            None if [".openclaw", ".clawdbot"].contains(&name) => "openclaw".to_owned(),
+            None if name == ".openclaw" => "openclaw".to_owned(),
             None => format!("OPENCLAW_STATE_DIR={} openclaw", quote(&state.to_string_lossy())),
         };
         let told = |field: &str| hello?.extra[field].as_str();

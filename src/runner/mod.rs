@@ -1,6 +1,5 @@
 //! Any memory system behind the runner protocol. OpenClaw, Memrok and TinkerClaw's library use it too.
 
-mod command_line;
 pub mod process;
 pub mod protocol;
 mod search;
@@ -13,6 +12,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use include_dir::Dir;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -21,24 +21,12 @@ use crate::resources::Resources;
 use crate::storage::files;
 use crate::storage::scratch::Scratch;
 use crate::store::{
-    ArmSearch, Flag, IndexHealth, Memory, Period, ScratchSpec, SearchResults, Store, StoreLocation,
-    StoreStats, System, SystemInfo, Target,
+    ArmSearch, IndexHealth, Memory, Period, ScratchSpec, SearchResults, Store, StoreLocation,
+    StoreStats, SystemInfo, Target,
 };
 use process::Process;
 use protocol::{Condition, Hello, Page, Refusal};
 
-pub const SYSTEM: System = System {
-    flags: &[Flag::new(
-        "runner",
-        "COMMAND",
-        "Any other system: a program that speaks the runner protocol",
-    )],
-    ..System::new("runner", command_line::locate)
-};
-
-/// The request loop that the bundled Node runners share.
-pub const SERVE_SCRIPT: (&str, &str) =
-    ("runner/scripts/serve.mjs", include_str!("scripts/serve.mjs"));
 const MOST_MEMORIES: usize = 5_000_000;
 /// How many searches are timed at least: on the user's store, and on a fork.
 const TIMED: [usize; 2] = [30, 8];
@@ -128,16 +116,22 @@ impl Runner {
         Ok(Self { channel, scratch: None, hello, remedies, resources, condition, corpus: None })
     }
 
-    /// Unpacks `scripts` into `folder`, and returns the command that runs the first with `options`.
+    /// Unpacks `scripts` into `folder`, and returns the command that runs `entry` with `options`.
+    /// `entry` is the script's path under `src/`, so that its import of `serve.mjs` holds there too.
     pub fn bundled(
         interpreter: &Path,
         folder: &Scratch,
-        scripts: &[(&str, &str)],
+        (scripts, entry): (&Dir<'_>, &str),
         options: &Value,
     ) -> Result<Command> {
-        files::unpack(folder.path(), scripts)?;
+        let entry = folder.path().join(entry);
+        for script in scripts.files() {
+            files::write(&entry.with_file_name(script.path()), script.contents())?;
+        }
+        let serve = folder.path().join("runner/scripts/serve.mjs");
+        files::write(&serve, include_str!("scripts/serve.mjs"))?;
         let mut command = Command::new(interpreter);
-        command.arg(folder.path().join(scripts[0].0)).arg(options.to_string());
+        command.arg(entry).arg(options.to_string());
         Ok(command)
     }
 

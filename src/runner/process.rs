@@ -43,7 +43,7 @@ impl Process {
         let child = Supervised::start(command, Some(dismiss)).with_context(|| {
             format!(
                 "cannot start `{}`; check that it is installed and executable",
-                super::command_line::program_of(command)
+                program_of(command)
             )
         })?;
         let (mut stdin, stdout) = child.pipes().context("the runner has no pipes")?;
@@ -156,4 +156,10 @@ impl Process {
              start it by hand to see why, since its output is never shown here"
         )
     }
+}
+
+/// All that may be shown of a command: its arguments, or a variable set before it, may be a key.
+pub fn program_of(command: &Command) -> String {
+    let program = command.get_program().to_string_lossy();
+    program.split_once('=').map_or_else(|| program.to_string(), |(name, _)| format!("{name}=…"))
 }

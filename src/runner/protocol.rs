@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail};
 use regex::{Captures, Regex};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::privacy::MemoryText;
@@ -33,20 +33,12 @@ pub struct Hello {
     pub remote_embeddings: Option<String>,
     #[serde(default)]
     pub returns_set: bool,
-    #[serde(default, deserialize_with = "or_absent")]
     pub default_k: Option<usize>,
-    #[serde(default, deserialize_with = "or_absent")]
+    #[serde(default)]
     pub settings: BTreeMap<String, Value>,
     /// What a bundled runner adds.
     #[serde(flatten)]
     pub extra: Value,
-}
-
-/// Runners may have used these names for something else before they had a meaning.
-fn or_absent<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
-    field: D,
-) -> Result<T, D::Error> {
-    Ok(serde_json::from_value(Value::deserialize(field)?).unwrap_or_default())
 }
 
 impl Hello {
@@ -85,7 +77,7 @@ impl Hello {
 #[derive(Deserialize)]
 pub struct Results {
     pub results: Vec<WireMemory>,
-    #[serde(default, deserialize_with = "or_absent")]
+    #[serde(default)]
     pub untimed: bool,
 }
 
@@ -136,12 +128,10 @@ pub struct WireMemory {
     score: Option<f64>,
     path: Option<String>,
     summary: Option<bool>,
-    #[serde(default, deserialize_with = "or_absent")]
     shown: Option<MemoryText>,
     #[serde(default)]
     created: Value,
-    #[serde(default, deserialize_with = "or_absent")]
-    origin: Origin,
+    origin: Option<Origin>,
 }
 
 impl From<WireMemory> for Memory {
@@ -159,7 +149,11 @@ impl From<WireMemory> for Memory {
             source: None,
             score: wire.score,
             created: statistics::instant(&created),
-            origin: if wire.summary == Some(true) { Origin::Summary } else { wire.origin },
+            origin: if wire.summary == Some(true) {
+                Origin::Summary
+            } else {
+                wire.origin.unwrap_or_default()
+            },
         }
     }
 }

@@ -6,11 +6,11 @@ pub mod answer_column;
 pub mod fake;
 pub mod interface;
 pub mod memory;
+pub mod options;
 pub mod recording;
-pub mod registry;
 pub mod statistics;
 
 pub use adjustable::*;
 pub use interface::*;
 pub use memory::*;
-pub use registry::{Flag, Options, System};
+pub use options::Options;

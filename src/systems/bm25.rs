@@ -1,28 +1,21 @@
 //! Plain BM25 as a system of its own: over a data set, or over the memories of another store.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
 use crate::resources::Resources;
 use crate::store::{
-    Memory, Options, Period, ScratchSpec, SearchResults, Store, StoreLocation, StoreStats, System,
+    Memory, Options, Period, ScratchSpec, SearchResults, Store, StoreLocation, StoreStats,
     SystemInfo, Target,
 };
 use crate::text::bm25::Bm25;
 use crate::{exit, record};
 
-pub const SYSTEM: System = System { has_demo: true, ..System::new(record::BM25, locate) };
-
 /// The store whose memories are searched. A data set needs none.
 struct Source(Option<Box<dyn Store>>);
 
-fn locate(
-    options: &Options,
-    _: Option<&Path>,
-    resources: &Rc<Resources>,
-) -> Result<Box<dyn Store>> {
+pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Store>> {
     let other = (!options.scratch_only)
         .then(|| super::locate(&Options { system: None, ..options.clone() }, resources));
     Ok(Box::new(Source(other.transpose()?)))
@@ -32,7 +25,7 @@ impl Store for Source {
     fn location(&self) -> StoreLocation {
         let place =
             self.0.as_ref().map_or_else(|| StoreLocation::new("", ""), |store| store.location());
-        StoreLocation { system: SYSTEM.name.to_owned(), ..place }
+        StoreLocation { system: record::BM25.to_owned(), ..place }
     }
 
     fn statistics(&mut self, _: &Period, _: bool) -> Result<StoreStats> {

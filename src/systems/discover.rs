@@ -5,222 +5,189 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::SYSTEMS;
-use crate::exit;
+use super::{System, engram, flags, loom, mem0, memrok, tinkerclaw};
 use crate::host::config::Config;
-use crate::questions::dataset::Format;
 use crate::resources::Resources;
 use crate::storage::sqlite;
 use crate::storage::sqlite::Reader;
-use crate::store::{Flag, Leftover, Options, Store, System};
-use crate::text::format;
-
-pub fn names() -> impl Iterator<Item = &'static str> {
-    SYSTEMS.iter().map(|system| system.name)
-}
-
-/// A name that we do not know, such as a runner's, stays as it is.
-pub fn title(name: &str) -> &str {
-    SYSTEMS.iter().find(|system| system.name == name).map_or(name, |system| system.title)
-}
-
-/// Every system's own flags. Several systems may have one of the same name.
-pub fn flags() -> impl Iterator<Item = &'static Flag> {
-    SYSTEMS.iter().flat_map(|system| system.flags)
-}
-
-pub fn dataset_formats() -> Vec<&'static Format> {
-    SYSTEMS.iter().filter_map(|system| system.dataset_format).collect()
-}
+use crate::store::{Leftover, Options, Store};
+use crate::{exit, host, openclaw};
 
 pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Store>> {
-    let named = match (&options.db, options.demo) {
-        (None, false) => in_memory_slot(options, resources),
-        _ => None,
-    };
-    let named = named.or(named_system(options)?).map(|named| successor(named, options));
+    let named = in_memory_slot(options, resources).or(named_by_flags(options)?);
+    let named = named.map(|named| or_its_successor(named, options));
     let (system, found) = match (named, &options.db) {
-        (Some(system), _) if options.demo => (system, None),
-        (Some(system), db) if (system.usual_places)(options).is_empty() => (system, db.clone()),
+        (Some(system), db) if options.demo || system.usual_places(options).is_empty() => {
+            (system, db.clone())
+        }
         (_, Some(db)) => (recognise_as(db, named)?, Some(db.clone())),
         (Some(system), None) if options.scratch_only => (system, None),
         (_, None) => search(options, named, resources)?,
     };
-    (system.locate)(options, found.as_deref(), resources)
+    system.locate(options, found.as_deref(), resources)
 }
 
-/// The system that `--target`, or a flag that only one system takes, selects.
-fn named_system(options: &Options) -> Result<Option<&'static System>> {
-    let named = SYSTEMS.iter().find(|system| options.system.as_deref() == Some(system.name));
-    let Some(first) = given_flags(options).next() else { return Ok(named) };
-    let chosen = named
-        .or_else(|| SYSTEMS.iter().find(|system| stray_flag(system, options).is_none()))
-        .or_else(|| SYSTEMS.iter().find(|system| takes(system, first)));
-    match chosen.and_then(|system| Some((system.name, stray_flag(system, options)?))) {
-        Some((name, flag)) => {
-            Err(exit::usage(format!("--{flag} does not apply to the {name} target; leave it out")))
-        }
-        None => Ok(chosen),
+/// The system that `--target` names, or else the first that takes all the flags given.
+fn named_by_flags(options: &Options) -> Result<Option<System>> {
+    let (named, given) = (options.system.as_deref().and_then(System::named), flags::given(options));
+    let Some((_, takers)) = given.first() else { return Ok(named) };
+    let stray_flag = |system: System| given.iter().find(|flag| !flag.1.contains(&system));
+    let takes_all = takers.iter().copied().find(|&system| stray_flag(system).is_none());
+    let system = named.or(takes_all).unwrap_or(takers[0]);
+    match stray_flag(system) {
+        Some((flag, _)) => Err(exit::usage(format!(
+            "{flag} does not apply to the {} target; leave it out",
+            system.name()
+        ))),
+        None => Ok(Some(system)),
     }
 }
 
-fn given_flags(options: &Options) -> impl Iterator<Item = &'static str> {
-    options.flags.keys().copied().chain(options.demo.then_some("demo"))
-}
-
-fn takes(system: &System, flag: &str) -> bool {
-    system.flags.iter().any(|own| own.name == flag) || flag == "demo" && system.has_demo
-}
-
-fn stray_flag(system: &System, options: &Options) -> Option<&'static str> {
-    given_flags(options).find(|flag| !takes(system, flag))
-}
-
 /// The system that the agent uses in place of the built-in memory, whose index may still lie there.
-fn in_memory_slot(options: &Options, resources: &Resources) -> Option<&'static System> {
-    if options.system.is_some() || given_flags(options).any(|flag| flag != "agent") {
+fn in_memory_slot(options: &Options, resources: &Resources) -> Option<System> {
+    let has_flags = flags::given(options).iter().any(|flag| flag.0 != "--agent");
+    if has_flags || options.system.is_some() || options.db.is_some() {
         return None;
     }
     let config = Config::read().ok()?;
     let plugin = config.memory_plugin()?;
-    let system = SYSTEMS.iter().find(|system| system.memory_plugin == Some(plugin))?;
+    let system = System::named(host::config::target_for_plugin(plugin)?)?;
     resources.progress.status(&format!(
         "OpenClaw's memory is the plugin {plugin}. Choose another with --target or --db."
     ));
     Some(system)
 }
 
-fn successor(named: &'static System, options: &Options) -> &'static System {
-    let has_store = |system: &System| match &options.db {
+/// TinkerClaw's name selects its newer memory, ENGRAM, where only that has a store.
+fn or_its_successor(named: System, options: &Options) -> System {
+    let has_store = |system: System| match &options.db {
         Some(db) => recognise_as(db, Some(system)).is_ok(),
-        None => (system.usual_places)(options).iter().any(|path| path.exists()),
+        None => system.usual_places(options).iter().any(|path| path.exists()),
     };
-    let newer = SYSTEMS.iter().find(|system| system.replaces == Some(named.name));
-    newer
-        .filter(|newer| !options.scratch_only && stray_flag(newer, options).is_none())
-        .filter(|newer| has_store(newer) && !has_store(named))
-        .unwrap_or(named)
+    let may_move = named == System::TinkerClaw && !options.scratch_only;
+    match may_move && flags::given(options).is_empty() {
+        true if has_store(System::Engram) && !has_store(named) => System::Engram,
+        _ => named,
+    }
 }
 
-fn recognise(path: &Path) -> Result<&'static System> {
-    if let Some(system) = SYSTEMS.iter().find(|system| (system.recognises_path)(path)) {
-        return Ok(system);
+fn recognise(path: &Path) -> Result<System> {
+    if engram::is_store(path) {
+        return Ok(System::Engram);
+    } else if mem0::is_library_store(path) {
+        return Ok(System::Mem0);
     }
     let mut reader = Reader::open(path)?;
-    let Some(system) = SYSTEMS.iter().find(|system| (system.recognises)(&reader)) else {
-        if sqlite::value::<i64>(&reader, "SELECT count(*) FROM sqlite_schema")? == 0 {
-            bail!(
-                "{} is an empty database, with no tables; point --db at the memory store",
-                path.display()
-            );
-        }
-        let is_older = sqlite::has_columns(&reader, "documents", &["content"]);
-        let layout =
-            if is_older { "the older `documents` layout (jarvis.db)" } else { "another layout" };
-        let known: Vec<_> = SYSTEMS.iter().filter_map(|system| system.layout).collect();
-        bail!(
-            "{} has {layout}: it lacks {}; \
-             point --db at one of those, or measure it through --runner",
-            path.display(),
-            format::list(&known, "and")
-        )
-    };
-    if system.finds_its_own_store {
+    if tinkerclaw::recognises(&reader) {
+        Ok(System::TinkerClaw)
+    } else if openclaw::recognises(&reader) {
+        // Tidying up would open OpenClaw's database for writing.
         reader.leave_side_files();
+        Ok(System::OpenClaw)
+    } else if memrok::recognises(&reader) {
+        Ok(System::Memrok)
+    } else if mem0::recognises(&reader) {
+        Ok(System::Mem0)
+    } else if sqlite::value::<i64>(&reader, "SELECT count(*) FROM sqlite_schema")? == 0 {
+        let path = path.display();
+        bail!("{path} is an empty database, with no tables; point --db at the memory store")
+    } else {
+        let layout = match sqlite::has_columns(&reader, "documents", &["content"]) {
+            true => "the older `documents` layout (jarvis.db)",
+            false => "another layout",
+        };
+        bail!(
+            "{} has {layout}: it lacks TinkerClaw's `memories` table, OpenClaw's index, Memrok's \
+             `nodes` and Mem0's `vectors`; point --db at one of those, or measure it through \
+             --runner",
+            path.display()
+        )
     }
-    Ok(system)
 }
 
-fn recognise_as(path: &Path, named: Option<&System>) -> Result<&'static System> {
+fn recognise_as(path: &Path, named: Option<System>) -> Result<System> {
     let system = recognise(path)?;
-    match named {
-        Some(named) if named.name != system.name => {
-            bail!(
-                "{} has the layout of {}, not {}; use --target {1}",
-                path.display(),
-                system.name,
-                named.name
-            )
-        }
-        _ => Ok(system),
+    match named.filter(|&named| named != system) {
+        Some(named) => bail!(
+            "{} has the layout of {}, not {}; use --target {1}",
+            path.display(),
+            system.name(),
+            named.name()
+        ),
+        None => Ok(system),
     }
 }
 
+type Place = (System, PathBuf);
+
+fn describe((system, path): &Place) -> String {
+    format!("{} ({})", path.display(), system.name())
+}
+
+/// The first store in the usual places of the named system, or of all.
 fn search(
     options: &Options,
-    named: Option<&'static System>,
+    named: Option<System>,
     resources: &Resources,
-) -> Result<(&'static System, Option<PathBuf>)> {
-    let systems =
-        SYSTEMS.iter().filter(|system| named.is_none_or(|named| named.name == system.name));
-    let places: Vec<_> = systems
-        .flat_map(|system| {
-            (system.usual_places)(options).into_iter().map(move |path| (system, path))
-        })
+) -> Result<(System, Option<PathBuf>)> {
+    let systems = System::ALL.into_iter().filter(|&system| named.is_none_or(|it| it == system));
+    let places: Vec<Place> = systems
+        .flat_map(|system| system.usual_places(options).into_iter().map(move |path| (system, path)))
         .collect();
-    let present = || places.iter().filter(|(_, path)| path.exists());
-    let (stores, unreadable): (Vec<_>, Vec<_>) =
-        present().partition(|(system, path)| recognise_as(path, Some(system)).is_ok());
+    let (mut stores, unreadable): (Vec<_>, Vec<_>) = (places.iter())
+        .filter(|(_, path)| path.exists())
+        .partition(|(system, path)| recognise_as(path, Some(*system)).is_ok());
+    // OpenClaw's agents are one system, and `--agent` chooses among them.
+    stores.dedup_by(|next, first| next.0 == System::OpenClaw && first.0 == System::OpenClaw);
 
-    let others =
-        stores.iter().skip(1).map(|(system, path)| format!("{} ({})", path.display(), system.name));
-    let damaged = unreadable
-        .iter()
-        .filter(|(_, path)| !stores.is_empty() && *path != crate::host::config_file());
-    let others: Vec<_> = others
-        .chain(
-            damaged.map(|(_, path)| format!("{} (not a store that can be read)", path.display())),
-        )
-        .collect();
-    if !others.is_empty() {
-        resources
-            .progress
-            .status(&format!("Also found {}. Choose with --target or --db.", others.join(", ")));
+    if let Some(((system, path), others)) = stores.split_first() {
+        let damaged = (unreadable.iter())
+            .filter(|(system, _)| *system != System::OpenClaw)
+            .map(|(_, path)| format!("{} (not a store that can be read)", path.display()));
+        let others: Vec<_> = others.iter().copied().map(describe).chain(damaged).collect();
+        if !others.is_empty() {
+            let others = others.join(", ");
+            resources
+                .progress
+                .status(&format!("Also found {others}. Choose with --target or --db."));
+        }
+        return Ok((*system, Some(path.clone())));
     }
-    let is_wanted = |system: &&System| named.is_none_or(|named| named.name == system.name);
-    match (stores.first(), unreadable.first()) {
-        (Some((system, path)), _) => Ok((system, Some(path.clone()))),
-        (None, _)
-            if let Some(system) =
-                SYSTEMS.iter().filter(is_wanted).find(|system| (system.is_configured)()) =>
-        {
-            Ok((system, None))
+    if named.is_none() && loom::address_from_env().is_some() {
+        return Ok((System::Loom, None));
+    }
+    match (unreadable.first(), named) {
+        // OpenClaw itself says where its store is, and what to do if there is none.
+        (Some((System::OpenClaw, _)), _) | (None, Some(System::OpenClaw)) => {
+            Ok((System::OpenClaw, None))
         }
-        (None, Some((system, _))) if system.finds_its_own_store => Ok((system, None)),
-        (None, Some((system, path))) => Ok((recognise_as(path, Some(system))?, Some(path.clone()))),
-        (None, None) if let Some(system) = named.filter(|system| system.finds_its_own_store) => {
-            Ok((system, None))
-        }
-        (None, None) => {
-            let searched: String = places
-                .iter()
-                .map(|(system, path)| format!("\n  {} ({})", path.display(), system.name))
-                .collect();
-            let advice = if options.scratch_only {
-                "Name a system, as in --target bm25"
-            } else {
-                "Name one with --db FILE"
-            };
-            Err(anyhow!(
-                "no memory store found. Searched:{searched}\n\
-                 {advice}, or try the fictional store with --demo."
-            ))
-        }
+        (Some((system, path)), _) => Ok((recognise_as(path, Some(*system))?, Some(path.clone()))),
+        (None, _) => Err(nothing_found(&places, options)),
     }
 }
 
-/// What we, or the Python tool, left in the store at `db`, or else in the usual stores.
+fn nothing_found(places: &[Place], options: &Options) -> anyhow::Error {
+    let searched: String = places.iter().map(|place| format!("\n  {}", describe(place))).collect();
+    let advice = match options.scratch_only {
+        true => "Name a system, as in --target bm25",
+        false => "Name one with --db FILE",
+    };
+    anyhow!(
+        "no memory store found. Searched:{searched}\n\
+         {advice}, or try the fictional store with --demo."
+    )
+}
+
+/// What we left in the store at `db`, or else in the usual stores. Only TinkerClaw's is written to.
 pub fn leftovers(db: Option<&Path>) -> Result<Vec<Leftover>> {
     if let Some(db) = db {
-        return recognise(db)?.leftovers.map_or(Ok(Vec::new()), |leftovers| leftovers(db));
+        let is_written_to = recognise(db)? == System::TinkerClaw;
+        return if is_written_to { tinkerclaw::leftovers(db) } else { Ok(Vec::new()) };
     }
     let mut found = Vec::new();
-    for (system, leftovers) in SYSTEMS.iter().filter_map(|system| Some((system, system.leftovers?)))
-    {
-        for path in (system.usual_places)(&Options::default()) {
-            if recognise_as(&path, Some(system)).is_ok() {
-                found.extend(leftovers(&path)?);
-            }
+    for path in tinkerclaw::usual_places() {
+        if recognise_as(&path, Some(System::TinkerClaw)).is_ok() {
+            found.extend(tinkerclaw::leftovers(&path)?);
         }
     }
     Ok(found)

@@ -3,23 +3,112 @@
 mod bm25;
 mod discover;
 mod engram;
+mod flags;
 mod loom;
 mod mem0;
 mod memrok;
+mod own_runner;
 mod tinkerclaw;
 
-use crate::store::System;
-use crate::{openclaw, runner};
-pub use discover::{dataset_formats, flags, leftovers, locate, names, title};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-/// In the order in which their usual places are searched.
-pub const SYSTEMS: &[System] = &[
-    tinkerclaw::SYSTEM,
-    openclaw::SYSTEM,
-    memrok::SYSTEM,
-    engram::SYSTEM,
-    loom::SYSTEM,
-    mem0::SYSTEM,
-    runner::SYSTEM,
-    bm25::SYSTEM,
-];
+use anyhow::Result;
+
+use crate::questions::dataset::Format;
+use crate::resources::Resources;
+use crate::store::{Options, Store};
+use crate::{openclaw, record};
+pub use discover::{leftovers, locate};
+pub use flags::TargetFlags;
+
+#[derive(Clone, Copy, PartialEq)]
+enum System {
+    TinkerClaw,
+    OpenClaw,
+    Memrok,
+    Engram,
+    Loom,
+    Mem0,
+    Runner,
+    Bm25,
+}
+
+impl System {
+    /// In the order in which their usual places are searched.
+    const ALL: [Self; 8] = [
+        Self::TinkerClaw,
+        Self::OpenClaw,
+        Self::Memrok,
+        Self::Engram,
+        Self::Loom,
+        Self::Mem0,
+        Self::Runner,
+        Self::Bm25,
+    ];
+
+    fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|system| system.name() == name)
+    }
+
+    /// As `--target` and the history have it.
+    fn name(self) -> &'static str {
+        match self {
+            Self::TinkerClaw => tinkerclaw::NAME,
+            Self::OpenClaw => "openclaw",
+            Self::Memrok => memrok::NAME,
+            Self::Engram => engram::NAME,
+            Self::Loom => loom::NAME,
+            Self::Mem0 => mem0::NAME,
+            Self::Runner => "runner",
+            Self::Bm25 => record::BM25,
+        }
+    }
+
+    fn usual_places(self, options: &Options) -> Vec<PathBuf> {
+        match self {
+            Self::TinkerClaw => tinkerclaw::usual_places(),
+            Self::OpenClaw => openclaw::usual_places(options),
+            Self::Memrok => vec![memrok::usual_place()],
+            Self::Engram => engram::usual_places(options),
+            Self::Loom | Self::Mem0 | Self::Runner | Self::Bm25 => Vec::new(),
+        }
+    }
+
+    /// `found` is the store that `--db` named or that the search found, if any.
+    fn locate(
+        self,
+        options: &Options,
+        found: Option<&Path>,
+        resources: &Rc<Resources>,
+    ) -> Result<Box<dyn Store>> {
+        match self {
+            Self::TinkerClaw => tinkerclaw::locate(options, found, resources),
+            Self::OpenClaw => openclaw::locate(options, found, resources),
+            Self::Memrok => memrok::locate(options, found, resources),
+            Self::Engram => engram::locate(found, resources),
+            Self::Loom => loom::locate(options, resources),
+            Self::Mem0 => mem0::locate(options, found, resources),
+            Self::Runner => own_runner::locate(options, resources),
+            Self::Bm25 => bm25::locate(options, resources),
+        }
+    }
+}
+
+/// The name as its makers write it. A name that we do not know, such as a runner's, stays as it is.
+pub fn title(name: &str) -> &str {
+    match System::named(name) {
+        Some(System::TinkerClaw) => "TinkerClaw",
+        Some(System::OpenClaw) => "OpenClaw",
+        Some(System::Memrok) => "Memrok",
+        Some(System::Engram) => "ENGRAM",
+        Some(System::Loom) => "Loom",
+        Some(System::Mem0) => "Mem0",
+        Some(System::Runner | System::Bm25) | None => name,
+    }
+}
+
+/// The systems' own formats for data sets.
+pub fn dataset_formats() -> Vec<&'static Format> {
+    vec![&memrok::FIXTURES]
+}

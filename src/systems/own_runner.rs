@@ -1,25 +1,22 @@
 //! The user's own runner, as `--runner` names it.
 
-use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::Runner;
 use crate::resources::Resources;
+use crate::runner::Runner;
+use crate::runner::process::program_of;
 use crate::store::{Options, Period, Store, StoreLocation, StoreStats, Target};
 use crate::{exit, host};
 
-pub fn locate(
-    options: &Options,
-    db: Option<&Path>,
-    resources: &Rc<Resources>,
-) -> Result<Box<dyn Store>> {
+pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Store>> {
     let line = options
-        .flag("runner")
+        .runner
+        .as_deref()
         .ok_or_else(|| exit::usage("--target runner needs --runner COMMAND"))?;
-    if db.is_some() {
+    if options.db.is_some() {
         return Err(exit::usage("--db does not apply to a runner; pass the path inside --runner"));
     }
     let words = host::split(line)
@@ -59,10 +56,4 @@ impl Store for Located {
     fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
         Ok(Box::new(self.runner))
     }
-}
-
-/// All that may be shown of a command: its arguments, or a variable set before it, may be a key.
-pub fn program_of(command: &Command) -> String {
-    let program = command.get_program().to_string_lossy();
-    program.split_once('=').map_or_else(|| program.to_string(), |(name, _)| format!("{name}=…"))
 }

@@ -104,7 +104,7 @@ fn a_refused_setting_is_dropped_and_the_messages_stay_as_previewed() {
         assert!(bodies[refused + 1].get(kept).is_some(), "{kept} was lost");
     }
     let (sandbox, server) = (with_pairs(), refuser(&["model"], as_openai));
-    sandbox.run(&llm(&server)).exits(3).says("HTTP 400").says("--judge-model");
+    sandbox.run(&llm(&server)).exits(3).says("HTTP 400").says("--llm-model");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -127,6 +127,53 @@ fn an_account_with_no_credit_is_reported_as_that_after_one_request() {
         let server = Server::start(move |_| reply(status, json!({"error": {"message": message}})));
         with_pairs().run(&llm(&server)).exits(3).says("no credit").never_says("MARKER");
         assert_eq!(server.requests().len(), 1);
+    }
+}
+
+#[test]
+fn the_key_may_come_from_a_variable_which_openai_is_never_sent() {
+    let (mut sandbox, server) = (with_pairs(), thinker(|_| true));
+    sandbox.set("OPENCLAW_BENCH_LLM_KEY", "local-key");
+    sandbox.set("OPENAI_API_KEY", "openai-key");
+    let at =
+        |model: &str| format!("agreement pairs.csv --llm-url {} --llm-model {model}", server.url);
+    sandbox.run(&format!("{} --judge llm", at("a"))).succeeds();
+    sandbox.in_terminal(&format!("{} --judge openai --yes", at("b"))).finish().succeeds();
+    let requests = server.requests();
+    let keys: Vec<_> = requests.iter().filter_map(|it| it.header("authorization")).collect();
+    assert_eq!(keys[1..3], ["Bearer local-key", "Bearer openai-key"]);
+}
+
+#[test]
+fn a_server_that_returns_rubbish_fails_the_run() {
+    let page = || Response { status: 200, headers: Vec::new(), body: "<p>MARKER</p>".into() };
+    for (server, cause) in [
+        (Server::start(move |_| page()), "does not answer as a chat server"),
+        (Server::start(|_| said("MARKER", "stop")), "no usable reply"),
+    ] {
+        let sandbox = Sandbox::new();
+        let note = "The boiler is serviced by Ashgrove Heating every spring";
+        let runner = sandbox.scripted(json!({"memories": {"a": note}}));
+        let write = format!("questions write {runner} --llm-url {} --llm-model m", server.url);
+        sandbox.run(&write).exits(3).says(cause).never_says("MARKER");
+    }
+}
+
+#[test]
+fn a_prompt_that_the_server_cut_fails_the_run() {
+    // The note has 3,000 words, and so at least as many tokens.
+    for (prompt_tokens, code) in [(2048, 3), (3600, 0), (0, 0)] {
+        let server = Server::start(move |_| {
+            let usage = json!({"prompt_tokens": prompt_tokens, "completion_tokens": 2});
+            reply(200, json!({"choices": [{"message": {"content": "8443"}}], "usage": usage}))
+        });
+        let sandbox = Sandbox::new();
+        sandbox.write("set.csv", "query,expect\nwhich port,8443\n");
+        let note = format!("The port is 8443. {}", "It is a fine day. ".repeat(600));
+        let runner = sandbox.scripted(json!({"memories": {"a": note}}));
+        let model = format!("--llm-url {} --llm-model m", server.url);
+        let run = sandbox.run(&format!("check --testset set.csv --answers {runner} {model}"));
+        assert_eq!(run.exits(code).text().contains("OLLAMA_CONTEXT_LENGTH"), code == 3);
     }
 }
 

@@ -9,15 +9,18 @@ mod settings;
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use url::Url;
 
 use crate::http;
-use crate::resources::Resources;
+use crate::http::Secret;
+use crate::storage::cache::Cache;
+use crate::storage::home::Home;
 use crate::text::format;
+use crate::ui::Progress;
 pub use prompt::{Prompt, Purpose};
 use reply::{Said, Useless};
 pub use reply::{Usage, json_in};
@@ -38,9 +41,26 @@ pub struct Model {
     pub prices: Option<(f64, f64)>,
 }
 
-/// Takes a server's address, its API's base, or the endpoint itself, as given with `flag`.
-pub fn endpoint(address: &str, flag: &str) -> Result<Url> {
-    let url = http::parse_url(address, flag)?;
+impl Model {
+    /// The model that `--llm-url` and `--llm-model` name. Without `key`, a variable may hold one.
+    pub fn at(address: &str, name: &str, key: Option<&str>) -> Result<Self> {
+        let key = match key {
+            Some(key) => Secret::new(key, "--llm-key")?,
+            None => Secret::from_env("OPENCLAW_BENCH_LLM_KEY")?,
+        };
+        let at = Destination {
+            url: endpoint(address)?,
+            route: Route::Direct(key),
+            forwards: false,
+            chosen_by: "--llm-url and --llm-model",
+        };
+        Ok(Self { name: name.to_owned(), at, prices: None })
+    }
+}
+
+/// Takes a server's address, its API's base, or the endpoint itself.
+fn endpoint(address: &str) -> Result<Url> {
+    let url = http::parse_url(address, "--llm-url")?;
     Ok(match url.path().trim_end_matches('/') {
         "" => http::extend(&url, "v1/chat/completions"),
         path if path.ends_with("/chat/completions") => url,
@@ -64,21 +84,27 @@ pub struct Client {
     prices: Option<(f64, f64)>,
     server: Server,
     settings: Mutex<Settings>,
-    resources: Rc<Resources>,
+    home: Home,
+    cache: Rc<Cache>,
 }
 
 impl Client {
-    /// With `yes_send`, the user agreed on the command line. A terminal is still needed.
-    pub fn new(model: Model, yes_send: bool, resources: &Rc<Resources>) -> Result<Self> {
+    pub fn new(
+        model: Model,
+        yes_send: bool,
+        home: &Home,
+        cache: &Rc<Cache>,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<Self> {
         let Model { name, mut at, prices } = model;
         at.forwards |= http::is_cloud_model(&name);
-        let server = Server::new(at, TIMEOUT, yes_send, &resources.progress)?;
+        let server = Server::new(at, TIMEOUT, yes_send, progress)?;
         let mut settings = Settings::new(&name);
         if !server.is_remote() {
             settings.switch_thinking_off();
         }
-        let (settings, resources) = (Mutex::new(settings), resources.clone());
-        Ok(Self { model: name, prices, server, settings, resources })
+        let (settings, home, cache) = (Mutex::new(settings), home.clone(), cache.clone());
+        Ok(Self { model: name, prices, server, settings, home, cache })
     }
 
     /// Starts from the fields that OpenAI documents, and asks it not to keep the requests.
@@ -169,7 +195,7 @@ impl Client {
                 }
             },
         )?;
-        match purpose.needs_every_reply && !useless.is_empty() {
+        match (purpose.needs_every_reply || useful == 0) && !useless.is_empty() {
             true => Err(give_up(&useless).context(purpose.failure)),
             false => Ok(()),
         }
@@ -189,17 +215,17 @@ impl Client {
     }
 
     fn recall(&self, purpose: &Purpose, name: &str) -> Result<Option<Said>> {
-        let Some(sealed) = self.resources.cache.get::<Sealed>(purpose.name, &[name])? else {
+        let Some(sealed) = self.cache.get::<Sealed>(purpose.name, &[name])? else {
             return Ok(None);
         };
-        let text = sealed.open(&self.resources.home.key()?, name);
+        let text = sealed.open(&self.home.key()?, name);
         Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
     }
 
     fn remember(&self, purpose: &Purpose, name: &str, said: &Said) -> Result<()> {
-        let sealed = Sealed::new(&self.resources.home.key()?, name, &serde_json::to_string(said)?);
-        self.resources.cache.put_later(purpose.name, &[name], &sealed)?;
-        self.resources.cache.save()
+        let sealed = Sealed::new(&self.home.key()?, name, &serde_json::to_string(said)?)?;
+        self.cache.put_later(purpose.name, &[name], &sealed)?;
+        self.cache.save()
     }
 
     fn cost(&self, purpose: &Purpose, payloads: &[serde_json::Value]) -> String {
@@ -250,6 +276,12 @@ fn ask(
             return Err(sender.refusal(&reply));
         }
         match reply::read(&reply.json(), settings.has_temperature()) {
+            Ok(said)
+                if said.usage.is_some_and(|usage| usage.is_of_a_part(sender.payload(index))) =>
+            {
+                return Err(sender.cut_prompt());
+            }
+            Err(Useless::NoCompletion) if has_failed_once => return Err(sender.rubbish()),
             Ok(said) if is_useful(&said.text) => return Ok(Ok(said)),
             Err(Useless::CutShort) if changed(&Settings::make_room) => {}
             Err(Useless::CutShort) => return Ok(Err(Useless::CutShort)),
@@ -269,13 +301,13 @@ mod tests {
     #[test]
     fn any_form_of_the_address_reaches_the_endpoint() {
         for path in ["", "/v1/", "/v1/chat/completions"] {
-            let url = endpoint(&format!("http://localhost:1{path}"), "--url").unwrap();
+            let url = endpoint(&format!("http://localhost:1{path}")).unwrap();
             assert_eq!(url.as_str(), "http://localhost:1/v1/chat/completions");
         }
     }
 
     /// Replies with the user's message, and counts the requests.
-    struct Parrot(std::sync::Arc<Mutex<usize>>);
+    struct Parrot(Arc<Mutex<usize>>);
 
     impl Relay for Parrot {
         fn post(&self, body: &str, _: Duration) -> Result<http::Reply> {
@@ -289,15 +321,18 @@ mod tests {
 
     #[test]
     fn a_reply_is_paid_for_once_and_never_lies_on_disk_in_the_clear() {
-        let ((resources, folder), requests) = (Resources::temporary(), std::sync::Arc::default());
+        let (folder, requests) = (tempfile::tempdir().unwrap(), Arc::default());
         let at = Destination {
             url: Url::parse("http://localhost").unwrap(),
-            route: Route::Relayed(Box::new(Parrot(std::sync::Arc::clone(&requests)))),
+            route: Route::Relayed(Box::new(Parrot(Arc::clone(&requests)))),
             forwards: false,
             chosen_by: "",
         };
         let model = Model { name: "m".to_owned(), at, prices: None };
-        let client = Client::new(model, false, &resources).unwrap();
+        let home = Home::at(folder.path().to_owned());
+        let progress: Arc<dyn Progress> = Arc::new(crate::ui::Silent);
+        let cache = Rc::new(Cache::new(&home));
+        let client = Client::new(model, false, &home, &cache, &progress).unwrap();
         let prompts = ["heron", "useless", "heron"]
             .map(|note| Prompt::new("Repeat.").with("note", MemoryText::new(note).redacted()));
         let parse = |_, text: &str| json_in(text).filter(|reply| reply["note"] != "useless");

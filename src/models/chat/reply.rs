@@ -1,6 +1,9 @@
 //! Reads what a chat server answered. Its errors are never shown: they repeat the request and the
 //! key.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,6 +15,23 @@ use crate::text::format;
 pub struct Usage {
     pub input: u64,
     pub output: u64,
+}
+
+impl Usage {
+    /// Whether the server read only a part of the prompt, as Ollama does in silence when the prompt
+    /// is longer than its context.
+    pub(super) fn is_of_a_part(self, payload: &Value) -> bool {
+        /// No context is smaller, so a lower count is a server that does not count.
+        const SMALLEST_CONTEXT: u64 = 500;
+        // A tokenizer gives each of these at least one token.
+        static PIECE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"[^\s\pL\pN]*[\pL\pM]+|\pN+|[^\s\pL\pN]+").expect("a tested pattern")
+        });
+        let messages = payload["messages"].as_array().into_iter().flatten();
+        let texts = messages.filter_map(|message| message["content"].as_str());
+        let fewest: usize = texts.map(|text| PIECE.find_iter(text).count()).sum();
+        self.input >= SMALLEST_CONTEXT && (self.input as f64) < 0.95 * fewest as f64
+    }
 }
 
 /// A whole reply, without the model's thoughts.
@@ -27,6 +47,8 @@ pub(super) struct Said {
 pub(super) enum Useless {
     CutShort,
     Malformed,
+    /// The body is not what a chat server sends, such as a web page.
+    NoCompletion,
 }
 
 impl Useless {
@@ -36,7 +58,9 @@ impl Useless {
                 "used up its tokens before it had answered, as a thinking model does. Switch its \
                  thinking off at the server, or try another model"
             }
-            Self::Malformed => "refused or gave a malformed reply. Run again, or try another model",
+            Self::Malformed | Self::NoCompletion => {
+                "refused or gave a malformed reply. Run again, or try another model"
+            }
         }
     }
 }
@@ -49,6 +73,9 @@ fn is_looping(text: &str) -> bool {
 
 pub(super) fn read(reply: &Value, has_temperature: bool) -> Result<Said, Useless> {
     let (choice, usage) = (&reply["choices"][0], &reply["usage"]);
+    if !choice["message"].is_object() {
+        return Err(Useless::NoCompletion);
+    }
     let text = match &choice["message"]["content"] {
         Value::String(text) => text.clone(),
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),

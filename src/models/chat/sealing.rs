@@ -1,41 +1,39 @@
 //! Encrypts replies for the cache, since any of them may quote a note.
-//!
-//! The tag is a keyed hash of the prompt and the reply. It checks the text and seeds the keystream,
-//! as in SIV, so no two texts share a keystream.
 
+use anyhow::{Result, anyhow};
+use ring::aead::{AES_128_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use serde::{Deserialize, Serialize};
 
-use crate::privacy::{Key, Pseudonym};
+use crate::privacy::Key;
+use crate::storage::home;
 
 #[derive(Serialize, Deserialize)]
 pub struct Sealed {
-    tag: Pseudonym,
+    nonce: [u8; NONCE_LEN],
     hex: String,
 }
 
 impl Sealed {
-    pub fn new(key: &Key, prompt: &str, text: &str) -> Self {
-        let tag = tag(key, prompt, text);
-        Self { hex: hex::encode(mask(key, &tag, text.as_bytes())), tag }
+    pub fn new(key: &Key, prompt: &str, text: &str) -> Result<Self> {
+        let (nonce, mut bytes) = (home::random_bytes()?, text.as_bytes().to_vec());
+        let (once, prompt) = (Nonce::assume_unique_for_key(nonce), Aad::from(prompt));
+        let sealed = cipher(key).seal_in_place_append_tag(once, prompt, &mut bytes);
+        sealed.map_err(|_| anyhow!("a reply is too long to encrypt"))?;
+        Ok(Self { nonce, hex: hex::encode(bytes) })
     }
 
     /// None under another key or prompt, or after damage.
     pub fn open(&self, key: &Key, prompt: &str) -> Option<String> {
-        let text = String::from_utf8(mask(key, &self.tag, &hex::decode(&self.hex).ok()?)).ok()?;
-        (tag(key, prompt, &text) == self.tag).then_some(text)
+        let mut bytes = hex::decode(&self.hex).ok()?;
+        let nonce = Nonce::assume_unique_for_key(self.nonce);
+        let text = cipher(key).open_in_place(nonce, Aad::from(prompt), &mut bytes).ok()?;
+        String::from_utf8(text.to_vec()).ok()
     }
 }
 
-fn tag(key: &Key, prompt: &str, text: &str) -> Pseudonym {
-    key.pseudonym("reply-tag", &[prompt, text])
-}
-
-fn mask(key: &Key, tag: &Pseudonym, bytes: &[u8]) -> Vec<u8> {
-    let keystream = (0u64..).flat_map(|block| {
-        let digits = key.pseudonym("reply-keystream", &[tag.as_str(), &block.to_string()]);
-        hex::decode(digits.as_str()).expect("a pseudonym is hexadecimal")
-    });
-    bytes.iter().zip(keystream).map(|(byte, mask)| byte ^ mask).collect()
+fn cipher(key: &Key) -> LessSafeKey {
+    let secret = hex::decode(key.pseudonym("reply-cipher", &[]).as_str()).unwrap_or_default();
+    LessSafeKey::new(UnboundKey::new(&AES_128_GCM, &secret).expect("a pseudonym has 128 bits"))
 }
 
 #[cfg(test)]
@@ -44,13 +42,12 @@ mod tests {
 
     #[test]
     fn only_the_same_key_and_prompt_open_a_reply() {
-        let (key, text) = (Key::new(&[1; 32]), "sixteen letters ".repeat(2));
-        let sealed = Sealed::new(&key, "prompt", &text);
-        assert_eq!(sealed.open(&key, "prompt"), Some(text.clone()));
+        let (key, text) = (Key::new(&[1; 32]), "sixteen letters");
+        let sealed = Sealed::new(&key, "prompt", text).unwrap();
+        assert_eq!(sealed.open(&key, "prompt").as_deref(), Some(text));
         assert_eq!(sealed.open(&key, "another"), None);
         assert_eq!(sealed.open(&Key::new(&[2; 32]), "prompt"), None);
         assert!(!sealed.hex.contains(&hex::encode("sixteen")));
-        assert_ne!(sealed.hex[..32], sealed.hex[32..]);
-        assert_ne!(sealed.hex[..32], Sealed::new(&key, "prompt", &(text + ".")).hex[..32]);
+        assert_ne!(sealed.hex, Sealed::new(&key, "prompt", text).unwrap().hex);
     }
 }

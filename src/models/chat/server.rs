@@ -159,6 +159,10 @@ impl Sender<'_> {
         }
     }
 
+    pub fn payload(&self, index: usize) -> &Value {
+        &self.batch().payloads[index]
+    }
+
     /// Runs `work` for each request, a few at a time, and gives `keep` each result as it arrives.
     /// After an error no more are begun, but those under way are still kept: they are paid for.
     pub fn for_each<T: Send>(
@@ -200,7 +204,7 @@ impl Sender<'_> {
     /// The last reply to a request, after any retries.
     pub fn post(&self, index: usize, settings: &Settings) -> Result<Reply> {
         let Server { to, client, timeout, .. } = self.server;
-        let body = settings.body(&self.batch().payloads[index]);
+        let body = settings.body(self.payload(index));
         let classify = |reply: &Reply, _| {
             let is_hopeless = self.is_stopped.load(SeqCst) || reply::is_out_of_credit(reply);
             if is_hopeless { Verdict::Final } else { Verdict::by_status(reply) }
@@ -213,6 +217,19 @@ impl Sender<'_> {
             true => anyhow!("{error}; check that the server is running, and {}", to.chosen_by),
             false => error,
         })
+    }
+
+    pub fn rubbish(&self) -> anyhow::Error {
+        let Destination { url, chosen_by, .. } = &self.server.to;
+        anyhow!("{} does not answer as a chat server does; check {chosen_by}", http::origin(url))
+    }
+
+    pub fn cut_prompt(&self) -> anyhow::Error {
+        anyhow!(
+            "the model at {} read only a part of a prompt, so its context is too small. Raise it \
+             at the server: for Ollama, set OLLAMA_CONTEXT_LENGTH to 16384 or more",
+            http::origin(&self.server.to.url)
+        )
     }
 
     /// The error for a reply that is no success.

@@ -9,7 +9,7 @@ use super::{Judge, Judgment, Options, Pair};
 use crate::exit;
 use crate::http::Secret;
 use crate::models::chat;
-use crate::models::chat::{Client, Destination, Model, Prompt, Purpose, Route};
+use crate::models::chat::{Client, Model, Prompt, Purpose, Route};
 use crate::record::Caveat;
 use crate::resources::Resources;
 
@@ -39,43 +39,35 @@ fn judge(name: &'static str, client: Client) -> Box<dyn Judge> {
     Box::new(Chat { name, client, served_model: None, has_temperature: true })
 }
 
-fn destination(address: &str, key: Option<Secret>, forwards: bool) -> Result<Destination> {
-    Ok(Destination {
-        url: chat::endpoint(address, "--judge-url")?,
-        route: Route::Direct(key),
-        forwards,
-        chosen_by: "--judge-url and --judge-model",
-    })
-}
-
 pub fn create_openai(options: &Options<'_>, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
+    let address = options.url.as_deref().unwrap_or(OPENAI_URL);
+    let name = options.model.as_deref().unwrap_or(OPENAI_MODEL);
+    // OPENCLAW_BENCH_LLM_KEY may be another server's, and is never sent here.
     let key = match &options.api_key {
-        Some(key) => Secret::new(key, "--api-key")?,
+        Some(key) => Secret::new(key, "--llm-key")?,
         None => Secret::from_env("OPENAI_API_KEY")?,
     };
-    let key = key.context("--judge openai needs a key: set OPENAI_API_KEY, or pass --api-key")?;
-    // Whatever listens at --judge-url may pass the requests on, so this is remote at any address.
-    let at = destination(options.url.as_deref().unwrap_or(OPENAI_URL), Some(key), true)?;
-    let name = options.model.clone().unwrap_or_else(|| OPENAI_MODEL.to_owned());
-    let model = Model { prices: name.starts_with(OPENAI_MODEL).then_some(PRICES), name, at };
-    Ok(judge("openai", Client::new(model, options.yes_send, resources)?.for_openai()))
+    let key = key.context("--judge openai needs a key: set OPENAI_API_KEY")?;
+    let mut model = Model::at(address, name, None)?;
+    // Whatever listens at --llm-url may pass the requests on, so this is remote at any address.
+    (model.at.route, model.at.forwards) = (Route::Direct(Some(key)), true);
+    model.prices = name.starts_with(OPENAI_MODEL).then_some(PRICES);
+    Ok(judge("openai", resources.chat(model, options.yes_send)?.for_openai()))
 }
 
 pub fn create_llm(options: &Options<'_>, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
-    let (url, name) = options.url.as_deref().zip(options.model.clone()).ok_or_else(|| {
+    let (url, name) = options.url.as_deref().zip(options.model.as_deref()).ok_or_else(|| {
         exit::usage(
-            "--judge llm needs --judge-url and --judge-model, as in --judge-url \
-             http://127.0.0.1:11434 --judge-model llama3.2",
+            "--judge llm needs --llm-url and --llm-model, as in --llm-url \
+             http://127.0.0.1:11434 --llm-model llama3.2",
         )
     })?;
-    // OPENAI_API_KEY is for OpenAI alone, and is never sent here.
-    let key = Secret::new(options.api_key.as_deref().unwrap_or_default(), "--api-key")?;
-    let model = Model { name, at: destination(url, key, false)?, prices: None };
-    Ok(judge("llm", Client::new(model, options.yes_send, resources)?))
+    let model = Model::at(url, name, options.api_key.as_deref())?;
+    Ok(judge("llm", resources.chat(model, options.yes_send)?))
 }
 
 pub fn create_agent(options: &Options<'_>, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
-    Ok(judge("agent", Client::new((options.agent_model)()?, options.yes_send, resources)?))
+    Ok(judge("agent", resources.chat((options.agent_model)()?, options.yes_send)?))
 }
 
 fn schema() -> Value {

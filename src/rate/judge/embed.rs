@@ -27,10 +27,10 @@ const TIMEOUT: Duration = Duration::from_secs(45);
 struct Embed(Server);
 
 pub fn create(options: &Options<'_>, resources: &Rc<Resources>) -> Result<Box<dyn Judge>> {
-    let url = http::parse_url(options.url.as_deref().unwrap_or(URL), "--judge-url")?;
+    let url = http::parse_url(options.url.as_deref().unwrap_or(URL), "--llm-url")?;
     let url = if url.path() == "/" { http::extend(&url, "embed") } else { url };
     let to =
-        Destination { url, route: Route::Direct(None), forwards: false, chosen_by: "--judge-url" };
+        Destination { url, route: Route::Direct(None), forwards: false, chosen_by: "--llm-url" };
     Ok(Box::new(Embed(Server::new(to, TIMEOUT, options.yes_send, &resources.progress)?)))
 }
 
@@ -57,7 +57,7 @@ impl Embed {
                     && vectors.iter().all(|vector| encoders::norm(vector).is_normal())
             };
             let vectors = Vec::deserialize(&reply.json()["embeddings"]).ok().filter(is_usable);
-            vectors.context("the server did not give a vector for each text; check --judge-url")
+            vectors.context("the server did not give a vector for each text; check --llm-url")
         };
         sender.for_each(embed, |index, batch| {
             vectors.extend(batches[index].iter().copied().zip(batch));

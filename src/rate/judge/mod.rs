@@ -23,9 +23,9 @@ type Create = fn(&Options<'_>, &Rc<Resources>) -> Result<Box<dyn Judge>>;
 /// Each judge's name, the flags it takes, and how it is made.
 const JUDGES: &[(&str, &[&str], Create)] = &[
     (LOCAL, &[], |_, resources| Ok(local(resources))),
-    ("embed", &["--judge-url"], embed::create),
-    ("llm", &["--judge-url", "--judge-model", "--api-key"], chat::create_llm),
-    ("openai", &["--judge-url", "--judge-model", "--api-key"], chat::create_openai),
+    ("embed", &["--llm-url"], embed::create),
+    ("llm", &["--llm-url", "--llm-model", "--llm-key"], chat::create_llm),
+    ("openai", &["--llm-url", "--llm-model", "--llm-key"], chat::create_openai),
     ("agent", &[], chat::create_agent),
 ];
 
@@ -88,9 +88,9 @@ pub fn create(options: &Options<'_>, resources: &Rc<Resources>) -> Result<Box<dy
         .find(|judge| judge.0 == options.name)
         .ok_or_else(|| exit::usage("unknown judge"))?;
     let given = [
-        ("--judge-url", &options.url),
-        ("--judge-model", &options.model),
-        ("--api-key", &options.api_key),
+        ("--llm-url", &options.url),
+        ("--llm-model", &options.model),
+        ("--llm-key", &options.api_key),
     ];
     if let Some((flag, _)) =
         given.iter().find(|(flag, value)| value.is_some() && !takes.contains(flag))

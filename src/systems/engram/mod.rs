@@ -5,27 +5,19 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context as _, Result, bail};
+use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 
 use crate::host::config::Config;
 use crate::resources::Resources;
-use crate::runner::{Runner, SERVE_SCRIPT};
+use crate::runner::Runner;
 use crate::storage::scratch::Scratch;
-use crate::store::{Flag, Options, Store, StoreLocation, System};
+use crate::store::{Options, Store, StoreLocation};
 use crate::{host, http, input};
 
-pub const SYSTEM: System = System {
-    title: "ENGRAM",
-    flags: &[Flag::new("agent", "ID", "ENGRAM: the agent")],
-    usual_places,
-    recognises_path: is_store,
-    memory_plugin: Some("tinkerclaw-total-recall"),
-    replaces: Some("tinkerclaw"),
-    ..System::new("engram", locate)
-};
-
-const SCRIPTS: &[(&str, &str)] =
-    &[("systems/engram/scripts/runner.mjs", include_str!("scripts/runner.mjs")), SERVE_SCRIPT];
+pub const NAME: &str = "engram";
+static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/systems/engram/scripts");
+const RUNNER: &str = "systems/engram/scripts/runner.mjs";
 
 /// The plugin looks here whatever the profile.
 fn events_folder() -> PathBuf {
@@ -33,14 +25,14 @@ fn events_folder() -> PathBuf {
 }
 
 /// Each session has a store. The main chat's was once called `main`.
-fn usual_places(options: &Options) -> Vec<PathBuf> {
-    let agent = options.flag("agent").unwrap_or("main");
+pub fn usual_places(options: &Options) -> Vec<PathBuf> {
+    let agent = options.agent.as_deref().unwrap_or("main");
     let former = (agent == "main").then(|| "main".to_owned());
     let sessions = [format!("agent:{agent}:main")].into_iter().chain(former);
     sessions.map(|session| events_folder().join(format!("{session}.jsonl"))).collect()
 }
 
-fn is_store(path: &Path) -> bool {
+pub fn is_store(path: &Path) -> bool {
     let first_event = || {
         let mut line = Vec::new();
         let file = std::fs::File::open(path).ok()?.take(16 * input::MIB);
@@ -60,7 +52,7 @@ fn is_in_place(path: &Path) -> bool {
     folder.is_some() && folder == events_folder().canonicalize().ok()
 }
 
-fn locate(_: &Options, found: Option<&Path>, resources: &Rc<Resources>) -> Result<Box<dyn Store>> {
+pub fn locate(found: Option<&Path>, resources: &Rc<Resources>) -> Result<Box<dyn Store>> {
     let store = found.context(
         "ENGRAM is searched through the gateway, which cannot be given a scratch store; \
          name another system with --target",
@@ -86,14 +78,14 @@ fn locate(_: &Options, found: Option<&Path>, resources: &Rc<Resources>) -> Resul
         "packageDir": install.package.to_string_lossy(),
         "store": std::path::absolute(store)?.to_string_lossy(),
     });
-    let mut command = Runner::bundled(&install.node, &folder, SCRIPTS, &arguments)?;
+    let mut command = Runner::bundled(&install.node, &folder, (&SCRIPTS, RUNNER), &arguments)?;
     command.env("OPENCLAW_STATE_DIR", host::state_dir());
     resources.progress.status(
         "This measures the gateway's `engram.search`. Since October 2026 the agent's `recall` \
          tool searches session transcripts instead.",
     );
     let mut runner = Runner::start(command, Some(folder), Rc::new(remedy), resources)?;
-    runner.hello.store = Some(StoreLocation::of_file(SYSTEM.name, store).location);
+    runner.hello.store = Some(StoreLocation::of_file(NAME, store).location);
     Ok(Box::new(runner))
 }
 

@@ -4,7 +4,6 @@ mod client;
 mod listing;
 mod search;
 
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
@@ -13,8 +12,8 @@ use serde_json::{Value, json};
 
 use crate::http::Secret;
 use crate::store::{
-    ArmSearch, Flag, IndexHealth, Memory, Options, Period, SearchResults, Store, StoreLocation,
-    StoreStats, System, SystemInfo, Target,
+    ArmSearch, IndexHealth, Memory, Options, Period, SearchResults, Store, StoreLocation,
+    StoreStats, SystemInfo, Target,
 };
 use crate::{exit, http};
 
@@ -25,28 +24,14 @@ use client::Api;
 use listing::{LIST, Listing, PREVIEW_CHARS};
 use search::Seen;
 
-pub const SYSTEM: System = System {
-    title: "Loom",
-    flags: &[
-        Flag::new(
-            "url",
-            "URL",
-            "Loom: the server [default: LOOM_BASE_URL; the token is LOOM_API_KEY]",
-        ),
-        Flag::new("org", "ORG", "Loom: the organisation"),
-        Flag::new("namespace", "NAMESPACE", "Loom: the namespace"),
-    ],
-    is_configured: || address_from_env().is_some(),
-    ..System::new("loom", locate)
-};
-
+pub const NAME: &str = "loom";
 const CONFIGURED: &str = "configured";
 /// Which of them `configured` runs depends on the namespace, the server and the query.
 const SEARCH_MODES: [&str; 8] =
     ["semantic", "lexical", "rrf", "hybrid", "bm25_hybrid", "related", "graph", "temporal"];
 const DEFAULT_K: usize = 5;
 
-fn address_from_env() -> Option<String> {
+pub fn address_from_env() -> Option<String> {
     std::env::var("LOOM_BASE_URL").ok().filter(|address| !address.is_empty())
 }
 
@@ -63,24 +48,19 @@ struct Loom {
     listing: Option<Option<Listing>>,
 }
 
-fn locate(
-    options: &Options,
-    _: Option<&Path>,
-    resources: &Rc<Resources>,
-) -> Result<Box<dyn Store>> {
+pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Store>> {
     let address = options
-        .flag("url")
-        .map(str::to_owned)
+        .url
+        .clone()
         .or_else(address_from_env)
         .ok_or_else(|| exit::usage("Loom needs --url, or LOOM_BASE_URL"))?;
     let base = http::parse_url(&address, "--url")?;
 
-    let (org, namespace) = options
-        .flag_or_default("org")
-        .zip(options.flag_or_default("namespace"))
+    let (org, namespace) = (options.org.as_ref().or(options.defaults.get("org")))
+        .zip(options.namespace.as_ref().or(options.defaults.get("namespace")))
         .ok_or_else(|| exit::usage("Loom needs --org and --namespace"))?;
     let place = StoreLocation::new(
-        SYSTEM.name,
+        NAME,
         format!("{} {org}/{namespace}", base.as_str().trim_end_matches('/')),
     );
     let api = Api::new(base, Secret::from_env("LOOM_API_KEY")?, resources);

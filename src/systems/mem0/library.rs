@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context as _, Result, bail};
 use serde_json::{Value, json};
 
-use super::{CONFIG, SYSTEM, embedder};
+use super::{NAME, SCRIPTS, embedder};
 use crate::resources::Resources;
 use crate::runner::Runner;
 use crate::storage::files;
@@ -15,7 +15,7 @@ use crate::storage::sqlite::Reader;
 use crate::store::{Options, StoreLocation};
 use crate::{exit, input};
 
-const SCRIPTS: &[(&str, &str)] = &[("runner.py", include_str!("scripts/runner.py"))];
+const RUNNER: &str = "systems/mem0/scripts/runner.py";
 const DEFAULT_STORE: &str = "/tmp/qdrant";
 
 pub fn is_store(folder: &Path) -> bool {
@@ -23,7 +23,7 @@ pub fn is_store(folder: &Path) -> bool {
 }
 
 pub fn start(db: Option<&Path>, options: &Options, resources: &Rc<Resources>) -> Result<Runner> {
-    let config = options.flag(CONFIG).map_or(Ok(json!({})), read_config)?;
+    let config = options.mem0_config.as_deref().map_or(Ok(json!({})), read_config)?;
     let folder = Scratch::new(&resources.home)?;
     let store = (!options.scratch_only).then(|| find_store(db, &config)).transpose()?;
     let snapshot = folder.path().join("snapshot");
@@ -36,13 +36,13 @@ pub fn start(db: Option<&Path>, options: &Options, resources: &Rc<Resources>) ->
     let arguments = json!({
         "config": config_file.to_string_lossy(),
         "snapshot": store.as_ref().map(|_| snapshot.to_string_lossy()),
-        "user": options.flag("user"),
-        "agent": options.flag("agent"),
+        "user": options.user,
+        "agent": options.agent,
         "embedsLocally": remote.is_none(),
     });
     let python = which::which("python3").or_else(|_| which::which("python")).ok();
     let python = python.context("python3 is not on the PATH; activate Mem0's environment")?;
-    let mut command = Runner::bundled(&python, &folder, SCRIPTS, &arguments)?;
+    let mut command = Runner::bundled(&python, &folder, (&SCRIPTS, RUNNER), &arguments)?;
     super::confine(&mut command, folder.path());
     resources.progress.status("Starting Mem0's library.");
     let mut runner = Runner::start(command, Some(folder), Rc::new(remedy), resources)?;
@@ -53,17 +53,20 @@ pub fn start(db: Option<&Path>, options: &Options, resources: &Rc<Resources>) ->
              one; choose with --user or --agent",
         ));
     };
-    let place = StoreLocation::of_file(SYSTEM.name, &store.unwrap_or_default()).location;
+    let place = StoreLocation::of_file(NAME, &store.unwrap_or_default()).location;
     runner.hello.store = Some(format!("{place} ({scope})"));
     runner.hello.remote_embeddings = remote;
     Ok(runner)
 }
 
-fn read_config(path: &str) -> Result<Value> {
+fn read_config(path: &Path) -> Result<Value> {
     // The parser's own message could quote a key.
-    let config = json5::from_str(&input::read_text(Path::new(path), input::MIB)?).ok();
+    let config = json5::from_str(&input::read_text(path, input::MIB)?).ok();
     config.filter(Value::is_object).with_context(|| {
-        format!("{path} is not a JSON object; save the one that you give to Memory.from_config")
+        format!(
+            "{} is not a JSON object; save the one that you give to Memory.from_config",
+            path.display()
+        )
     })
 }
 
@@ -82,7 +85,7 @@ fn find_store(db: Option<&Path>, config: &Value) -> Result<PathBuf> {
     if !is_store(store) {
         bail!(
             "there is no Mem0 store in {}; name the library's Qdrant folder with --db, \
-             its settings with --{CONFIG}, or a server with --url",
+             its settings with --mem0-config, or a server with --url",
             store.display()
         );
     }
@@ -127,14 +130,15 @@ fn remote_host(embedder: &Value) -> Option<String> {
 }
 
 fn remedy(code: &str) -> Option<String> {
-    match code {
-        "library-missing" => Some("activate the Python environment that has `mem0ai`".to_owned()),
-        "unsupported-version" => Some("measuring needs mem0ai 2 or later".to_owned()),
-        "bad-config" => Some(format!("check --{CONFIG} with Memory.from_config")),
-        "index-missing" => Some(format!("name the store's `collection_name` in --{CONFIG}")),
+    let remedy = match code {
+        "library-missing" => "activate the Python environment that has `mem0ai`",
+        "unsupported-version" => "measuring needs mem0ai 2 or later",
+        "bad-config" => "check --mem0-config with Memory.from_config",
+        "index-missing" => "name the store's `collection_name` in --mem0-config",
         "index-mismatch" | "credentials" => {
-            Some(format!("give the store's own `embedder` settings with --{CONFIG}"))
+            "give the store's own `embedder` settings with --mem0-config"
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some(remedy.to_owned())
 }

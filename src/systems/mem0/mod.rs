@@ -10,46 +10,36 @@ use std::process::Command;
 use std::rc::Rc;
 
 use anyhow::Result;
+use include_dir::{Dir, include_dir};
+use rusqlite::Connection;
 
 use crate::exit;
 use crate::host::config::Config;
 use crate::resources::Resources;
 use crate::storage::sqlite;
-use crate::store::{Flag, Options, Store, System};
+use crate::store::{Options, Store};
+pub use library::is_store as is_library_store;
 
-pub const SYSTEM: System = System {
-    title: "Mem0",
-    flags: &[
-        Flag::new("agent", "ID", "Mem0: the agent"),
-        Flag::new("url", "URL", "Mem0: the server [the key is MEM0_API_KEY]"),
-        Flag::new("user", "ID", "Mem0: whose memories"),
-        Flag::new(CONFIG, "FILE", "Mem0: the Python library's configuration, as JSON"),
-    ],
-    recognises: |connection| {
-        sqlite::has_columns(connection, "vectors", &["id", "vector", "payload"])
-    },
-    layout: Some("Mem0's `vectors`"),
-    recognises_path: library::is_store,
-    memory_plugin: Some(plugin::ID),
-    ..System::new("mem0", locate)
-};
+pub const NAME: &str = "mem0";
+static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/systems/mem0/scripts");
 
-const CONFIG: &str = "mem0-config";
+/// The SQLite store of OpenClaw's plugin.
+pub fn recognises(connection: &Connection) -> bool {
+    sqlite::has_columns(connection, "vectors", &["id", "vector", "payload"])
+}
 
-fn locate(
+pub fn locate(
     options: &Options,
     db: Option<&Path>,
     resources: &Rc<Resources>,
 ) -> Result<Box<dyn Store>> {
-    if let Some(address) = options.flag("url") {
-        if options.flag(CONFIG).is_some() {
-            return Err(exit::usage(format!(
-                "a server has its own settings; leave out --{CONFIG}"
-            )));
+    if let Some(address) = &options.url {
+        if options.mem0_config.is_some() {
+            return Err(exit::usage("a server has its own settings; leave out --mem0-config"));
         }
         return server::connect(address, options, resources);
     }
-    if options.flag(CONFIG).is_none() && !db.is_some_and(Path::is_dir) {
+    if options.mem0_config.is_none() && !db.is_some_and(Path::is_dir) {
         let config = Config::read()?;
         if db.is_some() || plugin::is_configured(&config) {
             return Ok(Box::new(plugin::start(&config, db, options, resources)?));

@@ -7,22 +7,21 @@ use std::rc::Rc;
 use anyhow::{Context as _, Result, bail};
 use serde_json::{Value, json};
 
-use super::{SYSTEM, embedder};
+use super::{NAME, SCRIPTS, embedder};
 use crate::host::config;
 use crate::host::config::Config;
 use crate::resources::Resources;
-use crate::runner::{Runner, SERVE_SCRIPT};
+use crate::runner::Runner;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite::Reader;
 use crate::storage::{files, sqlite};
 use crate::store::{Options, StoreLocation};
 use crate::{exit, host};
 
-pub const ID: &str = "openclaw-mem0";
+const ID: &str = "openclaw-mem0";
 const PACKAGE: &str = "@mem0/openclaw-mem0";
 const CLOUD: &str = "https://api.mem0.ai";
-const SCRIPTS: &[(&str, &str)] =
-    &[("systems/mem0/scripts/plugin.mjs", include_str!("scripts/plugin.mjs")), SERVE_SCRIPT];
+const RUNNER: &str = "systems/mem0/scripts/plugin.mjs";
 
 pub fn is_configured(config: &Config) -> bool {
     config.memory_plugin() == Some(ID) || config.0["plugins"]["entries"][ID].is_object()
@@ -43,7 +42,7 @@ pub fn start(
     let (place, remote, width) = if settings["mode"] == "open-source" {
         let store = (!options.scratch_only).then(|| find_store(db, &settings)).transpose()?;
         let width = store.as_deref().map(|store| copy(store, &snapshot)).transpose()?;
-        let place = StoreLocation::of_file(SYSTEM.name, &store.unwrap_or_default()).location;
+        let place = StoreLocation::of_file(NAME, &store.unwrap_or_default()).location;
         (place, remote_host(&settings["oss"]["embedder"], &variables), width.flatten())
     } else if db.is_some() {
         return Err(exit::usage("Mem0's plugin keeps its memories in the cloud; leave out --db"));
@@ -61,11 +60,11 @@ pub fn start(
         "settings": settings_file.to_string_lossy(),
         "snapshot": snapshot.exists().then(|| snapshot.to_string_lossy()),
         "width": width,
-        "user": options.flag("user"),
-        "agent": options.flag("agent"),
+        "user": options.user,
+        "agent": options.agent,
     });
     let node = host::install::node_for_plugins(&folder)?;
-    let mut command = Runner::bundled(&node, &folder, SCRIPTS, &arguments)?;
+    let mut command = Runner::bundled(&node, &folder, (&SCRIPTS, RUNNER), &arguments)?;
     command.envs(&variables);
     super::confine(&mut command, folder.path());
     let mut runner = Runner::start(command, Some(folder), Rc::new(remedy), resources)?;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::{SYSTEM, embedder};
+use super::{NAME, embedder};
 use crate::http::{Client, Reply, Secret, Verdict};
 use crate::privacy::MemoryText;
 use crate::record::Caveat;
@@ -52,9 +52,9 @@ pub fn connect(
     options: &Options,
     resources: &Rc<Resources>,
 ) -> Result<Box<dyn Store>> {
-    let scope: Map<_, _> = ["user", "agent"]
-        .iter()
-        .filter_map(|flag| Some((format!("{flag}_id"), options.flag(flag)?.into())))
+    let scope: Map<_, _> = [("user_id", &options.user), ("agent_id", &options.agent)]
+        .into_iter()
+        .filter_map(|(key, id)| Some((key.to_owned(), id.as_deref()?.into())))
         .collect();
     if scope.is_empty() {
         return Err(exit::usage("a Mem0 server needs --user, --agent or both"));
@@ -149,7 +149,7 @@ impl Store for Server {
         let scope =
             self.scope.iter().filter_map(|(key, id)| Some(format!("{key} {}", id.as_str()?)));
         let (base, scope) = (self.base.as_str().trim_end_matches('/'), scope.collect::<Vec<_>>());
-        StoreLocation::new(SYSTEM.name, format!("{base} ({})", scope.join(", ")))
+        StoreLocation::new(NAME, format!("{base} ({})", scope.join(", ")))
     }
 
     fn statistics(&mut self, _: &Period, _: bool) -> Result<StoreStats> {

@@ -1,44 +1,41 @@
 //! Memrok: the installed plugin's own selection, called on a snapshot by a bundled Node runner.
 
 mod fixtures;
-mod scripts;
 mod statistics;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context as _, Result, bail};
+use include_dir::{Dir, include_dir};
+use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::host;
 use crate::host::config::Config;
-use crate::runner::Runner;
-use crate::store::{Flag, Options, Period, Store, StoreLocation, StoreStats, System, Target};
-
 use crate::resources::Resources;
+use crate::runner::Runner;
 use crate::storage::home::path_from_env;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite::Reader;
 use crate::storage::{files, sqlite};
+use crate::store::{Options, Period, Store, StoreLocation, StoreStats, Target};
+pub use fixtures::FORMAT as FIXTURES;
 
-pub const SYSTEM: System = System {
-    title: "Memrok",
-    flags: &[Flag::new("plugin", "DIR", "Memrok: the plugin's folder")],
-    usual_places,
-    recognises: |connection| {
-        sqlite::has_columns(connection, "nodes", &["key", "layer", "value", "expired_at"])
-    },
-    layout: Some("Memrok's `nodes`"),
-    dataset_format: Some(&fixtures::FORMAT),
-    ..System::new("memrok", locate)
-};
+pub const NAME: &str = "memrok";
+static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/systems/memrok/scripts");
+const RUNNER: &str = "systems/memrok/scripts/runner.mjs";
 
-fn usual_places(_: &Options) -> Vec<PathBuf> {
-    let configured = Config::read().ok().and_then(|config| {
-        config.settings(SYSTEM.name).ok()?["dbPath"].as_str().map(PathBuf::from)
-    });
+pub fn recognises(connection: &Connection) -> bool {
+    sqlite::has_columns(connection, "nodes", &["key", "layer", "value", "expired_at"])
+}
+
+pub fn usual_place() -> PathBuf {
+    let configured = Config::read()
+        .ok()
+        .and_then(|config| config.settings(NAME).ok()?["dbPath"].as_str().map(PathBuf::from));
     let path = path_from_env("MEMROK_DB_PATH").or(configured).map(host::expand_tilde);
-    vec![path.unwrap_or_else(|| host::user_home().join(".memrok").join("memrok.db"))]
+    path.unwrap_or_else(|| host::user_home().join(".memrok").join("memrok.db"))
 }
 
 fn is_plugin(folder: &Path) -> bool {
@@ -51,7 +48,7 @@ fn is_plugin(folder: &Path) -> bool {
 }
 
 fn find_plugin(given: Option<&Path>, config: &Config) -> Result<PathBuf> {
-    let mut candidates = config.plugin_folders(SYSTEM.name, SYSTEM.name);
+    let mut candidates = config.plugin_folders(NAME, NAME);
     match given {
         Some(folder) if folder.join("dist/index.js").is_file() => return Ok(folder.canonicalize()?),
         Some(folder) => candidates = vec![folder.to_owned()],
@@ -74,22 +71,18 @@ struct Located {
     resources: Rc<Resources>,
 }
 
-fn locate(
+pub fn locate(
     options: &Options,
     found: Option<&Path>,
     resources: &Rc<Resources>,
 ) -> Result<Box<dyn Store>> {
     let path = found.filter(|_| !options.scratch_only).map(Path::to_owned);
-    Ok(Box::new(Located {
-        path,
-        plugin: options.flag("plugin").map(PathBuf::from),
-        resources: resources.clone(),
-    }))
+    Ok(Box::new(Located { path, plugin: options.plugin.clone(), resources: resources.clone() }))
 }
 
 impl Store for Located {
     fn location(&self) -> StoreLocation {
-        StoreLocation::of_file(SYSTEM.name, self.path.as_deref().unwrap_or(Path::new("")))
+        StoreLocation::of_file(NAME, self.path.as_deref().unwrap_or(Path::new("")))
     }
 
     fn statistics(&mut self, period: &Period, _: bool) -> Result<StoreStats> {
@@ -113,7 +106,7 @@ impl Store for Located {
     fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
         let config = Config::read()?;
         let plugin = find_plugin(self.plugin.as_deref(), &config)?;
-        let budget = &config.settings(SYSTEM.name)?["tokenBudget"];
+        let budget = &config.settings(NAME)?["tokenBudget"];
         if budget.is_string() {
             bail!(
                 "Memrok's token budget comes from a variable in openclaw.json, which is not \
@@ -135,7 +128,7 @@ impl Store for Located {
             "pluginConfig": settings,
             "workDir": work.to_string_lossy(),
         });
-        let command = Runner::bundled(&node, &folder, scripts::ALL, &options)?;
+        let command = Runner::bundled(&node, &folder, (&SCRIPTS, RUNNER), &options)?;
         Ok(Box::new(Runner::start(command, Some(folder), Rc::new(remedy), &self.resources)?))
     }
 }

@@ -16,42 +16,18 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use rusqlite::Connection;
 
 use crate::resources::Resources;
 use crate::storage::sqlite::Reader;
 use crate::storage::{files, sqlite};
-use crate::store::{
-    Flag, Leftover, Options, Period, Store, StoreLocation, StoreStats, System, Target,
-};
+use crate::store::{Leftover, Options, Period, Store, StoreLocation, StoreStats, Target};
 use crate::text::format;
 use crate::{exit, host};
 use session::Session;
 use workspace::Workspace;
 
-pub const SYSTEM: System = System {
-    title: "TinkerClaw",
-    flags: &[Flag {
-        choices: &["live", "replica"],
-        ..Flag::new(
-            "engine",
-            "ENGINE",
-            "TinkerClaw: its own library, or our replica of its ranking",
-        )
-    }],
-    has_demo: true,
-    usual_places: |_| {
-        ["memory.db", "cognitive_memory.db", "jarvis.db"]
-            .map(|name| host::workspace().join("db").join(name))
-            .into()
-    },
-    recognises: |connection| {
-        sqlite::has_columns(connection, "memories", &["id", "content", "is_deleted"])
-    },
-    layout: Some("TinkerClaw's `memories` table"),
-    leftovers: Some(leftovers),
-    ..System::new("tinkerclaw", locate)
-};
-
+pub const NAME: &str = "tinkerclaw";
 const ARMS: [&str; 4] = ["with-activation", "without-activation", "vector-only", "keyword-only"];
 const INSTANCE_FILE: &str = ".memory-bench-instance-id";
 
@@ -73,12 +49,21 @@ struct Located {
     resources: Rc<Resources>,
 }
 
-fn locate(
+pub fn usual_places() -> Vec<PathBuf> {
+    let folder = host::workspace().join("db");
+    ["memory.db", "cognitive_memory.db", "jarvis.db"].map(|name| folder.join(name)).into()
+}
+
+pub fn recognises(connection: &Connection) -> bool {
+    sqlite::has_columns(connection, "memories", &["id", "content", "is_deleted"])
+}
+
+pub fn locate(
     options: &Options,
     found: Option<&Path>,
     resources: &Rc<Resources>,
 ) -> Result<Box<dyn Store>> {
-    let engine = match options.flag("engine") {
+    let engine = match options.engine.as_deref() {
         Some("live") if options.demo => {
             return Err(exit::usage("the demo store has no library; leave out --engine live"));
         }
@@ -105,10 +90,10 @@ fn locate(
 impl Store for Located {
     fn location(&self) -> StoreLocation {
         match &self.path {
-            Some(path) if !self.demo => StoreLocation::of_file(SYSTEM.name, path),
+            Some(path) if !self.demo => StoreLocation::of_file(NAME, path),
             _ => StoreLocation {
                 demo: self.demo,
-                ..StoreLocation::new(SYSTEM.name, "the fictional demo store")
+                ..StoreLocation::new(NAME, "the fictional demo store")
             },
         }
     }
@@ -138,7 +123,7 @@ impl Store for Located {
     }
 }
 
-fn leftovers(path: &Path) -> Result<Vec<Leftover>> {
+pub fn leftovers(path: &Path) -> Result<Vec<Leftover>> {
     let mut found = Vec::new();
     let reader = Reader::open(path)?;
     if sqlite::has_columns(&reader, "retrieval_log", &["query"]) {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context as _, Result};
+use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 
 use crate::resources::Resources;
@@ -13,7 +14,8 @@ use crate::storage::sqlite::Reader;
 use crate::{host, input, stats};
 
 const LIBRARY: &str = "skills/agent-memory-ultimate/scripts";
-const SCRIPTS: &[(&str, &str)] = &[("runner.py", include_str!("scripts/runner.py"))];
+static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/systems/tinkerclaw/scripts");
+const RUNNER: &str = "systems/tinkerclaw/scripts/runner.py";
 const MOST_COMMITS: usize = 20_000;
 
 #[derive(Clone)]
@@ -43,7 +45,7 @@ impl Workspace {
         let copy = folder.path().join("memory.db");
         store.copy_to(&copy)?;
         let options = json!({"libraryDir": self.library().to_string_lossy(), "snapshot": copy.to_string_lossy()});
-        let command = Runner::bundled(&python, &folder, SCRIPTS, &options)?;
+        let command = Runner::bundled(&python, &folder, (&SCRIPTS, RUNNER), &options)?;
         let remedies = |code: &str| match code {
             "embedder-missing" => {
                 Some("start its embedding server, or install sentence-transformers".to_owned())
