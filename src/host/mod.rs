@@ -2,6 +2,7 @@
 
 pub mod config;
 pub mod install;
+pub mod notes;
 mod shell;
 
 use std::path::PathBuf;
