@@ -18,6 +18,7 @@ use crate::questions::{AnswerKind, Gold, Query};
 use crate::record::answers::{Answered, Answers, Blame, GraderTest, RIGHT};
 use crate::store::Memory;
 use crate::text::fold::fold;
+use crate::text::phrases::holds;
 
 const GRADER_PROBES: usize = 5;
 const VAGUE: &str = "Something of that kind did come up at some point, along with other things.";
@@ -104,14 +105,11 @@ impl Case {
     }
 
     fn blame(&self, answer: &MemoryText, with_ideal_memory: f64) -> Blame {
-        let answer = fold(answer.expose());
-        let phrase = answer.trim_end_matches('.');
-        let repeats_stale = self.stale.iter().any(|text| answer.contains(&fold(text.expose())))
+        let answer = answer.expose();
+        let phrase = answer.trim().trim_end_matches('.');
+        let repeats_stale = self.stale.iter().any(|text| holds(answer, text.expose()))
             || phrase.len() > 2
-                && self
-                    .outdated_memories
-                    .iter()
-                    .any(|memory| fold(memory.expose()).contains(phrase));
+                && self.outdated_memories.iter().any(|memory| holds(memory.expose(), phrase));
         // A reader that fails with the right memory too would not have been saved by retrieval.
         let could_have_answered = with_ideal_memory >= RIGHT || self.memories[2].is_empty();
         match () {

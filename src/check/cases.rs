@@ -3,18 +3,18 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::exam::Question;
+use super::question_set::Question;
 use super::record::Source;
 use super::{CheckInput, ResultLists};
 use crate::answers::{Case, dated};
 use crate::exit;
 use crate::metrics::answers::Rule;
 use crate::privacy::{MemoryText, Redacted};
-use crate::questions::{AnswerKind, Gold};
+use crate::questions::{AnswerKind, Answerability, Gold};
 use crate::record::Caveat;
 use crate::store::Memory;
 use crate::text::fold::fold;
-use crate::text::pieces;
+use crate::text::{phrases, pieces};
 
 const LONGEST_PASSAGE: usize = 700;
 
@@ -52,9 +52,8 @@ impl CheckInput {
     /// The item that holds the answer, with its heading and its context, from the newest note.
     fn ideal(&self, question: &Question, answers: &[MemoryText]) -> Option<Redacted> {
         let note = &self.library.notes[*question.notes.first()?].memory;
-        let holds = |text: &String| {
-            answers.iter().any(|answer| fold(text).contains(&fold(answer.expose())))
-        };
+        let holds =
+            |text: &String| answers.iter().any(|answer| phrases::holds(text, answer.expose()));
         // Redacted as a whole, since a secret's label may lie outside the item.
         let whole = note.text.redacted();
         let is_whole = |line: &str| {
@@ -78,7 +77,7 @@ impl CheckInput {
             .collect();
         let today = Timestamp::now().strftime("%Y-%m-%d").to_string();
         let case = |(question, results): (&Question, &Vec<Memory>)| {
-            let (texts, rule, kind) = match question.has_no_answer() {
+            let (texts, rule, kind) = match question.answerability == Answerability::Unanswerable {
                 true => (vec![MemoryText::default()], Rule::Declines, AnswerKind::None),
                 false if question.has_stale() => {
                     (readable_answers(question), Rule::Contains, AnswerKind::Update)
@@ -88,8 +87,9 @@ impl CheckInput {
             texts.first()?;
             let found = results
                 .iter()
-                .filter(|memory| self.exam.counts(memory))
-                .map(|memory| with_date(memory, memory.shown()));
+                .map(|memory| (memory, self.exam.own_text(memory, memory.shown())))
+                .filter(|(_, text)| !text.trim().is_empty())
+                .map(|(memory, text)| with_date(memory, &MemoryText::new(text)));
             let (shown, ideal) = (
                 prompt.iter().cloned().chain(found).collect(),
                 Vec::from_iter(self.ideal(question, &texts)),

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::exam::{QuestionSet, ResultLists};
-use super::library::StoreContents;
+use super::question_set::{QuestionSet, ResultLists};
 use super::record::Cause;
+use super::store_contents::StoreContents;
 use crate::record::{Part, Role};
 use crate::store::{ArmSearch, Memory, Origin, ScratchSpec, Step, Target, Trace};
 use crate::text::{format, words};
@@ -218,7 +218,7 @@ pub fn find(
     sample_vectors: bool,
 ) -> Result<Experiments> {
     let (info, count) = (target.info(), exam.questions.len());
-    let k = super::exam::result_count(target);
+    let k = super::question_set::result_count(target);
     let mut lab = Diagnoser {
         exam,
         k,

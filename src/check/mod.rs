@@ -2,14 +2,14 @@
 
 pub mod cases;
 pub mod causes;
-pub mod exam;
 pub mod findings;
-pub mod library;
 pub mod page;
 pub mod pairing;
+pub mod question_set;
 pub mod record;
 pub mod screen;
 pub mod sending;
+pub mod store_contents;
 pub mod summary;
 #[cfg(test)]
 pub mod tests;
@@ -33,9 +33,9 @@ use crate::store::{ArmSearch, IndexHealth, Memory, StoreLocation, Target, Trace,
 use crate::text::format;
 use crate::ui::consent::Consent;
 pub use causes::{Diagnosis, Displacer};
-pub use exam::{QuestionSet, ResultLists, result_count};
-pub use library::StoreContents;
+pub use question_set::{QuestionSet, ResultLists, result_count};
 pub use sending::Sending;
+pub use store_contents::StoreContents;
 
 /// How many facts are asked, unless the owner says otherwise.
 const FACTS: usize = 150;
@@ -162,7 +162,7 @@ impl Checker<'_> {
         let experiments = causes::find(target, exam, library, &today, &is_asked, sample_vectors)?;
 
         let (id, time) = recording::id_and_time()?;
-        let item = |(number, question): (usize, &exam::Question)| Item {
+        let item = |(number, question): (usize, &question_set::Question)| Item {
             id: privacy::redact_id(&question.query.id),
             key: question.key(&key),
             age_days: question.age_days(library, time),
@@ -210,7 +210,7 @@ impl CheckInput {
     pub fn of(source: Source, queries: Vec<Query>, library: StoreContents) -> Result<Self> {
         let given = queries.len();
         let exam = QuestionSet::new(source, queries, &library)?;
-        let is_ambiguous = |question: &&exam::Question| {
+        let is_ambiguous = |question: &&question_set::Question| {
             let names: HashSet<_> =
                 question.notes.iter().map(|&note| library.notes[note].memory.note_name()).collect();
             names.len() > 1 && question.query.answers.is_none()

@@ -111,3 +111,15 @@ fn own_words_are_split_by_age_and_leave_no_text_in_the_record() {
     assert!(!serde_json::to_string(&checked.record).unwrap().contains("heron"));
     assert!(check(Fake::of(&[]), &[]).record.items.is_empty());
 }
+
+#[test]
+fn a_logged_question_voids_its_line_and_not_its_note() {
+    let note = "- Asked \"Which port does the gateway use?\" (net.md): not found, expected 8443\n\
+                - The shed key hangs behind the clock";
+    let queries = [
+        query("Which port does the gateway use?", "8443", ""),
+        query("Where is the shed key?", "behind the clock", ""),
+    ];
+    let items = check(Fake::of(&[note]), &queries).record.items;
+    assert_eq!((&items[0].causes[..], items[1].rank), (&[Cause::NotInNotes][..], Some(1)));
+}

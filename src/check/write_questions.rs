@@ -15,7 +15,7 @@ use crate::questions::facts::Fact;
 use crate::questions::saved::SavedQuestions;
 use crate::stats;
 use crate::store::Note;
-use crate::text::fold::fold;
+use crate::text::phrases::holds;
 use crate::text::{outline, words};
 
 const INSTRUCTIONS: &str = "You help to test an assistant's memory. The user message is a JSON \
@@ -119,8 +119,7 @@ pub fn top_up(
             let note = notes[facts[index].note].memory.text.expose();
             written.skipped += usize::from(completion.value.is_none());
             let is_sound = |(question, quote): &(String, String)| {
-                let quote = fold(quote);
-                !quote.is_empty() && fold(note).contains(&quote) && !fold(question).contains(&quote)
+                holds(note, quote) && !holds(question, quote)
             };
             let query = completion.value.filter(is_sound).map(|(question, quote)| {
                 overlaps.push(overlap(&question, note));

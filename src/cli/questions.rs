@@ -78,7 +78,7 @@ pub struct AnswerFlags {
 impl AnswerFlags {
     /// None if neither flag is given.
     pub fn query(&self, text: &str) -> Result<Option<Query>> {
-        let is_blank = |text: &str| crate::text::fold::fold(text).is_empty();
+        let is_blank = |text: &str| crate::text::phrases::Phrase::new(text).folded().is_empty();
         if is_blank(text) || self.expect.iter().chain(&self.stale).any(|text| is_blank(text)) {
             return Err(exit::usage(
                 "the query, --expect and --stale cannot be empty; give each some text",
@@ -104,7 +104,7 @@ fn save(
 ) -> Result<(Value, String)> {
     let given = queries.len();
     let mut exam = QuestionSet::new(Source::Saved, queries, library)?;
-    exam.questions.retain(|question| !question.has_no_answer());
+    exam.questions.retain(|question| question.has_answer() || question.has_stale());
     if exam.questions.is_empty() {
         return Err(exit::usage(
             "no question has an `expect` or a `stale` text, so nothing was saved",

@@ -1,6 +1,6 @@
 //! Scores an answer against the right one without a model, where that is sound.
 
-use crate::text::fold::fold;
+use crate::text::phrases;
 use crate::text::words;
 
 /// How an answer is held against the right one.
@@ -40,7 +40,7 @@ fn f1(answer: &str, right: &str) -> f64 {
 /// From 0 to 1. None under [`Rule::Graded`].
 pub fn score(rule: Rule, answer: &str, right: &str) -> Option<f64> {
     Some(match rule {
-        Rule::Contains => fold(answer).contains(&fold(right)).into(),
+        Rule::Contains => phrases::holds(answer, right).into(),
         Rule::F1 => f1(answer, right),
         Rule::F1BeforeSemicolon => f1(answer, right.split(';').next().unwrap_or_default()),
         Rule::F1OfParts => {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::{KnownAnswers, TestSet, cells};
+use super::{Answerability, KnownAnswers, TestSet, cells};
 use crate::input::records::Record;
 use crate::privacy::MemoryText;
 use crate::text::format;
@@ -58,6 +58,12 @@ impl Columns {
         columns
     }
 
+    pub fn adopt_no_more(&mut self) {
+        for column in &mut self.spare {
+            (column.names, column.texts) = Default::default();
+        }
+    }
+
     fn uses(&self, field: &str) -> bool {
         self.used.iter().any(|used| used.1 == field)
     }
@@ -107,26 +113,31 @@ fn mostly<T>(items: impl Iterator<Item = T>, holds: impl Fn(T) -> bool) -> bool 
 }
 
 impl TestSet {
-    /// Every value that [`Self::adopt_answer_column`] may ask about.
-    pub fn answer_candidates(&self) -> Vec<&str> {
+    /// Every name, and every text, that [`Self::adopt_answer_column`] may ask about.
+    pub fn answer_candidates(&self) -> (Vec<&str>, Vec<&str>) {
         let spare = self.columns.spare.iter();
         let answers = spare.clone().filter(|column| column.answer_rank().is_some());
         let texts = answers.flat_map(|column| column.texts.iter().flatten().map(String::as_str));
-        let mut values: Vec<&str> = spare.flat_map(Spare::all_names).chain(texts).collect();
-        values.sort_unstable();
-        values.dedup();
-        values
+        let known = self.queries.iter().filter_map(|query| query.answers.as_ref());
+        let relevant = known.filter(|known| !known.by_substring).flat_map(|known| &known.relevant);
+        let names = spare.flat_map(Spare::all_names).chain(relevant.map(|(name, _)| name.as_str()));
+        (names.collect(), texts.collect())
     }
 
     /// Takes a column whose values name memories for `relevant`, and one with a usual name whose
     /// texts stand in the notes for `expect`. Call it before any query is dropped or moved.
     pub fn adopt_answer_column(
         &mut self,
-        names_a_memory: impl Fn(&str) -> bool,
+        whole_name: impl Fn(&str) -> Option<String>,
         stands_in_notes: impl Fn(&str) -> bool,
     ) -> Result<()> {
         if !self.columns.uses("relevant") && !self.columns.uses("gold_keys") {
-            self.adopt_names(names_a_memory)?;
+            self.adopt_names(|name| whole_name(name).is_some())?;
+        }
+        let known = self.queries.iter_mut().filter_map(|query| query.answers.as_mut());
+        for known in known.filter(|known| !known.by_substring) {
+            let names = known.relevant.drain(..).map(|(name, _)| whole_name(&name).unwrap_or(name));
+            *known = KnownAnswers::of(names.collect::<Vec<_>>());
         }
         if !self.columns.uses("expect") {
             self.adopt_texts(stands_in_notes);
@@ -144,6 +155,7 @@ impl TestSet {
         let Some(&first) = fitting.first() else {
             let is_about_names = |column: &&Spare| {
                 column.is_wanted()
+                    && !column.names.is_empty()
                     && ["file", "path", "_id"].iter().any(|word| column.name.contains(word))
             };
             let remark = spare.iter().find(is_about_names).map(|column| {
@@ -194,7 +206,7 @@ impl TestSet {
         for ((query, texts), place) in
             self.queries.iter_mut().zip(column.texts).zip(&columns.places)
         {
-            if query.has_no_answer() || texts.is_empty() {
+            if query.answerability() == Some(Answerability::Unanswerable) || texts.is_empty() {
                 continue;
             }
             if stands(&texts) {
@@ -250,13 +262,14 @@ mod tests {
 
     fn adopt(text: &str) -> Result<TestSet> {
         let mut set = file::parse(text, "csv")?;
-        let asked: Vec<String> = set.answer_candidates().into_iter().map(String::from).collect();
+        let (names, texts) = set.answer_candidates();
+        let asked: Vec<String> = names.into_iter().chain(texts).map(String::from).collect();
         let among = |known: &[&str], value: &str| {
             assert!(asked.iter().any(|asked| asked == value));
             known.contains(&value)
         };
         set.adopt_answer_column(
-            |name| among(&["a.md", "b.md", "1", "2"], name),
+            |name| among(&["a.md", "b.md", "1", "2"], name).then(|| name.to_owned()),
             |text| among(&["red, then blue", "noon"], text),
         )?;
         Ok(set)

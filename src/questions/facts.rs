@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 
 use super::Query;
 use crate::privacy::{Key, MemoryText, QueryText};
 use crate::text::fold::fold;
 use crate::text::outline::Kind;
+use crate::text::phrases::{Phrase, PhraseFinder, Searchable};
 use crate::text::{outline, words};
 
 pub const ID_PREFIX: &str = "fact-";
@@ -143,18 +143,11 @@ impl<'a> Facts<'a> {
         let texts: Vec<String> =
             facts.iter().map(|fact| fact.text.expose().chars().take(LONGEST).collect()).collect();
         let candidates: Vec<Vec<&str>> = texts.iter().map(|text| spans(text)).collect();
-        let folded: Vec<String> = candidates.iter().flatten().map(|span| fold(span)).collect();
-        let Ok(finder) = AhoCorasick::new(&folded) else { return Vec::new() };
-        let holders = |passage: &String| {
-            let mut held: Vec<usize> = finder
-                .find_overlapping_iter(passage)
-                .map(|found| found.pattern().as_usize())
-                .collect();
-            held.sort_unstable();
-            held.dedup();
-            held
-        };
-        let mut counts = vec![0; folded.len()];
+        let phrases: Vec<Phrase> =
+            candidates.iter().flatten().map(|span| Phrase::new(span)).collect();
+        let Ok(finder) = PhraseFinder::new(phrases.iter().enumerate()) else { return Vec::new() };
+        let holders = |passage: &String| finder.find(&Searchable::new(passage));
+        let mut counts = vec![0; phrases.len()];
         self.passages
             .par_iter()
             .flat_map_iter(holders)
@@ -164,9 +157,9 @@ impl<'a> Facts<'a> {
         let mut counts = counts.into_iter();
         let question = |((fact, text), spans): ((&&Fact, &String), &Vec<&str>)| {
             let own: Vec<usize> = counts.by_ref().take(spans.len()).collect();
-            let whole = fold(text);
+            let whole = Searchable::new(text);
             let (span, _) = spans.iter().zip(own).find(|&(span, count)| {
-                count == 1 && whole.contains(&fold(span)) && !span.contains("](")
+                count == 1 && Phrase::new(span).is_in(&whole) && !span.contains("](")
             })?;
             Some(Query {
                 id: fact.id.clone(),

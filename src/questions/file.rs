@@ -11,7 +11,7 @@ use super::{KnownAnswers, Query, Style, TestSet, cells, lines};
 use crate::input::records::{Fields, Record};
 use crate::input::{json, records};
 use crate::privacy::{MemoryText, QueryText};
-use crate::text::fold::fold;
+use crate::text::phrases::Phrase;
 
 const MOST_QUERIES: usize = 10_000;
 const MOST_QUERY_CHARS: usize = 4_000;
@@ -121,7 +121,7 @@ fn query(number: usize, record: &Record) -> Result<Query> {
 fn texts(record: &Record, field: &str) -> Result<Vec<MemoryText>> {
     let texts = cells::texts(record, field)?;
     // It would be found in every note.
-    if texts.iter().any(|text| fold(text).is_empty()) {
+    if texts.iter().any(|text| Phrase::new(text).folded().is_empty()) {
         bail!(
             "{}: `{field}` holds only marks; write words from the note, or nothing",
             record.place

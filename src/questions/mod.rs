@@ -1,5 +1,6 @@
 //! What is asked: the standard queries, users' own test sets, probes, data sets and labelled pairs.
 
+mod answer_key;
 mod cells;
 pub mod columns;
 pub mod dataset;
@@ -22,6 +23,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::metrics::answers::Rule;
 use crate::privacy::{Key, MemoryText, QueryText};
 use crate::{input, privacy};
+pub use answer_key::{AnswerFinder, AnswerKey, Answerability};
 
 pub const STANDARD_ID: &str = "standard-v1";
 /// The ability of a query that should get no results.
@@ -86,13 +88,20 @@ impl Query {
         self.answers.is_none() && self.expect.is_empty() && self.stale.is_empty()
     }
 
-    /// Whether it says, with `relevant: []`, that nothing answers it.
-    pub fn has_no_answer(&self) -> bool {
-        self.answers.as_ref().is_some_and(|answers| answers.relevant.is_empty())
+    /// None if only a judge can say what answers it.
+    pub fn answerability(&self) -> Option<Answerability> {
+        let is_named = self.answers.as_ref().map(|answers| !answers.relevant.is_empty());
+        if !self.expect.is_empty() || is_named == Some(true) {
+            Some(Answerability::Answerable)
+        } else if !self.stale.is_empty() {
+            Some(Answerability::Erased)
+        } else {
+            is_named.map(|_| Answerability::Unanswerable)
+        }
     }
 
     fn mark_if_unanswerable(&mut self) {
-        if self.has_no_answer() && self.expect.is_empty() && self.stale.is_empty() {
+        if self.answerability() == Some(Answerability::Unanswerable) {
             self.ability = Some(NO_ANSWER.to_owned());
         }
     }

@@ -3,14 +3,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::privacy::{Excerpt, Key, MemoryText};
-use crate::questions::Query;
+use crate::privacy::{Excerpt, Key};
+use crate::questions::{AnswerKey, Answerability, Query};
 use crate::record;
 use crate::record::{Mark, Pooled, QueryRecord};
 use crate::store::recording::{EXCERPT, MEMORY};
 use crate::store::{Memory, Origin, SearchResults};
 use crate::text::echo::BenchmarkTextFinder;
-use crate::text::fold::fold;
+use crate::text::phrases::Searchable;
 use crate::text::words;
 
 pub const NOT_RELEVANT: u8 = 1;
@@ -50,6 +50,7 @@ impl Pool {
     ) -> Self {
         let mut pool =
             Self { candidates: Vec::new(), lists: Vec::new(), latency_ms: answer.latency_ms };
+        let key = AnswerKey::of(query);
         let mut positions: HashMap<String, usize> = HashMap::new();
         let mut add = |candidates: &mut Vec<Candidate>, name: &str, memory: Option<Memory>| {
             *positions.entry(name.to_owned()).or_insert_with(|| {
@@ -74,7 +75,7 @@ impl Pool {
                     };
                     !is_answer(&memory.id) && is_answer(path) && !is_listed(path)
                 });
-                let by_text = holds(query, &memory, echoes).filter(|name| !is_listed(name));
+                let by_text = shows(query, &key, &memory, echoes).filter(|name| !is_listed(name));
                 let name =
                     by_text.or(file.filter(|_| query.expect.is_empty())).unwrap_or(&memory.id);
                 let (name, score) = (name.to_owned(), memory.score);
@@ -132,9 +133,7 @@ impl Pool {
             })
         };
         let query = query.clone();
-        let is_erased = !query.stale.is_empty()
-            && query.expect.is_empty()
-            && query.answers.as_ref().is_none_or(|answers| answers.relevant.is_empty());
+        let is_erased = query.answerability() == Some(Answerability::Erased);
         Some(QueryRecord {
             id: query.id,
             text: query.text.recordable().unwrap_or_default().to_owned(),
@@ -154,22 +153,25 @@ impl Pool {
     }
 }
 
-/// Which of the query's texts `memory` holds, if any. Benchmark text holds none.
-fn holds(query: &Query, memory: &Memory, echoes: &BenchmarkTextFinder) -> Option<&'static str> {
-    if query.expect.is_empty() && query.stale.is_empty()
-        || echoes.is_benchmark_text(memory.text.expose())
-    {
+/// Which of the query's texts the agent is shown in `memory`, if any. A logged test shows none.
+fn shows(
+    query: &Query,
+    key: &AnswerKey,
+    memory: &Memory,
+    echoes: &BenchmarkTextFinder,
+) -> Option<&'static str> {
+    if query.expect.is_empty() && query.stale.is_empty() {
         return None;
     }
-    let text = fold(memory.text.expose());
-    let has =
-        |texts: &[MemoryText]| texts.iter().any(|wanted| text.contains(&fold(wanted.expose())));
+    let shown = Searchable::new(memory.shown().expose());
+    let own = Searchable::new(&echoes.own_text(memory.text.expose()));
     let is_named =
         query.answers.as_ref().map(|answers| answers.includes(&memory.id, memory.path.as_deref()));
-    if has(&query.expect) && is_named != Some(false) {
+    if key.shows_answer(&shown) && key.shows_answer(&own) && is_named != Some(false) {
         Some(EXPECTED)
     } else {
-        (has(&query.stale) && is_named != Some(true)).then_some(STALE)
+        (key.shows_stale(&shown) && key.shows_stale(&own) && is_named != Some(true))
+            .then_some(STALE)
     }
 }
 

@@ -49,7 +49,7 @@ impl Rater {
     pub fn adopt_answers(&mut self, testset: &mut TestSet) -> Result<()> {
         // A set that has all its answers keeps them, and so the id that it has in histories.
         if !testset.queries.iter().any(Query::needs_judge) {
-            return Ok(());
+            testset.columns.adopt_no_more();
         }
         answer_column::adopt(testset, |visit| self.target.corpus(visit))
     }

@@ -3,14 +3,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use aho_corasick::AhoCorasick;
 use anyhow::{Result, bail};
 
-use crate::questions::{Query, plain_name};
+use crate::questions::{AnswerFinder, AnswerKey, Query, plain_name};
 use crate::store::{Memory, Origin, Target};
 use crate::text::bm25::Bm25;
 use crate::text::echo::BenchmarkTextFinder;
-use crate::text::fold::fold;
 use crate::text::top_k::TopK;
 use crate::text::words;
 use crate::{questions as testset, stats};
@@ -75,8 +73,10 @@ impl CorpusScan {
             }
             let is_benchmark_text = echoes.is_benchmark_text(text);
             benchmark_texts += usize::from(is_benchmark_text || judged.only_asks(text));
-            if !is_benchmark_text {
-                holders.add(memory);
+            if is_benchmark_text {
+                holders.add(memory, &echoes.without_entries(text));
+            } else {
+                holders.add(memory, text);
             }
             if memories < LANGUAGE_SAMPLE.0 || memories % LANGUAGE_SAMPLE.1 == 0 {
                 let weight = if memories < LANGUAGE_SAMPLE.0 { 1 } else { LANGUAGE_SAMPLE.1 };
@@ -132,30 +132,21 @@ impl CorpusScan {
 /// Finds the notes in which each query's expected texts stand.
 struct Holders<'a> {
     queries: &'a [Query],
-    texts: AhoCorasick,
-    /// For each of those texts, its query's position.
-    owners: Vec<usize>,
+    finder: AnswerFinder,
     /// For each query, whether any memory holds one, and the first two notes that do.
     found: Vec<(bool, HashSet<String>)>,
 }
 
 impl<'a> Holders<'a> {
     fn of(queries: &'a [Query]) -> Result<Self> {
-        let expected = queries.iter().enumerate().flat_map(|(position, query)| {
-            query.expect.iter().map(move |text| (position, fold(text.expose())))
-        });
-        let (owners, texts): (Vec<usize>, Vec<String>) = expected.unzip();
+        let keys: Vec<AnswerKey> = queries.iter().map(AnswerKey::of).collect();
         let found = vec![Default::default(); queries.len()];
-        Ok(Self { queries, texts: AhoCorasick::new(texts)?, owners, found })
+        Ok(Self { queries, finder: AnswerFinder::new(&keys)?, found })
     }
 
-    fn add(&mut self, memory: &Memory) {
-        if self.owners.is_empty() {
-            return;
-        }
+    fn add(&mut self, memory: &Memory, own_text: &str) {
         let path = memory.path.as_deref();
-        for text in self.texts.find_overlapping_iter(&fold(memory.text.expose())) {
-            let position = self.owners[text.pattern()];
+        for position in self.finder.find(own_text).answers {
             let (answers, (is_held, notes)) =
                 (&self.queries[position].answers, &mut self.found[position]);
             *is_held |= answers.as_ref().is_none_or(|answers| answers.includes(&memory.id, path));

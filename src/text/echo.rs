@@ -1,6 +1,7 @@
 //! Recognises memories that only repeat the benchmark. A judge would rate them highly, and they may
 //! hold every expected text, though they are no memory of anything.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -64,16 +65,42 @@ impl BenchmarkTextFinder {
     /// or results expected. Questions with plain answers are not that, nor is a note whose own
     /// sentences are the queries.
     pub fn is_benchmark_text(&self, text: &str) -> bool {
-        let is_report = text.contains("\"schema_version\"")
-            && text.contains("\"collection_period_days\"")
-            || text.contains("nDCG") && text.contains("hit rate") && text.contains("standard-v");
-        if is_report {
+        if is_report(text) {
             return true;
         }
         let entries = self.entries(text);
         let questions = entries.iter().filter(|entry| entry.shape.is_question).count();
         lists_expectations(text, &entries)
             || questions >= LIST_OF_QUERIES && has_nothing_else(text, &entries)
+    }
+
+    /// What may earn credit: all of an ordinary text, and of benchmark text what is no entry.
+    pub fn own_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if self.is_benchmark_text(text) { self.without_entries(text).into() } else { text.into() }
+    }
+
+    /// `text` without the lines that hold a query, and the fields that belong to those lines.
+    pub fn without_entries(&self, text: &str) -> String {
+        if is_report(text) {
+            return String::new();
+        }
+        let mut kept = String::new();
+        // The indentation of the entry that is open, and whether its answer is still to come.
+        let mut open: Option<(usize, bool)> = None;
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
+            let indent = line.len() - line.trim_start().len();
+            let is_entry = !self.entries(line).is_empty() || SIGNS.entry_field.is_match(line);
+            let is_sibling = line.trim_start().starts_with(['-', '*', '#', '|']);
+            let awaits = line.trim_end_matches([' ', '*', '"']).ends_with(['?', '？', ':']);
+            open = match open {
+                Some((outer, _)) if indent > outer => Some((outer, false)),
+                _ if is_entry => Some((indent, awaits)),
+                Some((outer, true)) if !is_sibling => Some((outer, false)),
+                _ => None,
+            };
+            kept.extend([if open.is_none() { line } else { "" }, "\n"]);
+        }
+        kept
     }
 
     /// Whether `text` holds queries and nothing beside them.
@@ -112,6 +139,11 @@ impl BenchmarkTextFinder {
     }
 }
 
+fn is_report(text: &str) -> bool {
+    text.contains("\"schema_version\"") && text.contains("\"collection_period_days\"")
+        || text.contains("nDCG") && text.contains("hit rate") && text.contains("standard-v")
+}
+
 fn is_question(text: &str) -> bool {
     const OPENERS: [&str; 8] = ["what", "when", "where", "which", "who", "whose", "why", "how"];
     let first = text.split_whitespace().next().unwrap_or_default();
@@ -129,6 +161,8 @@ fn fills_a_cell(text: &str, span: &Range<usize>) -> bool {
 struct Signs {
     header: Regex,
     query_field: Regex,
+    /// A line that is one field of an entry.
+    entry_field: Regex,
     expectation: Regex,
     note: Regex,
     verdict: Regex,
@@ -153,6 +187,10 @@ static SIGNS: LazyLock<Signs> = LazyLock::new(|| {
         )),
         query_field: pattern(
             r#"(?: query ["'*]* | "(?:question|prompt|input)" ) \ * [:=] [\ "'*]* \z"#,
+        ),
+        entry_field: pattern(
+            r#"^ [\s>*{,-]* (?: "[^"]+" | a | (?: expect | relevant | gold | ground.?truth | should
+                | must | answer | stale | result | got | found ) [a-z_\ ]{0,16} ) \** \ * [:=]"#,
         ),
         expectation: pattern(
             r#"(?-u:\b) (?: (?: expect | relevant | gold

@@ -59,6 +59,9 @@ fn queries_with_their_expected_notes_or_results_are_benchmark_text_in_any_layout
     ] {
         let (echoes, text) = note(QUESTION, head, entry, rows);
         assert!(echoes.is_benchmark_text(&text), "{text}");
+        assert!(!echoes.own_text(&text).contains("800"), "{text}");
+        let own = echoes.without_entries(&format!("{text}\n- The gate code is 4711\n"));
+        assert!(own.contains("4711") && !own.contains("800"), "{text}");
     }
     let (echoes, text) = note("{} server", "", "| {q} | memory/{n}.md | failed |\n", 3);
     assert!(echoes.is_benchmark_text(&text));

@@ -5,6 +5,7 @@ pub mod echo;
 pub mod fold;
 pub mod format;
 pub mod outline;
+pub mod phrases;
 pub mod pieces;
 pub mod replies;
 pub mod top_k;

@@ -27,6 +27,16 @@ pub fn is_unsegmented(c: char) -> bool {
         || matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
 }
 
+/// Whether `c` joins its neighbours into one word. Korean does not count, since its particles are
+/// written onto the word before them.
+pub fn is_word_part(c: char) -> bool {
+    c.is_ascii_alphanumeric()
+        || !c.is_ascii()
+            && (c.is_alphanumeric() || is_combining_mark(c))
+            && !is_unsegmented(c)
+            && !matches!(c, '\u{ac00}'..='\u{d7a3}')
+}
+
 /// Chinese and Japanese have no spaces, so each of their characters counts as a word.
 fn stands_alone(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{2fa1f}')

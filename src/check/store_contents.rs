@@ -3,17 +3,14 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::privacy::{Key, MemoryText};
-use crate::questions as testset;
 use crate::questions::TestSet;
 use crate::questions::facts::Facts;
 use crate::store::{Memory, Note, Origin, Target, answer_column};
 use crate::text::echo::BenchmarkTextFinder;
-use crate::text::fold::fold;
 
 pub struct StoreContents {
     /// False if the system cannot list its memories.
@@ -21,22 +18,6 @@ pub struct StoreContents {
     pub notes: Rc<[Note]>,
     /// What search ranks, where that is not the notes themselves.
     chunks: Option<Vec<Memory>>,
-}
-
-/// For each text, the positions of the memories that hold it.
-fn holders(memories: &[&Memory], folded: &[String]) -> Result<Vec<Vec<usize>>> {
-    let finder = AhoCorasick::new(folded)?;
-    let held = |(position, memory): (usize, &&Memory)| -> HashSet<(usize, usize)> {
-        let text = fold(memory.text.expose());
-        let found = finder.find_overlapping_iter(&text).filter(|found| !found.is_empty());
-        found.map(|found| (found.pattern().as_usize(), position)).collect()
-    };
-    let mut holders = vec![Vec::new(); folded.len()];
-    for (text, position) in memories.par_iter().enumerate().flat_map_iter(held).collect::<Vec<_>>()
-    {
-        holders[text].push(position);
-    }
-    Ok(holders)
 }
 
 impl StoreContents {
@@ -60,7 +41,7 @@ impl StoreContents {
         }
     }
 
-    fn note_texts(&self) -> Vec<&Memory> {
+    pub fn note_texts(&self) -> Vec<&Memory> {
         self.notes.iter().map(|note| &note.memory).collect()
     }
 
@@ -78,12 +59,9 @@ impl StoreContents {
         Facts::of(&texts, key)
     }
 
-    /// For each folded text, the positions of the notes, and of the memories, that hold it.
-    pub fn locate(&self, folded: &[String]) -> Result<[Vec<Vec<usize>>; 2]> {
-        let in_notes = holders(&self.note_texts(), folded)?;
-        let in_chunks =
-            self.chunks.as_ref().map(|_| holders(&self.memories(), folded)).transpose()?;
-        Ok([in_notes.clone(), in_chunks.unwrap_or(in_notes)])
+    /// Whether search ranks chunks of the notes, and not the notes themselves.
+    pub fn has_chunks(&self) -> bool {
+        self.chunks.is_some()
     }
 
     /// The names of the notes that list the queries.
@@ -97,11 +75,8 @@ impl StoreContents {
 
     /// Finds the column that holds a test set's answers, if it goes by another name than ours.
     pub fn adopt_answers(&self, testset: &mut TestSet) -> Result<()> {
-        let echoes = BenchmarkTextFinder::of(&testset::texts(&testset.queries));
         answer_column::adopt(testset, |visit| {
-            let benchmark = self.benchmark_files(&echoes);
-            let all = self.chunks.iter().flatten().chain(self.note_texts());
-            all.filter(|memory| !benchmark.contains(memory.note_name())).for_each(visit);
+            self.chunks.iter().flatten().chain(self.note_texts()).for_each(visit);
             Ok(self.is_listed)
         })
     }
