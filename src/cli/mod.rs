@@ -14,6 +14,7 @@ mod forget;
 mod history;
 mod install_plugin;
 mod model_flags;
+mod outputs;
 mod questions;
 mod rate;
 mod score;
@@ -131,7 +132,7 @@ enum Command {
 
 impl CommandLine {
     pub fn run(self) -> Result<()> {
-        flags::protect_inputs(&<Self as clap::CommandFactory>::command().get_matches())?;
+        outputs::protect_inputs(&<Self as clap::CommandFactory>::command().get_matches())?;
         let global = &self.global;
         match self.command {
             Command::Check(command) => command.run(global),
