@@ -1,6 +1,6 @@
 //! Pins each command's screen, JSON and page on the demo, so that no change to them goes unseen.
 //!
-//! After a change that is meant, run with `UPDATE_SNAPSHOTS=1` and read the difference.
+//! After a change that is meant, run with `INSTA_UPDATE=always` and read the difference.
 
 use regex::{Captures, Regex};
 
@@ -45,19 +45,12 @@ fn screens_json_and_pages_are_as_pinned() {
         "pairs.csv",
         "query,text,label\nWhich port?,The port is 8443.,1\nWhich port?,Tea is at five.,0\n",
     );
-    let mut outputs = Vec::new();
     for (name, line) in COMMANDS {
-        let screen = sandbox.run(line).succeeds().stdout;
-        // One line, or the snapshots would be mostly brackets.
-        let json = sandbox.run(&format!("--json {line}")).succeeds().stdout;
-        let json = steady(&json).split_whitespace().collect::<Vec<_>>().join(" ");
-        outputs.push((format!("{name}.txt"), steady(&screen)));
-        outputs.push((format!("{name}.json"), json.replace("} }, ", "} },\n") + "\n"));
+        pin_command(&sandbox, name, line);
     }
-    let pages = ["rate.html", "compare.html", "aggregate.html"];
-    outputs.extend(pages.map(|name| (name.to_owned(), steady(&sandbox.read(name)))));
-
-    assert_pinned(outputs);
+    for page in ["rate.html", "compare.html", "aggregate.html"] {
+        pin_page(&sandbox, page);
+    }
 }
 
 #[test]
@@ -82,29 +75,28 @@ fn the_owners_commands_are_as_pinned() {
         ("questions", "questions list"),
         ("try-nothing", "try --testset few.csv"),
     ];
-    let mut outputs = Vec::new();
     for (name, line) in commands {
-        let screen = sandbox.run(&format!("{line} {runner}")).succeeds().stdout;
-        let json = sandbox.run(&format!("--json {line} {runner}")).succeeds().stdout;
-        let json = steady(&json).split_whitespace().collect::<Vec<_>>().join(" ");
-        outputs.push((format!("{name}.txt"), steady(&screen)));
-        outputs.push((format!("{name}.json"), json.replace("} }, ", "} },\n") + "\n"));
+        pin_command(&sandbox, name, &format!("{line} {runner}"));
     }
-    outputs.push(("check.html".to_owned(), steady(&sandbox.read("check.html"))));
-    assert_pinned(outputs);
+    pin_page(&sandbox, "check.html");
 }
 
-fn assert_pinned(mut outputs: Vec<(String, String)>) {
-    outputs.retain(|(name, output)| {
-        let path = project("tests/snapshots").join(name);
-        if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-            std::fs::write(&path, output).unwrap();
-        }
-        std::fs::read_to_string(path).unwrap() != *output
-    });
-    assert!(
-        outputs.is_empty(),
-        "changed: {:?}",
-        outputs.iter().map(|it| &it.0).collect::<Vec<_>>()
+/// Pins the screen of `line`, and its JSON.
+fn pin_command(sandbox: &Sandbox, name: &str, line: &str) {
+    pin(&format!("{name}.txt"), &steady(&sandbox.run(line).succeeds().stdout));
+    // Few lines, or the snapshots would be mostly brackets.
+    let json = steady(&sandbox.run(&format!("--json {line}")).succeeds().stdout);
+    let json = json.split_whitespace().collect::<Vec<_>>().join(" ");
+    pin(&format!("{name}.json"), &json.replace("} }, ", "} },\n"));
+}
+
+fn pin_page(sandbox: &Sandbox, name: &str) {
+    pin(name, &steady(&sandbox.read(name)));
+}
+
+fn pin(name: &str, output: &str) {
+    insta::with_settings!(
+        {snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true},
+        { insta::assert_snapshot!(name, output) }
     );
 }
