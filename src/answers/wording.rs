@@ -1,16 +1,17 @@
 //! What a reader's answers say, in sentences.
 
-use crate::check::summary::Found;
+use crate::record::Share;
 use crate::record::answers::{AnswersSummary, PairedAnswers};
 use crate::text::format;
 
 pub fn summary(answers: &AnswersSummary) -> Vec<String> {
     let AnswersSummary { correct, questions, wrong, .. } = answers;
     // Only token F1 gives partial credit, so that its mean is not the share of right answers.
-    let is_partial = (correct.share.mean * *questions as f64 - correct.count as f64).abs() > 1e-6;
-    let score = |found: &Found| {
+    let is_partial =
+        (correct.estimate.mean * *questions as f64 - correct.count as f64).abs() > 1e-6;
+    let score = |found: &Share| {
         if is_partial {
-            format!("{} (F1 {:.2})", found.count, found.share.mean)
+            format!("{} (F1 {:.2})", found.count, found.estimate.mean)
         } else {
             found.count.to_string()
         }

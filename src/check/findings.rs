@@ -5,8 +5,7 @@ use super::summary::count_causes;
 use super::{CheckOutcome, Displacer};
 use crate::metrics::ratio;
 use crate::privacy;
-use crate::rate::findings::{FAULTS, NO_REMEDY, crowding, index};
-use crate::record::Finding;
+use crate::record::{CROWDED, Finding, NO_REMEDY, codes};
 use crate::text::format;
 
 const CROWDS: [(Displacer, &str, &str); 3] = [
@@ -17,15 +16,7 @@ const CROWDS: [(Displacer, &str, &str); 3] = [
 
 /// The cause of the misses that a finding accounts for.
 fn cause_of(code: &str) -> Option<Cause> {
-    Some(match code {
-        "missing-vectors" => Cause::VectorsMismatch,
-        "missing-from-index" => Cause::NotIndexed,
-        "benchmark-text-indexed"
-        | "crowding-conversations"
-        | "crowding-reports"
-        | "crowding-summaries" => Cause::CrowdedOut,
-        code => serde_json::from_value(code.into()).ok()?,
-    })
+    serde_json::from_value(codes::cause_explained_by(code).into()).ok()
 }
 
 fn crowds(checked: &CheckOutcome) -> Vec<Finding> {
@@ -40,7 +31,7 @@ fn crowds(checked: &CheckOutcome) -> Vec<Finding> {
         let costs_answers =
             checked.diagnoses.iter().any(|diagnosis| diagnosis.crowds.contains(&crowd));
         let message = format!("{what} take {:.0}% of the places in search results.", share * 100.0);
-        (costs_answers || share >= crowding::CROWDED && FAULTS.contains(&code))
+        (costs_answers || share >= CROWDED && codes::is_fault(code))
             .then(|| Finding::new(code, message, NO_REMEDY))
     };
     let mut findings: Vec<Finding> = CROWDS.into_iter().filter_map(finding).collect();
@@ -58,7 +49,7 @@ fn crowds(checked: &CheckOutcome) -> Vec<Finding> {
     if !names.is_empty() {
         findings.push(Finding {
             names: names.clone(),
-            ..index::benchmark_file(&format::list(&names, "and"))
+            ..Finding::of_benchmark_text(&format::list(&names, "and"))
         });
     }
     findings
@@ -67,7 +58,7 @@ fn crowds(checked: &CheckOutcome) -> Vec<Finding> {
 /// Ordered by the answers that each loses. `own_remedy` gives the measured system's for a code.
 pub fn find(checked: &CheckOutcome, own_remedy: impl Fn(&str) -> Option<String>) -> Vec<Finding> {
     let items = &checked.record.items;
-    let mut general: Vec<Finding> = index::of(&checked.health).chain(crowds(checked)).collect();
+    let mut general: Vec<Finding> = checked.health.findings().chain(crowds(checked)).collect();
     let mut faults = checked.health.faults.clone();
     // The check has tested the vectors itself, where the system may only have suspected them.
     let vectors = Cause::VectorsMismatch;

@@ -175,14 +175,14 @@ impl Checker<'_> {
             library.own_notes().iter().map(|note| note.memory.note_name()).collect();
         let mut store = recording::store(self.place, &info, &key);
         store.memories = library.is_listed.then(|| library.memories().len());
+        let mut header =
+            crate::record::Header::new(id, time, store, recording::settings(&info, &key));
+        header.caveats = [std::mem::take(&mut health.notes), prepared.caveats.clone()].concat();
         let record = Check {
-            id,
-            time,
+            header,
             kind: CheckKind::Check,
             system: self.place.system.clone(),
             engine: info.engine.clone(),
-            store,
-            settings: recording::settings(&info, &key),
             k,
             source: exam.source,
             note_count: library.is_listed.then_some(names.len()),
@@ -196,10 +196,8 @@ impl Checker<'_> {
                 .map(item)
                 .collect(),
             stale,
-            findings: Vec::new(),
-            notes: [std::mem::take(&mut health.notes), prepared.caveats.clone()].concat(),
             is_accepted: false,
-            answers: None,
+            conversations: None,
         };
         let causes::Experiments { diagnoses, mismatched_vectors, .. } = experiments;
         Ok(CheckOutcome { record, prepared, today, diagnoses, health, mismatched_vectors })

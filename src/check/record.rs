@@ -2,21 +2,18 @@
 //!
 //! The history stores it as JSON, so a field may be added with a default, but never renamed or removed.
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::privacy::Pseudonym;
-use crate::record::{Caveat, Engine, Finding, Settings, StoreInfo};
+use crate::record::{Conversations, Engine, Header};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Check {
-    pub id: String,
-    pub time: Timestamp,
+    #[serde(flatten)]
+    pub header: Header,
     pub kind: CheckKind,
     pub system: String,
     pub engine: Engine,
-    pub store: StoreInfo,
-    pub settings: Settings,
     /// How many results the agent gets. Here it is a setting, and no part of the instrument.
     pub k: usize,
     pub source: Source,
@@ -27,13 +24,10 @@ pub struct Check {
     pub shown_chars: f64,
     pub items: Vec<Item>,
     pub stale: Vec<StaleItem>,
-    pub findings: Vec<Finding>,
-    pub notes: Vec<Caveat>,
-
     /// Whether the owner made it the baseline.
     pub is_accepted: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub answers: Option<crate::record::answers::Answers>,
+    pub conversations: Option<Conversations>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

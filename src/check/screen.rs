@@ -8,7 +8,7 @@ use super::write_questions::{USUAL_OVERLAP, Written};
 use crate::privacy::MemoryText;
 use crate::questions::Query;
 use crate::rate::explain::WhyNot;
-use crate::rate::findings::NO_REMEDY;
+use crate::record::NO_REMEDY;
 use crate::store::Step;
 use crate::text::format;
 use crate::view;
@@ -83,10 +83,14 @@ fn check_in_detail(check: &Check, summary: &CheckSummary, width: usize, detail: 
     gap(&mut screen);
     let is_told =
         |message: &str| summary.causes.iter().any(|cause| cause.code.meaning() == message);
-    let faults =
-        check.findings.iter().map(|finding| &finding.message).filter(|message| !is_told(message));
+    let faults = check
+        .header
+        .findings
+        .iter()
+        .map(|finding| &finding.message)
+        .filter(|message| !is_told(message));
     let mut remarks: Vec<&String> =
-        faults.chain(check.notes.iter().map(|note| &note.message)).collect();
+        faults.chain(check.header.caveats.iter().map(|note| &note.message)).collect();
     let left_out =
         remarks.split_off(remarks.len().min(if detail < -2 { 1 } else { usize::MAX })).len();
     remarks.iter().for_each(|remark| screen.item("Note: ", remark));
@@ -125,7 +129,7 @@ pub fn check_comparison(comparison: &CheckComparison, width: usize) -> String {
     screen.gap();
     let mut rows = vec![row(["", "system", "time", "answers found", "characters a search"])];
     for (name, side) in [("before", before), ("after", after)] {
-        let found = format!("{} ({})", side.found.count, words::percent(side.found.share.mean));
+        let found = format!("{} ({})", side.found.count, words::percent(side.found.estimate.mean));
         rows.push(row([
             name,
             &side.system,

@@ -6,27 +6,9 @@ use serde::Serialize;
 use super::pairing::CheckComparison;
 use super::record::{Band, Cause, Check, CheckKind, Item, Source, StaleItem};
 use crate::privacy::{Excerpt, Redacted};
-use crate::rate::summary::TargetSummary;
+use crate::record::TargetSummary;
 use crate::record::answers::{Answers, AnswersSummary};
-use crate::record::{Caveat, Finding, Settings};
-use crate::stats::{Estimate, interval};
-
-pub const SEED: u64 = 1;
-
-#[derive(Clone, Copy, Serialize)]
-pub struct Found {
-    pub count: usize,
-    #[serde(flatten)]
-    pub share: Estimate,
-}
-
-impl Found {
-    pub fn of(verdicts: impl IntoIterator<Item = bool>) -> Self {
-        let rows: Vec<[f64; 1]> = verdicts.into_iter().map(|is_found| [is_found.into()]).collect();
-        let count = rows.iter().filter(|row| row[0] > 0.0).count();
-        Self { count, share: interval::of_scores(&rows, None, SEED)[0] }
-    }
-}
+use crate::record::{Caveat, Finding, Settings, Share};
 
 #[derive(Serialize)]
 pub struct CheckSummary {
@@ -38,7 +20,7 @@ pub struct CheckSummary {
     pub k: usize,
     pub source: Source,
     pub questions: usize,
-    pub found: Found,
+    pub found: Share,
     /// How many of those are found only because they stand in the agent's prompt.
     pub in_prompt: usize,
     pub shown_chars: f64,
@@ -133,15 +115,15 @@ impl CheckSummary {
             miss: None,
         };
         Self {
-            run_id: check.id.clone(),
-            time: check.time,
+            run_id: check.header.id.clone(),
+            time: check.header.time,
             kind: check.kind,
-            target: TargetSummary::new(&check.system, &check.engine, &check.store),
-            settings: check.settings.clone(),
+            target: TargetSummary::new(&check.system, &check.engine, &check.header.store),
+            settings: check.header.settings.clone(),
             k: check.k,
             source: check.source,
             questions: items.len(),
-            found: Found::of(items.iter().map(Item::is_found)),
+            found: Share::of(items.iter().map(Item::is_found)),
             in_prompt: items.iter().filter(|item| item.in_prompt && item.rank.is_none()).count(),
             shown_chars: check.shown_chars,
             by_age: Band::ALL.map(group).into_iter().filter(|group| group.questions > 0).collect(),
@@ -152,9 +134,9 @@ impl CheckSummary {
                 items: check.stale.clone(),
             },
             items: items.iter().map(item).collect(),
-            findings: check.findings.clone(),
-            notes: check.notes.clone(),
-            answers: check.answers.as_ref().map(Answers::summary),
+            findings: check.header.findings.clone(),
+            notes: check.header.caveats.clone(),
+            answers: check.header.answers.as_ref().map(Answers::summary),
             since: None,
         }
     }

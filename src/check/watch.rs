@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::pairing as check_pairing;
 use super::record::{Cause, Check};
-use crate::rate::findings::FAULTS;
-use crate::record::difference::Verdict;
+use crate::record::Verdict;
+use crate::record::codes;
 use crate::stats::paired;
 use crate::text::format;
 
@@ -19,17 +19,19 @@ pub fn broken(
     facts: Option<&HashSet<String>>,
 ) -> Vec<String> {
     let was_known = |code: &str| {
-        baseline
-            .is_some_and(|baseline| baseline.findings.iter().any(|finding| finding.code == code))
+        baseline.is_some_and(|baseline| {
+            baseline.header.findings.iter().any(|finding| finding.code == code)
+        })
     };
     let faults = check
+        .header
         .findings
         .iter()
-        .filter(|finding| FAULTS.contains(&finding.code.as_str()) && !was_known(&finding.code));
+        .filter(|finding| codes::is_fault(&finding.code) && !was_known(&finding.code));
     let mut lines: Vec<String> =
         faults.map(|fault| format!("{} {}", fault.message, fault.remedy)).collect();
     let Some(baseline) =
-        baseline.filter(|baseline| baseline.store.other_key(&check.store).is_none())
+        baseline.filter(|baseline| baseline.header.store.other_key(&check.header.store).is_none())
     else {
         return lines;
     };

@@ -3,8 +3,8 @@
 use super::pairing::CheckComparison;
 use super::record::{Check, Source};
 use super::summary::CheckSummary;
-use crate::rate::findings::NO_REMEDY;
-use crate::record::difference::Verdict;
+use crate::record::NO_REMEDY;
+use crate::record::Verdict;
 use crate::record::{ChangedSetting, Finding, Setting};
 use crate::text::format;
 
@@ -16,9 +16,14 @@ pub fn percent(share: f64) -> String {
 }
 
 pub fn title(check: &Check) -> String {
-    let version =
-        check.store.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-    let demo = if check.store.demo { ", the fictional demo store" } else { "" };
+    let version = check
+        .header
+        .store
+        .version
+        .as_ref()
+        .map(|version| format!(" {version}"))
+        .unwrap_or_default();
+    let demo = if check.header.store.demo { ", the fictional demo store" } else { "" };
     let notes = check
         .note_count
         .map(|count| format!(": {}", format::count(count, "note")))
@@ -28,7 +33,7 @@ pub fn title(check: &Check) -> String {
 
 /// The result, and how far it can be trusted.
 pub fn headline(check: &Check, summary: &CheckSummary) -> [String; 2] {
-    let (count, asked, share) = (summary.found.count, summary.questions, summary.found.share);
+    let (count, asked, share) = (summary.found.count, summary.questions, summary.found.estimate);
     if asked == 0 {
         let why = match (check.source, check.note_count) {
             (Source::OwnWords, Some(0)) => {
@@ -148,14 +153,14 @@ pub fn first_remedy(findings: &[Finding]) -> Option<&Finding> {
 
 pub fn next_step(check: &Check) -> String {
     let miss = check.items.iter().find(|item| !item.is_found());
-    let demo = if check.store.demo { " --demo" } else { "" };
-    match (first_remedy(&check.findings), miss) {
+    let demo = if check.header.store.demo { " --demo" } else { "" };
+    match (first_remedy(&check.header.findings), miss) {
         (Some(finding), _) => finding.remedy.clone(),
         (None, Some(miss)) => format!(
             "No remedy is proven for these misses. `openclaw-bench explain {}{demo}` looks into one.",
             miss.id
         ),
-        _ if check.store.demo => {
+        _ if check.header.store.demo => {
             "`openclaw-bench check` does the same on your own memory.".to_owned()
         }
         _ if check.items.is_empty() && check.stale.is_empty() => {

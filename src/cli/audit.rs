@@ -35,7 +35,7 @@ impl Audit {
         if items.is_empty() {
             return Err(exit::refused(format!(
                 "no judge rated a result in run {}, so there is nothing to audit",
-                run.id
+                run.header.id
             )));
         }
         let mut ratings = history.audit_ratings(&run)?;
@@ -45,7 +45,7 @@ impl Audit {
         if ratings.len() < sample {
             let terminal = Terminal::require("an audit")?;
             let mut options = self.target.options(None);
-            options.demo |= run.store.demo && options.db.is_none();
+            options.demo |= run.header.store.demo && options.db.is_none();
             let mut target = systems::locate(&options, &resources)?.open()?;
             let excerpts = audit::fetch(
                 &run,
@@ -60,7 +60,7 @@ impl Audit {
                 bail!(
                     "this store holds none of run {}'s results; name the store that was measured, \
                      as you did for `rate`",
-                    run.id
+                    run.header.id
                 );
             } else if gone > 0 {
                 ui::warn(format!(

@@ -60,15 +60,15 @@ impl Check {
         let prepared = self.questions.prepare(testset, &checker, &mut *target)?;
         let caveat = reader.as_ref().map(|_| prepared.caveat_on_reading()).transpose()?.flatten();
         let mut checked = checker.check(&mut *target, prepared, true)?;
-        checked.record.findings =
+        checked.record.header.findings =
             crate::check::findings::find(&checked, |code| target.remedy(code));
         checked.record.is_accepted = self.accept;
         drop(target);
         if let Some(reader) = &reader {
             let cases = checked.prepared.cases(&checked.today);
-            checked.record.answers =
+            checked.record.header.answers =
                 answers::measure(&[cases], reader, &resources.home.key()?)?.pop();
-            checked.record.notes.extend(caveat);
+            checked.record.header.caveats.extend(caveat);
         }
 
         let (check, mut summary) = (&checked.record, checked.summary());
@@ -101,7 +101,7 @@ impl Check {
             page::check(check, &summary)
         })?;
 
-        let share = summary.found.share.mean;
+        let share = summary.found.estimate.mean;
         match self.fail_under.filter(|&least| share < least - 1e-9) {
             Some(least) => {
                 Err(exit::refused(format!("--fail-under: found is {share:.4}, under {least}")))

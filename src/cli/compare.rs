@@ -11,7 +11,7 @@ use crate::history::History;
 use crate::history::listing::Record;
 use crate::rate::compare;
 use crate::rate::view::{pages, runs};
-use crate::record::difference::Verdict;
+use crate::record::Verdict;
 use crate::{exit, ui};
 
 /// Compare two runs query by query: did the change help?
@@ -47,7 +47,7 @@ impl Compare {
         let regression = match (&before, &after, before.why_incomparable(&after)) {
             (Record::Run(before), Record::Run(after), None) => {
                 let result = compare::compare(before, after)?;
-                let regression = result.difference.verdict == Verdict::Worse;
+                let regression = result.difference.test.verdict == Verdict::Worse;
                 global.print(
                     &Compared { comparable: true, regression, result: &result },
                     |width| runs::comparison(&result, width),

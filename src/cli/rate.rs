@@ -131,7 +131,8 @@ impl Rate {
         let previous = history.comparable_before(&outcome.run, 1)?.pop();
         let findings =
             findings::find(&outcome, previous.as_ref(), |code| bench.target.remedy(code));
-        let run = crate::record::Run { findings, ..outcome.run };
+        let mut run = outcome.run;
+        run.header.findings = findings;
 
         // A result that cannot be recorded is still shown.
         let recorded = history.record(&run);

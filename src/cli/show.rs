@@ -110,6 +110,6 @@ pub fn trend(history: &History, run: &Run) -> Result<Vec<(Timestamp, Estimate)>>
         .iter()
         .rev()
         .chain([run])
-        .map(|run| (run.time, summary::estimates(run, 0, &run.scored())[Metric::Ndcg]))
+        .map(|run| (run.header.time, summary::estimates(run, 0, &run.scored())[Metric::Ndcg]))
         .collect())
 }

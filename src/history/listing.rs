@@ -5,10 +5,10 @@ use serde::Serialize;
 
 use crate::check::pairing as check_pairing;
 use crate::check::record::{Check, CheckKind, Item, Source};
-use crate::check::summary::Found;
 use crate::metrics::PerMetric;
-use crate::rate::summary::TargetSummary;
 use crate::rate::{compare, summary};
+use crate::record::Share;
+use crate::record::TargetSummary;
 use crate::record::{ChangedSetting, KNOWN_ANSWERS, Kind, Run, Settings, StoreInfo, answers};
 use crate::stats::Estimate;
 
@@ -22,29 +22,29 @@ pub enum Record {
 impl Record {
     pub fn id(&self) -> &str {
         match self {
-            Self::Run(run) => &run.id,
-            Self::Check(check) => &check.id,
+            Self::Run(run) => &run.header.id,
+            Self::Check(check) => &check.header.id,
         }
     }
 
     pub fn time(&self) -> Timestamp {
         match self {
-            Self::Run(run) => run.time,
-            Self::Check(check) => check.time,
+            Self::Run(run) => run.header.time,
+            Self::Check(check) => check.header.time,
         }
     }
 
     pub fn store(&self) -> &StoreInfo {
         match self {
-            Self::Run(run) => &run.store,
-            Self::Check(check) => &check.store,
+            Self::Run(run) => &run.header.store,
+            Self::Check(check) => &check.header.store,
         }
     }
 
     fn settings(&self) -> &Settings {
         match self {
-            Self::Run(run) => &run.settings,
-            Self::Check(check) => &check.settings,
+            Self::Run(run) => &run.header.settings,
+            Self::Check(check) => &check.header.settings,
         }
     }
 
@@ -61,11 +61,17 @@ impl Record {
         match (self, later) {
             (Self::Run(before), Self::Run(after)) => compare::why_incomparable(before, after)
                 .or_else(|| {
-                    answers::why_incomparable(before.answers.as_ref(), after.answers.as_ref())
+                    answers::why_incomparable(
+                        before.header.answers.as_ref(),
+                        after.header.answers.as_ref(),
+                    )
                 }),
             (Self::Check(before), Self::Check(after)) => {
                 check_pairing::why_incomparable(before, after).or_else(|| {
-                    answers::why_incomparable(before.answers.as_ref(), after.answers.as_ref())
+                    answers::why_incomparable(
+                        before.header.answers.as_ref(),
+                        after.header.answers.as_ref(),
+                    )
                 })
             }
             _ => Some(
@@ -96,7 +102,7 @@ pub struct Listed {
 #[serde(untagged)]
 pub enum ListedResult {
     Run { kind: Kind, metrics: Box<PerMetric<Estimate>> },
-    Check { kind: CheckKind, source: Source, questions: usize, found: Found, accepted: bool },
+    Check { kind: CheckKind, source: Source, questions: usize, found: Share, accepted: bool },
 }
 
 /// `records` are newest first.
@@ -110,11 +116,11 @@ pub fn list(records: &[Record]) -> Vec<Listed> {
         match record {
             Record::Run(run) => Listed {
                 run_id,
-                time: run.time,
+                time: run.header.time,
                 target: TargetSummary::new(
                     &run.instrument.system,
                     &run.instrument.engine,
-                    &run.store,
+                    &run.header.store,
                 ),
                 judge: run.instrument.judge.clone(),
                 testset: run.instrument.testset.clone(),
@@ -127,8 +133,8 @@ pub fn list(records: &[Record]) -> Vec<Listed> {
             },
             Record::Check(check) => Listed {
                 run_id,
-                time: check.time,
-                target: TargetSummary::new(&check.system, &check.engine, &check.store),
+                time: check.header.time,
+                target: TargetSummary::new(&check.system, &check.engine, &check.header.store),
                 judge: KNOWN_ANSWERS.to_owned(),
                 testset: check.source.words().to_owned(),
                 k: check.k,
@@ -136,7 +142,7 @@ pub fn list(records: &[Record]) -> Vec<Listed> {
                     kind: check.kind,
                     source: check.source,
                     questions: check.items.len(),
-                    found: Found::of(check.items.iter().map(Item::is_found)),
+                    found: Share::of(check.items.iter().map(Item::is_found)),
                     accepted: check.is_accepted,
                 },
                 settings_changed,

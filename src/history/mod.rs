@@ -110,13 +110,13 @@ _ => error,
 
     pub fn record(&mut self, run: &Run) -> Result<()> {
         let mut run = run.clone();
-        run.findings.iter_mut().for_each(Finding::forget_names);
+        run.header.findings.iter_mut().for_each(Finding::forget_names);
         self.insert(serde_json::to_string(&run.instrument)?, &Record::Run(run))
     }
 
     pub fn record_check(&mut self, check: &Check) -> Result<()> {
         let mut check = check.clone();
-        check.findings.iter_mut().for_each(Finding::forget_names);
+        check.header.findings.iter_mut().for_each(Finding::forget_names);
         self.insert(serde_json::to_string(&check.source)?, &Record::Check(check))
     }
 
@@ -152,7 +152,9 @@ _ => error,
             earlier.instrument.system == run.instrument.system
                 && compare::why_incomparable(earlier, run).is_none()
         };
-        self.before(&run.store.id, &run.id, most, |record| record.into_run().filter(is_comparable))
+        self.before(&run.header.store.id, &run.header.id, most, |record| {
+            record.into_run().filter(is_comparable)
+        })
     }
 
     pub fn last_comparable(&self, later: &Record) -> Result<Option<Record>> {
@@ -168,7 +170,7 @@ _ => error,
                     || check_pairing::why_incomparable(earlier, check).is_none())
         };
         let last = |condition: &str| {
-            let values = (check.store.id.as_str(), serde_json::to_string(&check.source)?);
+            let values = (check.header.store.id.as_str(), serde_json::to_string(&check.source)?);
             let condition = format!("store = ?1 AND instrument = ?2 AND {condition}");
             anyhow::Ok(
                 self.records(&condition, values, 1, |record| record.into_check().filter(is_alike))?
@@ -228,7 +230,7 @@ _ => error,
         let sql =
             "SELECT query, memory, rating FROM audits WHERE run = ?1 AND rating BETWEEN 1 AND 5";
         Ok(self
-            .read(sql, [&run.id], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?
+            .read(sql, [&run.header.id], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?
             .into_iter()
             .collect())
     }
@@ -242,7 +244,7 @@ _ => error,
     ) -> Result<()> {
         self.write(
             "INSERT OR REPLACE INTO audits VALUES (?1, ?2, ?3, ?4)",
-            (&run.id, query, memory.as_str(), rating),
+            (&run.header.id, query, memory.as_str(), rating),
         )
     }
 

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::rater::prepare_for_queries;
-use super::summary::Proportion;
 use super::{judging, summary};
 use crate::metrics::{Metric, ratio};
 use crate::privacy::{Excerpt, Key, Pseudonym, Redacted};
+use crate::record::Share;
 use crate::record::{Agreement, Pooled, QueryRecord, RELEVANT, Run};
 use crate::stats;
 use crate::stats::{Estimate, interval};
@@ -132,8 +132,8 @@ pub struct Audit {
 /// The share that the user found relevant, among the results that the judge accepted or rejected.
 #[derive(Serialize)]
 pub struct ByVerdict {
-    pub judge_yes: Option<Proportion>,
-    pub judge_no: Option<Proportion>,
+    pub judge_yes: Option<Share>,
+    pub judge_no: Option<Share>,
 }
 
 #[derive(Serialize)]
@@ -153,13 +153,9 @@ pub fn summarise(run: &Run, ratings: &Ratings, sample: usize) -> Audit {
     };
     let share_where_judge_says = |verdict: f64| {
         let among = rated.iter().map(verdicts).filter(|([_, judge], _)| *judge == verdict);
-        let (rows, clusters): (Vec<_>, Vec<_>) =
-            among.map(|([user, _], cluster)| ([user], cluster)).unzip();
-        (!rows.is_empty()).then(|| Proportion {
-            count: rows.iter().filter(|row| row[0] > 0.0).count(),
-            of: rows.len(),
-            share: interval::of_scores(&rows, Some(&clusters), run.seed)[0],
-        })
+        let (scores, clusters): (Vec<_>, Vec<_>) =
+            among.map(|([user, _], cluster)| (user, cluster)).unzip();
+        Share::of_scores(scores, Some(&clusters), run.seed).if_any()
     };
     let ratings: Vec<_> =
         rated.iter().map(|&(item, user)| (item.query_number, user, item.result.rating)).collect();
@@ -192,7 +188,7 @@ pub fn summarise(run: &Run, ratings: &Ratings, sample: usize) -> Audit {
     };
     let [user, judge_on_sample] = interval::of_scores(&rows, Some(&clusters), run.seed).map(scale);
     Audit {
-        run_id: run.id.clone(),
+        run_id: run.header.id.clone(),
         sample,
         rated: rated.len(),
         agreed: stats::mean(rated.iter().map(verdicts).map(|(row, _)| f64::from(row[0] == row[1]))),

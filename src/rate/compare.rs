@@ -11,8 +11,8 @@ use super::summary::Latency;
 use crate::metrics::{Metric, PerMetric, Scores};
 use crate::privacy::Pseudonym;
 use crate::record::answers::PairedAnswers;
-use crate::record::difference::{Difference, Verdict};
 use crate::record::{Caveat, ChangedSetting, Engine, Pooled, QueryRecord, Run, answers};
+use crate::record::{Difference, Verdict};
 use crate::stats::{Estimate, interval, paired};
 use crate::text::format;
 use crate::{exit, metrics, record};
@@ -69,7 +69,7 @@ pub fn why_incomparable(before: &Run, after: &Run) -> Option<String> {
         ("values of k", old.k.to_string(), new.k.to_string()),
         ("numbers of queries", before.scored().len().to_string(), after.scored().len().to_string()),
     ];
-    before.store.other_key(&after.store).or_else(|| {
+    before.header.store.other_key(&after.header.store).or_else(|| {
         let (what, old, new) = differences.into_iter().find(|(_, old, new)| old != new)?;
         Some(format!("they have different {what} ({old} and {new}). Rate again with the same one"))
     })
@@ -79,7 +79,7 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
     if let Some(why) = why_incomparable(before, after) {
         return Err(exit::refused(format!(
             "runs {} and {} cannot be compared: {why}",
-            before.id, after.id
+            before.header.id, after.header.id
         )));
     }
     let (new, old_queries, new_queries) = (&after.instrument, before.scored(), after.scored());
@@ -104,11 +104,11 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
     let mut movers: Vec<Mover> = new_queries.iter().zip(&scores).map(mover).collect();
     movers.sort_by(|a, b| (a.after - a.before).total_cmp(&(b.after - b.before)));
     let side = |run: &Run, which: usize| Side {
-        run_id: run.id.clone(),
-        time: run.time,
+        run_id: run.header.id.clone(),
+        time: run.header.time,
         system: run.instrument.system.clone(),
         engine: run.instrument.engine.clone(),
-        version: run.store.version.clone(),
+        version: run.header.store.version.clone(),
         metrics: PerMetric(interval::of_scores(
             &scores.iter().map(|both| both[which].0).collect::<Vec<_>>(),
             clusters.as_deref(),
@@ -136,8 +136,8 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
             .take(MOST_MOVERS)
             .cloned()
             .collect(),
-        settings_changed: after.settings.changed_since(&before.settings),
-        answers: answers::pair(before.answers.as_ref(), after.answers.as_ref()),
+        settings_changed: after.header.settings.changed_since(&before.header.settings),
+        answers: answers::pair(before.header.answers.as_ref(), after.header.answers.as_ref()),
         notes: notes(before, after, &difference, scores.len()),
         difference,
     })
@@ -182,7 +182,7 @@ fn notes(before: &Run, after: &Run, difference: &Difference, queries: usize) -> 
     if queries < paired::MIN_CHANGED {
         let message = "With fewer than six queries no difference can be significant, so --fail-on-regression cannot fail.";
         notes.push(Caveat::new("few-queries", message));
-    } else if matches!(difference.verdict, Verdict::Undetectable | Verdict::Identical) {
+    } else if matches!(difference.test.verdict, Verdict::Undetectable | Verdict::Identical) {
         let message = format!(
             "{} could have shown a difference in nDCG of about {:.2} or more; a smaller one would go undetected.",
             format::count(queries, "query"),
@@ -197,13 +197,13 @@ fn notes(before: &Run, after: &Run, difference: &Difference, queries: usize) -> 
             "Both runs were rescored on their joint pool, so nDCG, MAP and recall may differ from their own.",
         ));
     }
-    if before.store.id != after.store.id {
+    if before.header.store.id != after.header.store.id {
         notes.push(Caveat::new(
             "other-store",
             "The runs are of different stores, so the difference includes what each one holds.",
         ));
     }
-    if before.time > after.time {
+    if before.header.time > after.header.time {
         notes.push(Caveat::new(
             "reversed",
             "The second run is the older one, so the verdict looks back in time.",
@@ -228,7 +228,7 @@ mod tests {
             [0.5, 1.0]
         );
         assert_eq!(
-            (comparison.difference.verdict, comparison.gained.len(), comparison.lost.len()),
+            (comparison.difference.test.verdict, comparison.gained.len(), comparison.lost.len()),
             (Verdict::Better, 5, 0)
         );
     }

@@ -237,16 +237,18 @@ pub fn rate_dataset(
     // own.
     let store = key.pseudonym("dataset", &[&testset]);
     let mut run = bench.new_run(Kind::Dataset, testset, &key, arms, queries)?;
-    run.store.id = store;
+    run.header.store.id = store;
     if let Some(reader) = source.reader {
-        run.answers = answers::measure(&[cases], reader, &key)?.pop();
+        run.header.answers = answers::measure(&[cases], reader, &key)?.pop();
     }
-    (run.skipped, run.store.memories, run.store.demo) =
+    (run.skipped, run.header.store.memories, run.header.store.demo) =
         (skipped, Some(sizes.iter().map(|size| size.0).sum()), false);
-    run.notes.extend(caveats.into_iter().map(|(code, message)| Caveat::new(code, message)));
+    run.header
+        .caveats
+        .extend(caveats.into_iter().map(|(code, message)| Caveat::new(code, message)));
     let mut histories: Vec<usize> = sizes.iter().flat_map(|size| vec![size.0; size.1]).collect();
     histories.sort_unstable();
-    run.notes.extend(super::caveats::on_depth(
+    run.header.caveats.extend(super::caveats::on_depth(
         bench.k,
         histories[histories.len() / 2],
         "a typical history",

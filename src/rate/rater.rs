@@ -80,8 +80,8 @@ impl Rater {
         if queries.iter().any(Query::needs_judge) {
             (run.instrument.judge, run.judge) = (judge.id(), details);
         }
-        run.store.memories = retrieved.scan.as_ref().map(|scan| scan.memories);
-        run.notes = caveats::on_queries(&run, queries, judge, retrieved.scan.as_ref());
+        run.header.store.memories = retrieved.scan.as_ref().map(|scan| scan.memories);
+        run.header.caveats = caveats::on_queries(&run, queries, judge, retrieved.scan.as_ref());
         conclude(&mut *self.target, run, retrieved.scan.map_or(0, |scan| scan.benchmark_texts))
     }
 
@@ -146,7 +146,7 @@ impl Rater {
         let records = records(&retrieved.pools, &queries, None, &key)?;
         let mut run =
             self.new_run(Kind::Probes, probes::ID.to_owned(), &key, retrieved.arms, records)?;
-        run.store.memories = is_listed.then_some(haystack);
+        run.header.store.memories = is_listed.then_some(haystack);
         conclude(&mut *fork, run, 0)
     }
 
@@ -213,9 +213,9 @@ impl Rater {
         let mut recipe = vec![format!("arms{own}")];
         recipe.extend(returns_set.then(|| "set".to_owned()));
         recipe.extend(arms[own..].iter().map(|arm| arm.name.clone()));
+        let store = recording::store(&self.place, &info, key);
         Ok(Run {
-            id,
-            time,
+            header: record::Header::new(id, time, store, recording::settings(&info, key)),
             seed: self.seed,
             kind,
             instrument: Instrument {
@@ -226,17 +226,12 @@ impl Rater {
                 k: self.k,
                 pool: recipe.join("+"),
             },
-            store: recording::store(&self.place, &info, key),
-            settings: recording::settings(&info, key),
             judge: JudgeDetails::default(),
             ablation: self.ablation,
             arms,
             returns_set,
             queries,
             skipped: Default::default(),
-            notes: Vec::new(),
-            findings: Vec::new(),
-            answers: None,
         })
     }
 }
@@ -290,8 +285,8 @@ pub(super) fn conclude(
         "the system's arms changed during the run, so there is no score; run again"
     );
     let mut health = target.health(run.instrument.k)?;
-    run.notes.splice(0..0, std::mem::take(&mut health.notes));
-    run.notes.extend(caveats::on_sample(&run));
+    run.header.caveats.splice(0..0, std::mem::take(&mut health.notes));
+    run.header.caveats.extend(caveats::on_sample(&run));
     Ok(Outcome { run, health, benchmark_texts })
 }
 

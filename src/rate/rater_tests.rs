@@ -83,7 +83,7 @@ fn a_conversation_that_only_asks_and_benchmark_text_earn_nothing() {
 fn an_expected_text_in_several_notes_or_in_none_is_named() {
     let queries: [(_, &[_], &[_]); 3] =
         [("a", &["red"], &[]), ("b", &["red door"], &[]), ("c", &["green"], &[])];
-    let notes = rate(&["the red door", "a red car"], &queries).notes;
+    let notes = rate(&["the red door", "a red car"], &queries).header.caveats;
     let message = |code| &notes.iter().find(|note| note.code == code).unwrap().message;
     assert!(message("expect-in-several-notes").contains("(a)"));
     assert!(message("expect-not-in-notes").contains("(c)"));

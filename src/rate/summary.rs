@@ -6,12 +6,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::metrics::{Metric, PerMetric, ratio};
-use crate::privacy::Pseudonym;
+use crate::record::Difference;
 use crate::record::answers::{Answers, AnswersSummary};
-use crate::record::difference::Difference;
 use crate::record::{
-    Caveat, Engine, Finding, JudgeDetails, Kind, Pooled, QueryRecord, Run, StoreInfo, clusters,
-    difference,
+    Caveat, Finding, JudgeDetails, Kind, PairedChange, Pooled, QueryRecord, Run, Share,
+    TargetSummary, clusters,
 };
 use crate::stats;
 use crate::stats::{Estimate, interval};
@@ -37,16 +36,6 @@ pub struct Summary {
     pub notes: Vec<Caveat>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<AnswersSummary>,
-}
-
-#[derive(Serialize)]
-pub struct TargetSummary {
-    pub system: String,
-    pub engine: Engine,
-    pub version: Option<String>,
-    pub store: Pseudonym,
-    pub demo: bool,
-    pub memories: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -82,13 +71,13 @@ pub struct ArmSummary {
     pub by_ability: Vec<Group>,
     /// How often an outdated fact outranks its replacement.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub outdated_first: Option<Proportion>,
+    pub outdated_first: Option<Share>,
     /// How often a question with no answer gets results anyway.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub false_returns: Option<Proportion>,
+    pub false_returns: Option<Share>,
     /// How often a memory that a data set expects to stay out is returned.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub unwanted_returns: Option<Proportion>,
+    pub unwanted_returns: Option<Share>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -103,13 +92,6 @@ pub struct Latency {
 pub struct Selection {
     pub mean_size: f64,
     pub relevant_share: Estimate,
-}
-
-#[derive(Serialize)]
-pub struct Proportion {
-    pub count: usize,
-    pub of: usize,
-    pub share: Estimate,
 }
 
 #[derive(Serialize)]
@@ -130,13 +112,13 @@ impl Summary {
             .retain(|difference| run.shown_arms().any(|(_, arm)| arm.name == difference.arm));
         let instrument = run.instrument.clone();
         Self {
-            run_id: run.id.clone(),
-            time: run.time,
+            run_id: run.header.id.clone(),
+            time: run.header.time,
             kind: run.kind,
             seed: run.seed,
             k: instrument.k,
             pool: instrument.pool,
-            target: TargetSummary::of(run),
+            target: TargetSummary::new(&instrument.system, &instrument.engine, &run.header.store),
             judge: JudgeSummary { id: instrument.judge, details: run.judge.clone() },
             testset: TestSetSummary {
                 id: instrument.testset,
@@ -149,27 +131,9 @@ impl Summary {
             differences,
             by_category: groups(run, 0, |query| query.category.clone()),
             by_difficulty: groups(run, 0, |query| query.difficulty.clone()),
-            findings: run.findings.clone(),
-            notes: run.notes.clone(),
-            answers: run.answers.as_ref().map(Answers::summary),
-        }
-    }
-}
-
-impl TargetSummary {
-    fn of(run: &Run) -> Self {
-        Self::new(&run.instrument.system, &run.instrument.engine, &run.store)
-    }
-
-    pub fn new(system: &str, engine: &Engine, store: &StoreInfo) -> Self {
-        let StoreInfo { id, demo, version, memories, .. } = store.clone();
-        Self {
-            system: system.to_owned(),
-            engine: engine.clone(),
-            version,
-            store: id,
-            demo,
-            memories,
+            findings: run.header.findings.clone(),
+            notes: run.header.caveats.clone(),
+            answers: run.header.answers.as_ref().map(Answers::summary),
         }
     }
 }
@@ -182,18 +146,8 @@ impl ArmSummary {
         let metrics = estimates(run, arm, &scored);
         let rate = |applies: &dyn Fn(&QueryRecord) -> bool,
                     happened: &dyn Fn(&QueryRecord) -> bool| {
-            let rows: Vec<_> = run
-                .queries
-                .iter()
-                .filter(|query| applies(query))
-                .map(|query| [f64::from(happened(query))])
-                .collect();
-            let count = rows.iter().filter(|row| row[0] > 0.0).count();
-            (!rows.is_empty()).then(|| Proportion {
-                count,
-                of: rows.len(),
-                share: interval::of_scores(&rows, None, run.seed)[0],
-            })
+            let own = run.queries.iter().filter(|query| applies(query));
+            Share::of_scores(own.map(|query| happened(query).into()), None, run.seed).if_any()
         };
         let is_unwanted = |query: &QueryRecord| {
             query.has_trap() && (run.kind == Kind::Dataset || query.is_about_erasure())
@@ -238,7 +192,7 @@ pub fn differences(run: &Run) -> Vec<Difference> {
         Difference::of(&run.arms[arm].name, &deltas, changed, clusters.as_deref(), run.seed)
     };
     let mut family: Vec<_> = (1..run.arms.len()).map(against_configured).collect();
-    difference::correct(&mut family);
+    PairedChange::correct(family.iter_mut().map(|difference| &mut difference.test));
     family
 }
 

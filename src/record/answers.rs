@@ -4,14 +4,12 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::check::pairing::PairedChange;
-use crate::check::summary::{Found, SEED};
+use super::{PairedChange, SEED, Share};
 use crate::privacy::Pseudonym;
 use crate::stats;
-use crate::stats::interval;
 
 /// The score from which an answer counts as right. Only token F1 gives any between 0 and 1.
-pub const RIGHT: f64 = 0.5;
+pub const RIGHT: f64 = Share::COUNTED_FROM;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answers {
@@ -58,9 +56,9 @@ pub struct AnswersSummary {
     pub reader: String,
     pub grader: String,
     pub questions: usize,
-    pub correct: Found,
-    pub without_memory: Found,
-    pub with_ideal_memory: Found,
+    pub correct: Share,
+    pub without_memory: Share,
+    pub with_ideal_memory: Share,
     pub tokens_per_answer: f64,
     pub tokens_p90: f64,
     pub tokens_are_estimates: bool,
@@ -79,7 +77,7 @@ pub struct Wrong {
 #[derive(Serialize)]
 pub struct Abstention {
     pub questions: usize,
-    pub correct: Found,
+    pub correct: Share,
 }
 
 /// Two sets of answers, on the questions that they share.
@@ -94,16 +92,12 @@ pub struct PairedAnswers {
 
 #[derive(Serialize)]
 pub struct Priced {
-    pub correct: Found,
+    pub correct: Share,
     pub tokens_per_answer: f64,
 }
 
-fn found(items: &[&Answered], score: fn(&Answered) -> f64) -> Found {
-    let rows: Vec<[f64; 1]> = items.iter().map(|item| [score(item)]).collect();
-    Found {
-        count: rows.iter().filter(|row| row[0] >= RIGHT).count(),
-        share: interval::of_scores(&rows, None, SEED)[0],
-    }
+fn found(items: &[&Answered], score: fn(&Answered) -> f64) -> Share {
+    Share::of_scores(items.iter().map(|item| score(item)), None, SEED)
 }
 
 fn priced(items: &[&Answered]) -> Priced {
@@ -166,6 +160,6 @@ pub fn pair(before: Option<&Answers>, after: Option<&Answers>) -> Option<PairedA
         questions: new.len(),
         before: priced(&old),
         after: priced(&new),
-        shift: PairedChange::of_changes(&changes),
+        shift: PairedChange::of_changes(&changes, None, SEED),
     })
 }

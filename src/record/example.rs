@@ -1,5 +1,9 @@
 //! Small runs for unit tests.
 
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
 use super::*;
 use crate::privacy::Key;
 
@@ -32,9 +36,16 @@ pub fn run(arms: &[&str], queries: usize, lists: impl Fn(usize) -> Vec<Vec<(u32,
         }
     };
     let text = str::to_owned;
+    let store = StoreInfo {
+        id: key.pseudonym("store", &[]),
+        key: None,
+        demo: false,
+        version: None,
+        memories: Some(100),
+        applied: None,
+    };
     Run {
-        id: text("00000000"),
-        time: Timestamp::UNIX_EPOCH,
+        header: Header::new(text("00000000"), Timestamp::UNIX_EPOCH, store, Settings::default()),
         seed: 1,
         kind: Kind::Queries,
         instrument: Instrument {
@@ -45,14 +56,6 @@ pub fn run(arms: &[&str], queries: usize, lists: impl Fn(usize) -> Vec<Vec<(u32,
             k: 5,
             pool: text("arms1"),
         },
-        store: StoreInfo {
-            id: key.pseudonym("store", &[]),
-            key: None,
-            demo: false,
-            version: None,
-            memories: Some(100),
-        },
-        settings: Settings::default(),
         judge: JudgeDetails::default(),
         ablation: true,
         arms: arms
@@ -62,8 +65,5 @@ pub fn run(arms: &[&str], queries: usize, lists: impl Fn(usize) -> Vec<Vec<(u32,
         returns_set: false,
         queries: (0..queries).map(query).collect(),
         skipped: BTreeMap::new(),
-        notes: Vec::new(),
-        findings: Vec::new(),
-        answers: None,
     }
 }

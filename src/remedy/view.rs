@@ -3,16 +3,16 @@
 use super::apply::Applied;
 use super::trial::{Measured, Trial};
 use crate::check::record::Source;
-use crate::record::difference::Verdict;
+use crate::record::Verdict;
 use crate::text::format;
 use crate::view::screen::{Screen, row};
 
 const COLUMNS: usize = 80;
 
 fn outdated(measured: &Measured) -> String {
-    measured
-        .outdated_first
-        .map_or("?".to_owned(), |outdated| format!("{}/{}", outdated.count, outdated.of))
+    measured.outdated_first.map_or("?".to_owned(), |outdated| {
+        format!("{}/{}", outdated.share.count, outdated.share.of)
+    })
 }
 
 /// `apply` is that command as the owner must type it.

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::{ValidReport, consistency, items};
 use crate::check::record::Band;
-use crate::check::summary::{AgeGroup, SEED};
+use crate::check::summary::AgeGroup;
+use crate::record::SEED;
 use crate::stats::{Estimate, interval};
 
 /// Checks are averaged only where all of this is the same.

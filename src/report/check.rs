@@ -11,10 +11,10 @@ use crate::input::json::Problem;
 pub fn reported(check: &Check) -> Option<Value> {
     let summary = CheckSummary::of(check);
     // Another system may use a listed key for something else.
-    let settings = conform::to_schema(&check.settings, "/$defs/settings");
+    let settings = conform::to_schema(&check.header.settings, "/$defs/settings");
     let draft = json!({
-        "time": format!("{:.0}", check.time), "engine": check.engine, "source": check.source,
-        "algorithm_version": conform::version(check.store.version.as_deref()),
+        "time": format!("{:.0}", check.header.time), "engine": check.engine, "source": check.source,
+        "algorithm_version": conform::version(check.header.store.version.as_deref()),
         "k": check.k, "questions": summary.questions, "found": summary.found.count,
         "shown_chars": check.shown_chars.round(), "by_age": summary.by_age, "causes": summary.causes,
         "settings": schema::has_place_for("settings", &settings).then_some(settings),

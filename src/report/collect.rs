@@ -179,8 +179,8 @@ pub fn collect(
 
     let instance_id = instance::id(store.instance_file().as_deref(), &store_id, resources)?;
     let longitudinal = Longitudinal::of(history.report_times(&instance_id)?, now);
-    let version = version.or_else(|| runs.first()?.store.version.clone());
-    let version = version.or_else(|| all_checks.first()?.store.version.clone());
+    let version = version.or_else(|| runs.first()?.header.store.version.clone());
+    let version = version.or_else(|| all_checks.first()?.header.store.version.clone());
     let algorithm_version = conform::version(version.as_deref());
     let retrieval_stats = RetrievalStats::of(reported, runs.len(), python_tool, checks.len());
     let totals = token_stats.as_object().cloned().unwrap_or_default();

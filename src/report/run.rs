@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{conform, run_checks, schema};
 use crate::rate::summary::{ArmSummary, Group, Summary};
-use crate::record::difference::Difference;
+use crate::record::Difference;
 use crate::record::{Agreement, Engine, Kind, Run};
 
 /// Its parts hold more than a report may, and the user's own names: the schema picks from them.
@@ -18,7 +18,7 @@ pub struct ReportedRun {
     pub ablation: bool,
     pub queries: usize,
     answerable: usize,
-    arms: Vec<ArmSummary>,
+    arms: Vec<Value>,
     differences: Vec<Difference>,
     by_category: Option<Vec<Group>>,
     by_difficulty: Option<Vec<Group>>,
@@ -50,7 +50,7 @@ impl ReportedRun {
         // A test set of the user's own has categories of their own.
         let is_ours = !instrument.testset.starts_with("custom");
         let reported = Self {
-            time: run.time,
+            time: run.header.time,
             instrument: ReportedInstrument {
                 engine: instrument.engine.clone(),
                 judge: judge.unwrap_or(&instrument.judge).to_owned(),
@@ -58,13 +58,14 @@ impl ReportedRun {
                 k: instrument.k,
                 pool: instrument.pool.clone(),
                 judge_model: model.map(str::to_owned),
-                store_size: (run.kind == Kind::Probes).then(|| size_band(run.store.memories)),
+                store_size: (run.kind == Kind::Probes)
+                    .then(|| size_band(run.header.store.memories)),
             },
-            algorithm_version: conform::version(run.store.version.as_deref()),
+            algorithm_version: conform::version(run.header.store.version.as_deref()),
             ablation: run.ablation,
             queries: summary.testset.queries,
             answerable: summary.answerable,
-            arms: summary.arms,
+            arms: summary.arms.iter().map(reported_arm).collect(),
             differences: summary.differences,
             by_category: is_ours.then_some(summary.by_category),
             by_difficulty: is_ours.then_some(summary.by_difficulty),
@@ -78,6 +79,18 @@ impl ReportedRun {
         let bytes = format!("{:#}", json!({"": {"": [written]}})).len();
         is_valid.then_some(Self { bytes, ..reported })
     }
+}
+
+/// A report keeps the interval of a count under `share`.
+fn reported_arm(arm: &ArmSummary) -> Value {
+    let mut written = json!(arm);
+    for (name, own) in
+        [("outdated_first", arm.outdated_first), ("false_returns", arm.false_returns)]
+    {
+        written[name] =
+            json!(own.map(|own| json!({"count": own.count, "of": own.of, "share": own.estimate})));
+    }
+    written
 }
 
 fn size_band(memories: Option<usize>) -> &'static str {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{items, problem};
 use crate::input::json::Problem;
-use crate::record::difference::Verdict;
+use crate::record::Verdict;
 use crate::stats::paired::ALPHA;
 
 /// A report has four decimals, and a comparison may add up the rounding of three numbers.

@@ -4,7 +4,8 @@ pub mod adjustable;
 pub mod answer_column;
 #[cfg(test)]
 pub mod fake;
-pub mod interface;
+pub mod health;
+mod interface;
 pub mod memory;
 pub mod options;
 pub mod recording;

@@ -24,6 +24,7 @@ pub fn id_and_time() -> Result<(String, Timestamp)> {
 
 pub fn store(place: &StoreLocation, info: &SystemInfo, key: &Key) -> StoreInfo {
     StoreInfo {
+        applied: None,
         id: place.id(key),
         key: Some(key.pseudonym("key", &[])),
         demo: place.demo,

@@ -1,11 +1,19 @@
-//! What screens and pages are made of.
+//! One list of blocks, with a printer for the terminal and one for a page, and how numbers read.
 
-pub mod blocks;
+mod document;
+mod figures;
+mod page;
 pub mod screen;
+#[cfg(test)]
+mod tests;
 
 use jiff::Timestamp;
 
 use crate::stats::{self, Estimate};
+pub use document::Document;
+pub use figures::{Bar, Chart, Interval, Intervals, Shape};
+
+pub const HOW_INTERVALS_READ: &str = "The dot is the mean and the line its 95% interval.";
 
 /// `0.52 (0.40-0.63)`, or the mean alone where there is no interval.
 pub fn estimate(estimate: &Estimate) -> String {

@@ -27,6 +27,7 @@ fn steady(text: &str) -> String {
         (r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\dZ)?)?", "<time>"),
         (r"\b[0-9a-f]{8}(-[0-9a-f]{3})?\b", "<id>"),
         (r#""id": "[0-9a-f]{16,}""#, r#""id": "<store>""#),
+        (r#""store": "[0-9a-f]{16,}""#, r#""store": "<store>""#),
         (r#""(os|arch|python|node)": "[^"]*",\s*"#, ""),
     ];
     let text = masks.iter().fold(text.to_owned(), |text, (pattern, mask)| {

@@ -3,7 +3,7 @@
 use super::{Evidence, NO_REMEDY, finding};
 use crate::metrics::Metric;
 use crate::record;
-use crate::record::difference::Verdict;
+use crate::record::Verdict;
 use crate::record::{Baseline, Finding, Role};
 use crate::stats::MIN_FOR_INTERVAL;
 
@@ -15,7 +15,7 @@ pub fn no_better_than_bm25(evidence: &Evidence<'_>) -> Option<Finding> {
         (evidence.run.arm(Role::Baseline(Baseline::Bm25))?, evidence.difference(record::BM25)?);
     let gain = difference.metrics[Metric::Ndcg].mean;
     let answerable = evidence.queries_where(|query| query.is_answerable()).len();
-    if difference.verdict == Verdict::Worse
+    if difference.test.verdict == Verdict::Worse
         || gain < -NEGLIGIBLE_LEAD
         || answerable < MIN_FOR_INTERVAL
     {
@@ -26,7 +26,8 @@ pub fn no_better_than_bm25(evidence: &Evidence<'_>) -> Option<Finding> {
     if behind.is_empty() {
         return None;
     }
-    let how = if difference.verdict == Verdict::Better { "worse than" } else { "no better than" };
+    let how =
+        if difference.test.verdict == Verdict::Better { "worse than" } else { "no better than" };
     let message = format!(
         "The system does {how} plain BM25, which beats it on {}.",
         evidence.some_of_all(&behind)

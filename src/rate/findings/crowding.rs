@@ -2,10 +2,7 @@
 
 use super::{Evidence, NO_REMEDY, finding};
 use crate::metrics::{Metric, ratio};
-use crate::record::{Finding, Mark, QueryRecord};
-
-/// The share of all returned results from which crowding is worth mending.
-pub const CROWDED: f64 = 0.15;
+use crate::record::{CROWDED, Finding, Mark, QueryRecord};
 
 fn crowded_by(evidence: &Evidence<'_>, mark: Mark, code: &str, what: &str) -> Option<Finding> {
     let k = evidence.k();

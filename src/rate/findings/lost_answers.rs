@@ -2,7 +2,7 @@
 
 use super::{Evidence, NO_REMEDY, finding};
 use crate::metrics::Metric;
-use crate::record::difference::Verdict;
+use crate::record::Verdict;
 use crate::record::{Baseline, Finding, Part, QueryRecord, Role};
 
 const BM25: Role = Role::Baseline(Baseline::Bm25);
@@ -65,7 +65,7 @@ pub fn to_another_setting(evidence: &Evidence<'_>) -> Option<Finding> {
     let winners = (1..).zip(&evidence.differences).filter(|(arm, difference)| {
         let has_own_finding =
             matches!(Role::of(*arm, &difference.arm), Role::Without(_) | Role::Baseline(_));
-        difference.verdict == Verdict::Better && !has_own_finding
+        difference.test.verdict == Verdict::Better && !has_own_finding
     });
     // Of equals, the first: it is the smaller change.
     let (arm, best) = winners

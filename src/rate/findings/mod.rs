@@ -2,8 +2,7 @@
 
 mod baseline;
 mod coverage;
-pub mod crowding;
-pub mod index;
+mod crowding;
 mod inert;
 mod lost_answers;
 mod probes;
@@ -14,8 +13,8 @@ mod tests;
 use super::rater::Outcome;
 use super::summary;
 use crate::metrics::Metric;
-use crate::record::difference::Difference;
-use crate::record::{Finding, QueryRecord, Run};
+use crate::record::Difference;
+use crate::record::{Finding, NO_REMEDY, QueryRecord, Run, codes};
 use crate::stats;
 use crate::store::IndexHealth;
 use crate::text::format;
@@ -29,7 +28,7 @@ const CHECKS: &[fn(&Evidence<'_>) -> Option<Finding>] = &[
     crowding::by_near_duplicates,
     crowding::by_reports,
     crowding::by_conversations,
-    index::benchmark_text,
+    benchmark_text,
     coverage::not_found,
     coverage::not_held,
     baseline::no_better_than_bm25,
@@ -39,54 +38,6 @@ const CHECKS: &[fn(&Evidence<'_>) -> Option<Finding>] = &[
     regression::latency,
     inert::ablation,
 ];
-
-pub const NO_REMEDY: &str = "No remedy is proven for this system.";
-
-/// Faults of the store, which hold whatever the score. They come first, in this order.
-pub const FAULTS: [&str; 10] = [
-    "vectors-mismatch",
-    "missing-vectors",
-    "not-indexed",
-    "missing-from-index",
-    "keyword-tokenizer",
-    "benchmark-text-indexed",
-    "crowding-conversations",
-    "crowding-reports",
-    "pieces-orphaned",
-    "pieces-edited",
-];
-/// Each cause, and the findings that are only its symptoms.
-const SYMPTOMS: [(&str, &[&str]); 4] = [
-    (
-        "vectors-mismatch",
-        &[
-            "recency-decay",
-            "score-threshold",
-            "better-arm",
-            "inert-ablation",
-            "no-better-than-bm25",
-            "topics-not-found",
-            "topics-not-held",
-        ],
-    ),
-    ("not-indexed", &["topics-not-held"]),
-    (
-        "keyword-tokenizer",
-        &[
-            "keyword-search-empty",
-            "score-threshold",
-            "no-better-than-bm25",
-            "topics-not-found",
-            "topics-not-held",
-        ],
-    ),
-    ("recency-decay", &["score-threshold"]),
-];
-/// These say that something is wrong, and not what, so any cause outranks them.
-const OUTCOMES: [&str; 3] = ["no-better-than-bm25", "topics-not-found", "inert-ablation"];
-/// These are no advice about ranking, so they stand even beside a perfect score.
-const FACTS: [&str; 5] =
-    ["quality-fell", "latency-rose", "answers-nonsense", "outdated-facts-first", "inert-ablation"];
 
 /// Where a finding whose cost cannot be measured ranks among those whose cost can.
 const UNMEASURED_COST: f64 = 0.05;
@@ -121,32 +72,26 @@ pub fn find(
     let mut findings: Vec<Finding> = CHECKS
         .iter()
         .filter_map(|check| check(&evidence))
-        .chain(index::of(health))
+        .chain(health.findings())
         .map(with_own_remedy)
         .collect();
     findings.extend(health.faults.iter().cloned());
 
     let is_perfect = evidence.mean_ndcg(&run.scored()) == 1.0;
-    let codes: Vec<String> = findings.iter().map(|finding| finding.code.clone()).collect();
-    findings.retain(|finding| {
-        let code = finding.code.as_str();
-        let is_symptom = SYMPTOMS.iter().any(|(cause, symptoms)| {
-            codes.iter().any(|other| other == cause) && symptoms.contains(&code)
-        });
-        let is_advice =
-            !(FAULTS.contains(&code) || FACTS.contains(&code)) || code == "keyword-tokenizer";
-        !(is_symptom || is_perfect && is_advice)
+    let present: Vec<String> = findings.iter().map(|finding| finding.code.clone()).collect();
+    findings.retain(|Finding { code, .. }| {
+        let is_symptom = present.iter().any(|other| codes::is_symptom_of(code, other));
+        !(is_symptom || is_perfect && codes::is_advice(code))
     });
-    let place = |finding: &Finding| {
-        let code = finding.code.as_str();
-        FAULTS
-            .iter()
-            .position(|&fault| fault == code)
-            .unwrap_or(FAULTS.len() + usize::from(OUTCOMES.contains(&code)))
-    };
+    let place = |finding: &Finding| codes::rank(&finding.code);
     let cost = |finding: &Finding| finding.cost.unwrap_or(UNMEASURED_COST);
     findings.sort_by(|a, b| place(a).cmp(&place(b)).then(cost(b).total_cmp(&cost(a))));
     findings
+}
+
+fn benchmark_text(evidence: &Evidence<'_>) -> Option<Finding> {
+    (evidence.benchmark_texts > 0)
+        .then(|| Finding::of_benchmark_text(&format::count(evidence.benchmark_texts, "memory")))
 }
 
 impl Evidence<'_> {

@@ -4,7 +4,7 @@ use super::{Evidence, finding};
 use crate::metrics::Metric;
 use crate::rate::{compare, summary};
 use crate::record::Finding;
-use crate::record::difference::Verdict;
+use crate::record::Verdict;
 
 /// A time is slower if it grew by this factor and by this many milliseconds. The p95 of a few queries is the noisier.
 const SLOWER_P50: (f64, f64) = (1.5, 20.0);
@@ -14,7 +14,7 @@ pub fn quality(evidence: &Evidence<'_>) -> Option<Finding> {
     let previous = evidence.previous?;
     let comparison = compare::compare(previous, evidence.run)
         .ok()
-        .filter(|comparison| comparison.difference.verdict == Verdict::Worse)?;
+        .filter(|comparison| comparison.difference.test.verdict == Verdict::Worse)?;
     let loss = -comparison.difference.metrics[Metric::Ndcg].mean;
     let [before, now] =
         [&comparison.before, &comparison.after].map(|side| side.metrics[Metric::Ndcg].mean);
@@ -22,12 +22,12 @@ pub fn quality(evidence: &Evidence<'_>) -> Option<Finding> {
         evidence.queries_where(|query| comparison.lost.iter().any(|mover| mover.id == query.id));
     let message = format!(
         "nDCG fell from {before:.2} to {now:.2} since run {}{}.",
-        previous.id,
+        previous.header.id,
         upgrade(evidence)
     );
     let remedy = format!(
         "`compare {} {}` shows the queries that lost most, and the settings that changed.",
-        previous.id, evidence.run.id
+        previous.header.id, evidence.run.header.id
     );
     Some(finding("quality-fell", message, &remedy, &lost, Some(loss)))
 }
@@ -40,7 +40,7 @@ pub fn latency(evidence: &Evidence<'_>) -> Option<Finding> {
     };
     let message = format!(
         "Search is slower than in run {}{}: latency p50 went from {:.0} to {:.0} ms, and p95 from {:.0} to {:.0} ms.",
-        previous.id,
+        previous.header.id,
         upgrade(evidence),
         before.p50,
         now.p50,
@@ -55,8 +55,8 @@ pub fn latency(evidence: &Evidence<'_>) -> Option<Finding> {
 
 fn upgrade(evidence: &Evidence<'_>) -> String {
     match (
-        evidence.previous.and_then(|run| run.store.version.as_ref()),
-        &evidence.run.store.version,
+        evidence.previous.and_then(|run| run.header.store.version.as_ref()),
+        &evidence.run.header.store.version,
     ) {
         (Some(before), Some(now)) if before != now => format!(" (version {before}, now {now})"),
         _ => String::new(),

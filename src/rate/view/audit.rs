@@ -1,7 +1,7 @@
 //! An audit: the question for each result, and how far the user and the judge agree.
 
 use crate::rate::audit::{Audit, Passage};
-use crate::rate::summary::Proportion;
+use crate::record::Share;
 use crate::stats::Estimate;
 use crate::text::format;
 use crate::view::estimate;
@@ -43,8 +43,10 @@ pub fn audit(audit: &Audit, width: usize) -> String {
             kappa(&audit.agreement.kappa),
             kappa(&audit.agreement.weighted_kappa)
         ));
-        let share = |label, share: &Option<Proportion>| match share {
-            Some(it) => row([label, &format!("{} of {}", it.count, it.of), &estimate(&it.share)]),
+        let share = |label, share: &Option<Share>| match share {
+            Some(it) => {
+                row([label, &format!("{} of {}", it.count, it.of), &estimate(&it.estimate)])
+            }
             None => row([label, "none rated", ""]),
         };
         screen.gap();

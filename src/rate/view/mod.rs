@@ -1,6 +1,7 @@
 //! The words that the screens and pages of a rated run share.
 
 pub mod audit;
+mod blocks;
 pub mod judges;
 pub mod pages;
 pub mod runs;
@@ -8,11 +9,11 @@ pub mod runs;
 use crate::answers::wording as answers;
 use crate::view::estimate;
 
-use super::summary::{Proportion, Summary};
+use super::summary::Summary;
 use crate::metrics::Metric;
 use crate::record;
 use crate::record::Finding;
-use crate::record::difference::{Difference, Verdict};
+use crate::record::{Difference, Verdict};
 use crate::report::aggregate::Instrument;
 use crate::report::aggregate_checks::{CheckGroup, CheckInstrument};
 use crate::stats::Estimate;
@@ -83,10 +84,6 @@ pub fn headline(summary: &Summary) -> String {
     text
 }
 
-pub fn rate(rate: &Proportion) -> String {
-    format!("{} of {}", rate.count, rate.of)
-}
-
 /// Facts about the configured system that only some runs have.
 pub fn extras(summary: &Summary) -> Vec<String> {
     let arm = &summary.arms[0];
@@ -98,15 +95,15 @@ pub fn extras(summary: &Summary) -> Vec<String> {
         .map(|(reason, count)| format!("{count} ({reason})"))
         .collect();
     let lines = [
-        arm.outdated_first.as_ref().map(|own| {
-            format!("An outdated fact outranked its replacement in {} cases.", rate(own))
-        }),
-        arm.false_returns.as_ref().map(|own| {
-            format!("Results came back for {} questions that have no answer.", rate(own))
-        }),
-        arm.unwanted_returns.as_ref().map(|own| {
-            format!("A memory that should stay out was returned in {} cases.", rate(own))
-        }),
+        arm.outdated_first
+            .as_ref()
+            .map(|own| format!("An outdated fact outranked its replacement in {} cases.", own)),
+        arm.false_returns
+            .as_ref()
+            .map(|own| format!("Results came back for {} questions that have no answer.", own)),
+        arm.unwanted_returns
+            .as_ref()
+            .map(|own| format!("A memory that should stay out was returned in {} cases.", own)),
         arm.selection.as_ref().map(|set| {
             format!(
                 "The whole selection holds {:.1} memories on average; its relevant share is {}.",
@@ -139,8 +136,8 @@ pub fn cautions(summary: &Summary) -> Vec<String> {
 }
 
 pub fn verdict(difference: &Difference) -> String {
-    match difference.verdict {
-        Verdict::Identical => difference.verdict.words().to_owned(),
+    match difference.test.verdict {
+        Verdict::Identical => difference.test.verdict.words().to_owned(),
         verdict => format!("{} ({} changed)", verdict.words(), format::number(difference.changed)),
     }
 }

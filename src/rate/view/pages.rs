@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::blocks::{Advice, Block, Cell, Measured, Page};
 use crate::metrics::Metric;
 use crate::metrics::Metric::{HitRate, Mrr, Ndcg, Precision};
 use crate::rate::compare::Comparison;
@@ -13,7 +14,6 @@ use crate::report::aggregate::Aggregate;
 use crate::stats::Estimate;
 use crate::text::format;
 use crate::view;
-use crate::view::blocks::{Advice, Block, Cell, Measured, Page};
 use crate::view::estimate;
 
 pub const INTERVALS: &str = "The dot is the mean and the line its 95% interval.";
@@ -265,7 +265,7 @@ pub fn comparison(
             Block::table(&["Id", "Query", "nDCG"], rows.collect(), None),
         ]);
     }
-    blocks.extend(finding_blocks(&later.findings));
+    blocks.extend(finding_blocks(&later.header.findings));
     blocks.extend(trend_blocks(trend));
     blocks.extend(limits(later.is_judged()));
     let subtitle = format!(

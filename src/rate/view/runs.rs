@@ -55,7 +55,7 @@ pub fn summary(summary: &Summary, location: Option<&str>, width: usize) -> Strin
                     &arm.name,
                     &format!("{:.2}", own.mean),
                     &change(against),
-                    difference.verdict.words(),
+                    difference.test.verdict.words(),
                 ]),
             });
         }
@@ -149,7 +149,7 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
     } else {
         format!("{second} against {first} ({})", runs.to_lowercase())
     };
-    screen.heading(&format!("{title}: {}", difference.verdict.words()));
+    screen.heading(&format!("{title}: {}", difference.test.verdict.words()));
     screen.line(&format!(
         "{} ({}), top {}, {}. {} changed; p = {:.3}.",
         format::count(comparison.queries, "query"),
@@ -157,7 +157,7 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
         comparison.k,
         comparison.judge,
         format::count(difference.changed, "list"),
-        difference.p_value
+        difference.test.p_value
     ));
     screen.gap();
     let mut rows = vec![row(["", first, second, "difference (95% interval)"])];

@@ -8,9 +8,9 @@ use super::candidates::Candidate;
 use super::choice::shift;
 use super::{Measured, Outdated, Tried};
 use crate::check::record::Source;
-use crate::check::summary::Found;
 use crate::check::{QuestionSet, ResultLists, StoreContents, result_count};
 use crate::questions::{Planted, Query, probes};
+use crate::record::Share;
 use crate::store::{ArmSearch, ScratchSpec, Target};
 
 pub struct VariantRunner<'a> {
@@ -50,13 +50,8 @@ impl VariantRunner<'_> {
             .iter()
             .zip(&sitting.results)
             .filter(|(question, _)| question.has_stale() && question.has_answer());
-        let first: Vec<bool> =
-            replaced.map(|(question, results)| exam.shows_stale(question, results)).collect();
-        (!first.is_empty()).then(|| Outdated {
-            count: first.iter().filter(|&&is_first| is_first).count(),
-            of: first.len(),
-            from,
-        })
+        let first = replaced.map(|(question, results)| exam.shows_stale(question, results));
+        Some(Outdated { share: Share::of(first).if_any()?, from })
     }
 
     pub fn measured(
@@ -74,7 +69,7 @@ impl VariantRunner<'_> {
         }
         let verdicts = self.exam.verdicts(sitting);
         Ok(Measured {
-            found: Found::of(verdicts.clone()),
+            found: Share::of(verdicts.clone()),
             shown_chars: sitting.shown_chars(),
             index_size,
             outdated_first,

@@ -1,9 +1,8 @@
 //! Which variant to recommend.
 
 use super::{Measured, Tried};
-use crate::check::pairing::PairedChange;
-use crate::record::difference::Verdict;
-use crate::stats::paired;
+use crate::record::PairedChange;
+use crate::record::Verdict;
 
 pub fn shift(before: &Measured, after: &Measured) -> PairedChange {
     PairedChange::of(before.verdicts.iter().copied().zip(after.verdicts.iter().copied()))
@@ -20,24 +19,14 @@ pub fn choose(variants: &[Tried]) -> Option<usize> {
     good.min_by_key(|&index| (variants[index].measured.shown_chars as u64, variants[index].files))
 }
 
-/// Holm's correction. A variant that moved too few answers to be significant costs the others nothing.
 pub fn correct(variants: &mut [Tried]) {
-    let mut tested: Vec<_> = variants
-        .iter_mut()
-        .map(|tried| &mut tried.shift)
-        .filter(|shift| shift.gained + shift.lost >= paired::MIN_CHANGED)
-        .collect();
-    let adjusted = paired::holm(&tested.iter().map(|shift| shift.p_value).collect::<Vec<_>>());
-    tested
-        .iter_mut()
-        .zip(adjusted)
-        .for_each(|(shift, p_value)| **shift = shift.with_p_value(p_value));
+    PairedChange::correct(variants.iter_mut().map(|tried| &mut tried.shift));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::summary::Found;
+    use crate::record::Share;
     use crate::store::Variant;
 
     /// Each variant finds the first so many of 40 questions, and today finds none.
@@ -45,7 +34,7 @@ mod tests {
         let measured = |found: usize, shown_chars| {
             let verdicts: Vec<bool> = (0..40).map(|number| number < found).collect();
             Measured {
-                found: Found::of(verdicts.clone()),
+                found: Share::of(verdicts.clone()),
                 shown_chars,
                 index_size: 0,
                 outdated_first: None,

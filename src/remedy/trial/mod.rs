@@ -9,11 +9,12 @@ use serde::Serialize;
 
 use crate::answers;
 use crate::answers::reader::Reader;
-use crate::check::pairing::PairedChange;
 use crate::check::record::Source;
-use crate::check::summary::{Found, count_causes};
+use crate::check::summary::count_causes;
 use crate::check::{CheckInput, Checker, QuestionSet, result_count};
 use crate::record::Caveat;
+use crate::record::PairedChange;
+use crate::record::Share;
 use crate::record::answers::{AnswersSummary, PairedAnswers, pair};
 use crate::store::{Adjustable, NOTHING_TO_VARY, Target, Variant, adjustable};
 use bench::{VariantRunner, dated_probes};
@@ -38,7 +39,7 @@ pub struct Trial {
 
 #[derive(Serialize)]
 pub struct Measured {
-    pub found: Found,
+    pub found: Share,
     pub shown_chars: f64,
     /// How many memories the index holds.
     pub index_size: usize,
@@ -53,8 +54,8 @@ pub struct Measured {
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Outdated {
-    pub count: usize,
-    pub of: usize,
+    #[serde(flatten)]
+    pub share: Share,
     /// `questions` with a stale text, or else fictional `probes`.
     pub from: &'static str,
 }
@@ -78,9 +79,9 @@ pub struct Tried {
 #[derive(Serialize)]
 pub struct OwnWords {
     pub questions: usize,
-    pub baseline: Found,
+    pub baseline: Share,
     pub variant: String,
-    pub found: Found,
+    pub found: Share,
 }
 
 /// Short pieces leave room for more results, at no greater cost than today's.
@@ -218,9 +219,9 @@ pub fn run(
     let own_words = match (focus, &own_words, own_today) {
         (Some(index), Some(own), Some((today, _))) => Some(OwnWords {
             questions: own.questions.len(),
-            baseline: Found::of(own.verdicts(&today)),
+            baseline: Share::of(own.verdicts(&today)),
             variant: variants[index].name.clone(),
-            found: Found::of(own.verdicts(&bench.sit(own, &candidates[index].changes(false))?.0)),
+            found: Share::of(own.verdicts(&bench.sit(own, &candidates[index].changes(false))?.0)),
         }),
         _ => None,
     };

@@ -73,7 +73,7 @@ fn row(run: &Run, query: &QueryRecord, arm: usize) -> [Value; COLUMNS.len()] {
     let score = |metric: Metric| Value::Real(stats::round(scores[metric], 4));
     let text = |text: &str| Value::Text(text.to_owned());
     [
-        text(&run.time.strftime("%Y-%m-%d %H:%M:%S").to_string()),
+        text(&run.header.time.strftime("%Y-%m-%d %H:%M:%S").to_string()),
         text(&query.text),
         text(&query.id),
         text(STRATEGY),
@@ -89,7 +89,7 @@ fn row(run: &Run, query: &QueryRecord, arm: usize) -> [Value; COLUMNS.len()] {
         text(&format!("{ratings:?}")),
         text(&run.instrument.judge),
         text(&json!({"activation": name == ARMS[0], "label": name}).to_string()),
-        text(run.store.version.as_deref().unwrap_or("unknown")),
-        text(&run.id),
+        text(run.header.store.version.as_deref().unwrap_or("unknown")),
+        text(&run.header.id),
     ]
 }

@@ -5,7 +5,6 @@ use jiff::Timestamp;
 use minijinja::value::Serde;
 use serde::Serialize;
 
-use crate::check::summary::Quoted;
 use crate::stats;
 use crate::stats::Estimate;
 use crate::view::{change, estimate};
@@ -28,8 +27,6 @@ pub enum Block {
     Grid { columns: Vec<String>, rows: Vec<(String, Vec<Option<Cell>>)> },
     Trend { points: Vec<Point>, first: String, last: String },
     Findings { items: Vec<Advice> },
-    Columns { columns: Vec<Cell> },
-    Misses { items: Vec<MissCard> },
 }
 
 /// Positions are percentages of the axis.
@@ -73,14 +70,6 @@ pub struct Advice {
     pub message: String,
     pub evidence: String,
     pub remedy: String,
-}
-
-#[derive(Serialize)]
-pub struct MissCard {
-    pub question: String,
-    pub why: String,
-    pub note: Option<Quoted>,
-    pub shown: Vec<Quoted>,
 }
 
 /// The low end, the mean and the high end, as percentages of an axis from `from` to `to`.
@@ -151,7 +140,7 @@ impl Block {
                 y,
                 top,
                 bottom,
-                title: format!("{}: {}", super::time(*time), estimate(value)),
+                title: format!("{}: {}", crate::view::time(*time), estimate(value)),
             }
         };
         let end = |run: Option<&(Timestamp, Estimate)>| {
