@@ -3,6 +3,7 @@
 
 // Pure: no network, terminal or clock.
 mod exit;
+mod foreign_json;
 mod input;
 mod metrics;
 mod privacy;

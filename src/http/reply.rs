@@ -33,9 +33,9 @@ impl Reply {
         self.header("location").filter(|_| (300..400).contains(&self.status))
     }
 
-    /// Null, if the body is not JSON.
+    /// Null, if the body is not JSON or holds too many values.
     pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.body).unwrap_or_default()
+        crate::foreign_json::parse(&self.body).unwrap_or_default()
     }
 
     /// The wait that `Retry-After` asks for, or else the `t` of a `RateLimit` that is used up.

@@ -6,28 +6,30 @@ mod search;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use include_dir::Dir;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::exit;
+use crate::privacy::MemoryText;
+use crate::record::Finding;
 use crate::resources::Resources;
 use crate::storage::files;
 use crate::storage::scratch::Scratch;
 use crate::store::{
-    ArmSearch, IndexHealth, Memory, Period, ScratchSpec, SearchResults, Store, StoreLocation,
-    StoreStats, SystemInfo, Target,
+    ArmSearch, ByteBudget, IndexHealth, Memory, Period, ScratchSpec, SearchResults, Store,
+    StoreLocation, StoreStats, SystemInfo, Target,
 };
 use process::Process;
 use protocol::{Condition, Hello, Page, Refusal};
 
-const MOST_MEMORIES: usize = 5_000_000;
 /// How many searches are timed at least: on the user's store, and on a fork.
 const TIMED: [usize; 2] = [30, 8];
 
@@ -57,6 +59,8 @@ pub struct Runner {
     scratch: Option<PathBuf>,
     pub hello: Hello,
     pub remedies: Remedies,
+    /// Faults that the system's adapter found by itself.
+    pub faults: Vec<Finding>,
     resources: Rc<Resources>,
     condition: Condition,
     /// Listed once, so that both passes of the baselines see the same memories.
@@ -113,7 +117,16 @@ impl Runner {
         let hello = greet(&mut process, &remedies)?;
         let channel = Rc::new(RefCell::new(Channel { process, command, store: None, scripts }));
         let (resources, condition) = (resources.clone(), Condition::default());
-        Ok(Self { channel, scratch: None, hello, remedies, resources, condition, corpus: None })
+        Ok(Self {
+            channel,
+            scratch: None,
+            hello,
+            remedies,
+            faults: Vec::new(),
+            resources,
+            condition,
+            corpus: None,
+        })
     }
 
     /// Unpacks `scripts` into `folder`, and returns the command that runs `entry` with `options`.
@@ -188,6 +201,7 @@ impl Runner {
             scratch: self.scratch.clone(),
             hello: self.hello.clone(),
             remedies: self.remedies.clone(),
+            faults: Vec::new(),
             resources: self.resources.clone(),
             condition: Condition::default(),
             corpus: None,
@@ -200,34 +214,34 @@ impl Runner {
 
     fn list(&mut self) -> Result<Vec<Memory>> {
         let (mut memories, mut cursor) = (Vec::new(), Value::Null);
-        let (mut cursors, mut ids) = (HashSet::new(), HashSet::new());
+        let (mut budget, mut cursors, hasher) =
+            (ByteBudget::default(), HashSet::new(), RandomState::new());
         loop {
             let page: Page = self.ask(&json!({"op": "corpus", "cursor": cursor}))?;
+            let listed = memories.len();
             memories.extend(page.memories.into_iter().map(Memory::from));
+            budget.spend(&memories[listed..])?;
             cursor = page.next;
             if cursor.is_null() {
-                // The chunks of one planted memory share its id, and count as the whole.
-                memories.dedup_by(|next, first| {
-                    let is_same = next.id == first.id;
-                    if is_same {
-                        first.text = crate::privacy::MemoryText::new(
-                            [first.text.expose(), next.text.expose()].join("\n"),
-                        );
-                    }
-                    is_same
-                });
-                memories.retain(|memory| ids.insert(memory.id.clone()));
-                return Ok(memories);
+                return Ok(join_chunks(memories));
             }
-            if !cursors.insert(cursor.to_string())
-                || memories.len().max(cursors.len()) > MOST_MEMORIES
-            {
-                bail!(
-                    "the runner's corpus never ends, or passes {MOST_MEMORIES} memories; give a null `next` on the last page"
-                );
-            }
+            ensure!(
+                cursors.insert(hasher.hash_one(cursor.to_string())),
+                "the runner's corpus never ends; give a null `next` on the last page"
+            );
         }
     }
+}
+
+/// The chunks of one planted memory share its id, and count as the whole.
+fn join_chunks(mut memories: Vec<Memory>) -> Vec<Memory> {
+    for chunks in memories.chunk_by_mut(|a, b| a.id == b.id).filter(|chunks| chunks.len() > 1) {
+        let texts: Vec<_> = chunks.iter().map(|chunk| chunk.text.expose()).collect();
+        chunks[0].text = MemoryText::new(texts.join("\n"));
+    }
+    let mut ids = HashSet::new();
+    memories.retain(|memory| ids.insert(memory.id.clone()));
+    memories
 }
 
 impl Store for Runner {
@@ -314,7 +328,13 @@ impl Target for Runner {
 
     fn health(&mut self, _: usize) -> Result<IndexHealth> {
         let Condition { stale, unembedded, unindexed } = self.condition;
-        Ok(IndexHealth { stale, unembedded, unindexed, ..IndexHealth::default() })
+        Ok(IndexHealth {
+            stale,
+            unembedded,
+            unindexed,
+            faults: self.faults.clone(),
+            ..IndexHealth::default()
+        })
     }
 
     fn remedy(&self, code: &str) -> Option<String> {

@@ -1,14 +1,13 @@
 //! The messages of the runner protocol (docs/runner-protocol.md). No error here quotes what a runner wrote.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail};
-use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::foreign_json::{self, MOST_VALUES, Unreadable};
 use crate::privacy::MemoryText;
 use crate::record;
 use crate::store::{Memory, Origin, statistics};
@@ -128,6 +127,7 @@ pub struct WireMemory {
     score: Option<f64>,
     path: Option<String>,
     summary: Option<bool>,
+    noise: Option<bool>,
     shown: Option<MemoryText>,
     #[serde(default)]
     created: Value,
@@ -148,6 +148,7 @@ impl From<WireMemory> for Memory {
             shown: wire.shown,
             source: None,
             score: wire.score,
+            is_noise: wire.noise == Some(true),
             created: statistics::instant(&created),
             origin: if wire.summary == Some(true) {
                 Origin::Summary
@@ -210,9 +211,12 @@ impl std::fmt::Display for Refusal {
 impl std::error::Error for Refusal {}
 
 pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T> {
-    let line = String::from_utf8_lossy(line);
-    let reply = serde_json::from_str::<Value>(&line)
-        .or_else(|_| serde_json::from_str(&mend_surrogates(&line)));
+    let reply = foreign_json::parse(line);
+    if reply == Err(Unreadable::TooManyValues) {
+        bail!(
+            "its reply passes the limit of {MOST_VALUES} JSON values; return fewer memories at a time"
+        );
+    }
     let Ok(Value::Object(mut fields)) = reply else {
         bail!(
             "it wrote something that is not a JSON object on one line; keep stdout for replies, and log to stderr"
@@ -235,17 +239,6 @@ pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T> {
         let message = error.inner().to_string();
         let problem = if message.starts_with("missing field") { &message } else { "a value of the wrong type" };
         anyhow!("its reply does not follow the protocol: {problem} at `{}`; see docs/runner-protocol.md", error.path())
-    })
-}
-
-/// JavaScript and Python write half of a surrogate pair for a character that was cut or undecodable.
-fn mend_surrogates(line: &str) -> std::borrow::Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("a tested pattern")
-    });
-    ESCAPE.replace_all(line, |found: &Captures<'_>| {
-        if found.get(1).is_some() { "\u{fffd}".to_owned() } else { found[0].to_owned() }
     })
 }
 

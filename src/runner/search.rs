@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Runner;
 use super::protocol::{Results, Together};
-use crate::store::{ArmSearch, Memory, SearchResults};
+use crate::store::{ArmSearch, ByteBudget, Memory, SearchResults};
 
 const MOST_IN_A_SET: usize = 1_000;
 /// How many queries go in one request to a bundled runner that can search for several at once.
@@ -33,7 +33,12 @@ impl Runner {
         Ok(results.into_iter().take(MOST_IN_A_SET).map(Memory::from).collect())
     }
 
-    fn search_alone(&mut self, query: &str, searches: &[ArmSearch<'_>]) -> Result<SearchResults> {
+    fn search_alone(
+        &mut self,
+        query: &str,
+        searches: &[ArmSearch<'_>],
+        budget: &mut ByteBudget,
+    ) -> Result<SearchResults> {
         let mut results = SearchResults { lists: Vec::new(), latency_ms: None };
         for search in searches {
             let started = Instant::now();
@@ -41,7 +46,9 @@ impl Runner {
             if search.arm == 0 && !reply.untimed {
                 results.latency_ms = Some(started.elapsed().as_secs_f64() * 1000.0);
             }
-            results.lists.push(self.memories(reply)?);
+            let list = self.memories(reply)?;
+            budget.spend(&list)?;
+            results.lists.push(list);
         }
         Ok(results)
     }
@@ -72,9 +79,9 @@ impl Runner {
         let (alone, together) =
             queries.split_at_checked(timed).filter(|_| takes_several).unwrap_or((queries, &[]));
         let bar = self.resources.progress.task("Searching", queries.len());
-        let mut all = Vec::new();
+        let (mut all, mut budget) = (Vec::new(), ByteBudget::default());
         for query in alone {
-            all.push(self.search_alone(query, searches)?);
+            all.push(self.search_alone(query, searches, &mut budget)?);
             bar.inc(1);
         }
         for some in together.chunks(QUERIES_TOGETHER) {

@@ -17,6 +17,8 @@ pub struct Memory {
     pub score: Option<f64>,
     pub created: Option<Timestamp>,
     pub origin: Origin,
+    /// In the result for a fixture: the system's own rules say that it should have stayed out.
+    pub is_noise: bool,
     /// For a piece, the file that it was copied from.
     pub source: Option<String>,
 }

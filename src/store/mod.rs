@@ -2,6 +2,7 @@
 
 pub mod adjustable;
 pub mod answer_column;
+mod budget;
 #[cfg(test)]
 pub mod fake;
 pub mod health;
@@ -12,6 +13,7 @@ pub mod recording;
 pub mod statistics;
 
 pub use adjustable::*;
+pub use budget::ByteBudget;
 pub use interface::*;
 pub use memory::*;
 pub use options::Options;

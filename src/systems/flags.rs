@@ -76,7 +76,7 @@ impl TargetFlags {
 pub(super) fn given(options: &Options) -> Vec<(&'static str, &'static [System])> {
     use System::*;
     let flags: [(_, _, &[System]); _] = [
-        (options.agent.is_some(), "--agent", &[OpenClaw, Engram, Mem0]),
+        (options.agent.is_some(), "--agent", &[OpenClaw, Engram, Mem0, Memrok]),
         (options.engine.is_some(), "--engine", &[TinkerClaw]),
         (options.mem0_config.is_some(), "--mem0-config", &[Mem0]),
         (options.namespace.is_some(), "--namespace", &[Loom]),

@@ -14,11 +14,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use url::Url;
 
 use crate::questions::dataset::Format;
 use crate::resources::Resources;
 use crate::store::{Options, Store};
-use crate::{openclaw, record};
+use crate::{http, openclaw, record};
 pub use discover::{leftovers, locate};
 pub use flags::TargetFlags;
 
@@ -111,4 +112,13 @@ pub fn title(name: &str) -> &str {
 /// The systems' own formats for data sets.
 pub fn dataset_formats() -> Vec<&'static Format> {
     vec![&memrok::FIXTURES]
+}
+
+/// Whom consent is given for, where a memory server passes each query on to its own providers.
+fn host_of_server(server: &Url) -> String {
+    let (host, port) = (server.host_str().unwrap_or_default(), server.port_or_known_default());
+    match port.filter(|_| http::is_loopback(server)) {
+        Some(port) => format!("{host}:{port} (a server that may pass text on)"),
+        None => host.to_owned(),
+    }
 }

@@ -173,9 +173,13 @@ fn whole_bodies_are_asked_for_and_a_derived_hit_is_no_answer() {
 }
 
 #[test]
-fn check_takes_its_facts_from_the_list() {
+fn check_asks_once_since_loom_may_pass_text_on_and_takes_its_facts_from_the_list() {
     let mut sandbox = Sandbox::new();
-    let _server = loom::start(&mut sandbox, &NOTES, |_, answer| reply(200, answer));
-    let check = sandbox.json("check --org acme --namespace notes");
+    let server = loom::start(&mut sandbox, &NOTES, |_, answer| reply(200, answer));
+    let check = "check --org acme --namespace notes";
+    sandbox.run(check).exits(1).says("may pass text on");
+    assert!(server.requests().iter().all(|request| request.path != "/v1/memory.search"));
+    sandbox.in_terminal(check).answer("send").succeeds();
+    let check = sandbox.json(check);
     assert_eq!((&check["questions"], &check["found"]["count"]), (&json!(3), &json!(3)));
 }

@@ -92,3 +92,51 @@ fn probes_and_its_own_fixtures_run_in_scratch_stores() {
     assert_eq!((mean(arm, "mrr"), &arm["unwanted_returns"]["count"]), (1.0, &json!(1)));
     assert_unchanged(&before, &contents(&sandbox.path("home")));
 }
+
+#[test]
+#[ignore = "needs Node 24"]
+fn what_the_header_cuts_off_is_a_miss() {
+    let sandbox = Sandbox::new();
+    let long =
+        format!("The onboarding checklist {}ends in write access", "goes on and on, ".repeat(10));
+    sandbox.memrok(&[&long]);
+    sandbox.write("set.csv", "query,expect\nchecklist,write access\nonboarding,goes on");
+    let check = sandbox.json("check --target memrok --testset set.csv");
+    assert_eq!(each(&check["items"], "cause"), ["cut-off", "null"]);
+}
+
+#[test]
+#[ignore = "needs Node 24"]
+fn a_scribe_that_fails_or_has_stopped_is_reported_and_one_that_recovered_is_not() {
+    let sandbox = Sandbox::new();
+    let store = sandbox.memrok(&NOTES);
+    let ago = |days: i64| jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * days);
+    for (written, status, codes) in [
+        (1, json!({"lastErrorAt": ago(2), "lastInjectionAt": ago(0)}), &[][..]),
+        (20, json!({"lastInjectionAt": ago(20)}), &[]),
+        (3, json!({"lastErrorAt": ago(2), "lastErrorMessage": "MARKER"}), &["scribe-fails"]),
+        (1, json!({"lastReflectiveScribeFailureAt": ago(2)}), &["scribe-fails"]),
+        (20, json!({"lastInjectionAt": ago(0)}), &["scribe-stopped"]),
+        (240, json!({"lastErrorAt": ago(0)}), &["scribe-fails", "scribe-stopped"]),
+    ] {
+        store.execute("UPDATE nodes SET updated_at = ?", [ago(written).to_string()]).unwrap();
+        sandbox.write_json("home/.memrok/memrok.status.json", &status);
+        let check = sandbox.run("--json check --target memrok").succeeds().never_says("MARKER");
+        let mut found = each(&check.json()["findings"], "code");
+        found.retain(|code| code.starts_with("scribe"));
+        assert_eq!(found, codes, "{status}");
+    }
+}
+
+#[test]
+#[ignore = "needs Node 24"]
+fn an_addon_that_was_never_built_is_named_with_its_folder_and_command() {
+    let sandbox = Sandbox::new();
+    sandbox.memrok(&NOTES);
+    let plugin = "export function createPluginRegistration() {
+        throw new Error('Could not locate the bindings file.');
+    }";
+    sandbox.write("home/.openclaw/extensions/memrok/dist/index.js", plugin);
+    let failed = sandbox.run("check --target memrok").exits(3);
+    failed.says("Memrok").says("`npm rebuild better-sqlite3`").says("extensions/memrok");
+}

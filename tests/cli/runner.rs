@@ -45,6 +45,7 @@ fn a_runner_that_misbehaves_gives_a_clear_error_unquoted_and_leaves_no_process()
         ("hang", "no answer in 3 s"),
         ("die", "exit status: 7"),
         ("flood", "64 MiB"),
+        ("dense", "1000000 JSON values"),
         ("chatter", "not a JSON object"),
         ("twice", "nobody asked for"),
         ("shape", "wrong type at `results`"),
@@ -64,6 +65,15 @@ fn a_runner_that_misbehaves_gives_a_clear_error_unquoted_and_leaves_no_process()
         assert_no_process_is_left(&sandbox);
         assert_eq!(sandbox.recorded_runs(), 0);
     }
+}
+
+#[test]
+fn a_corpus_that_never_ends_is_refused_at_a_stated_size() {
+    let sandbox = Sandbox::new();
+    let runner = sandbox.scripted(json!({"memories": {}, "endless": true}));
+    sandbox.run(&format!("check {runner}")).exits(3).says("limit of 512 MiB");
+    // 17 pages of 30 MB fit, and the next does not.
+    assert_eq!(sandbox.read("requests.log").matches("corpus").count(), 18);
 }
 
 #[test]

@@ -22,6 +22,8 @@ def misbehave(how):
     elif how == "flood":
         for _ in range(100):
             sys.stdout.write("MARKER" * 200_000)
+    elif how == "dense":
+        print('{"results": [' + "1," * 2_000_000 + "1]}", flush=True)
     elif how == "twice":
         print('{"results": []}\n{"results": []}', flush=True)
     else:
@@ -57,6 +59,9 @@ for line in sys.stdin:
         continue
     elif request["op"] == "search":
         reply = search(request)
+    elif request["op"] == "corpus" and script.get("endless"):
+        page = request["cursor"] or 0
+        reply = {"memories": [{"id": page, "text": "a" * 30_000_000}], "next": page + 1}
     elif request["op"] == "corpus":
         start, names = request["cursor"] or 0, list(store)
         page = [memory(name) for name in names[start : start + 7]]

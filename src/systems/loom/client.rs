@@ -55,8 +55,8 @@ impl Api {
         Self { base, key, client, bucket, last_duration: Duration::ZERO }
     }
 
-    pub fn remote_host(&self) -> Option<String> {
-        self.base.host_str().filter(|_| !http::is_loopback(&self.base)).map(str::to_owned)
+    pub fn base(&self) -> &Url {
+        &self.base
     }
 
     pub fn health(&self) -> Result<Value> {

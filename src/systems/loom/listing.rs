@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::client::Api;
 use super::{client, merged};
 use crate::privacy::MemoryText;
-use crate::store::{Memory, statistics};
+use crate::store::{ByteBudget, Memory, statistics};
 
 pub const LIST: &str = "memory.list";
 const PAGE_SIZE: usize = 1000;
@@ -55,6 +55,7 @@ impl Listing {
     /// None if the server, or the token, offers no list.
     pub fn fetch(api: &mut Api, scope: &Value) -> Result<Option<Self>> {
         let (mut listing, mut offset, mut previous) = (Self::default(), 0, Vec::new());
+        let mut budget = ByteBudget::default();
         loop {
             let page =
                 json!({"limit": PAGE_SIZE, "offset": offset, "preview_chars": PREVIEW_CHARS});
@@ -71,7 +72,9 @@ impl Listing {
                 return Ok(None);
             }
             (offset, previous) = (offset + entries.len(), reply.body);
+            let listed = listing.memories.len();
             entries.into_iter().for_each(|entry| listing.add(entry));
+            budget.spend(&listing.memories[listed..])?;
             if !truncated {
                 return Ok(Some(listing));
             }

@@ -89,6 +89,18 @@ impl Loom {
         Some(format::printable(commit).chars().take(12).collect())
     }
 
+    fn is_fake(&self, field: &str) -> bool {
+        self.health[field].as_str().is_some_and(|name| name.starts_with("fake"))
+    }
+
+    /// Loom does not say where its providers are, so only its fake ones are known to be here.
+    fn remote_host(&self) -> Option<String> {
+        let calls_nobody = self.is_fake("embedding_model")
+            && (self.is_fake("llm_model") || self.is_fake("llm_provider"));
+        let stays_here = calls_nobody && http::is_loopback(self.api.base());
+        (!stays_here).then(|| super::host_of_server(self.api.base()))
+    }
+
     fn count_request(&self) -> Value {
         listing::request(&self.scope, json!({"count_only": true}))
     }
@@ -140,7 +152,7 @@ impl Target for Loom {
                 .iter()
                 .filter_map(setting)
                 .collect(),
-            remote_embeddings: self.api.remote_host(),
+            remote_embeddings: self.remote_host(),
             ..SystemInfo::live(self.arms.clone())
         }
     }
@@ -195,10 +207,8 @@ impl Target for Loom {
     }
 
     fn health(&mut self, _: usize) -> Result<IndexHealth> {
-        let is_fake =
-            |field: &&str| self.health[field].as_str().is_some_and(|name| name.starts_with("fake"));
-        let fakes: Vec<_> =
-            ["embedding_model", "llm_model", "llm_provider"].into_iter().filter(is_fake).collect();
+        let providers = ["embedding_model", "llm_model", "llm_provider"];
+        let fakes: Vec<_> = providers.into_iter().filter(|field| self.is_fake(field)).collect();
         let dropped: Vec<_> = SEARCH_MODES
             .into_iter()
             .filter(|mode| !self.arms.iter().any(|arm| arm == mode))

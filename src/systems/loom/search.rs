@@ -37,10 +37,11 @@ struct Hit {
 impl Loom {
     /// None if the server does not offer this arm's search mode.
     pub fn search_one(&mut self, query: &str, arm: &str, k: usize) -> Result<Option<Vec<Memory>>> {
-        // Without `bodies`, the texts shrink to 200 characters above a `top_k` of 15.
+        // Without `bodies`, the texts shrink to 200 characters above a `top_k` of 15. Loom's tools
+        // for agents set `quality_filter`, so rows that it drops are never shown to an agent.
         let fields = json!({
             "query": query, "top_k": k, "namespace_scope": "this", "auto_touch": false,
-            "bodies": "full",
+            "bodies": "full", "quality_filter": true,
         });
         let mut request = merged(&self.scope, fields);
         if arm != CONFIGURED {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::{NAME, embedder};
+use super::NAME;
 use crate::http::{Client, Reply, Secret, Verdict};
 use crate::privacy::MemoryText;
 use crate::record::Caveat;
@@ -166,7 +166,8 @@ impl Store for Server {
 impl Target for Server {
     fn info(&self) -> SystemInfo {
         SystemInfo {
-            remote_embeddings: embedder::remote(self.base.as_str()),
+            // The server does not say where its provider is.
+            remote_embeddings: Some(crate::systems::host_of_server(&self.base)),
             ..SystemInfo::live(vec!["configured".to_owned()])
         }
     }

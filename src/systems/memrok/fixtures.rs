@@ -26,6 +26,8 @@ struct Expectations {
     expected_in: Vec<String>,
     #[serde(default)]
     expected_out: Vec<String>,
+    #[serde(default)]
+    allowed_extras: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -38,8 +40,16 @@ fn read(fixture: Value, _: Option<Unit>) -> Result<Scenario> {
     let fixture: Fixture = typed(fixture)?;
     let mut scenario = Scenario { options: fixture.options, ..Scenario::default() };
     let mut keys = Vec::new();
-    for native in fixture.nodes {
+    let Expectations { expected_in, mut expected_out, allowed_extras } = fixture.expectations;
+    expected_out.retain(|key| !expected_in.contains(key) && !allowed_extras.contains(key));
+    for mut native in fixture.nodes {
         let node: Node = typed(native.clone())?;
+        // For the runner, which tests every other node that is selected for being noise.
+        for (keys, expected) in [(&allowed_extras, "allowed"), (&expected_in, "in")] {
+            if let Some(fields) = native.as_object_mut().filter(|_| keys.contains(&node.key)) {
+                fields.insert("expected".to_owned(), expected.into());
+            }
+        }
         scenario
             .memories
             .push(Planted { native: Some(native), ..Planted::new(keys.len(), node.value) });
@@ -53,10 +63,8 @@ fn read(fixture: Value, _: Option<Unit>) -> Result<Scenario> {
         };
         expected.iter().map(|key| Ok(scenario.memories[position(key)?].id.clone())).collect()
     };
-    let answers = KnownAnswers {
-        traps: ids(&fixture.expectations.expected_out)?,
-        ..KnownAnswers::of(ids(&fixture.expectations.expected_in)?)
-    };
+    let answers =
+        KnownAnswers { traps: ids(&expected_out)?, ..KnownAnswers::of(ids(&expected_in)?) };
     scenario.queries.push(Query {
         id: fixture.id,
         text: QueryText::public(fixture.query),

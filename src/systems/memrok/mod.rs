@@ -1,6 +1,7 @@
 //! Memrok: the installed plugin's own selection, called on a snapshot by a bundled Node runner.
 
 mod fixtures;
+mod scribe;
 mod statistics;
 
 use std::path::{Path, PathBuf};
@@ -129,19 +130,21 @@ impl Store for Located {
             "workDir": work.to_string_lossy(),
         });
         let command = Runner::bundled(&node, &folder, (&SCRIPTS, RUNNER), &options)?;
-        Ok(Box::new(Runner::start(command, Some(folder), Rc::new(remedy), &self.resources)?))
+        let remedies = Rc::new(move |code: &str| remedy(code, &plugin));
+        let mut runner = Runner::start(command, Some(folder), remedies, &self.resources)?;
+        runner.faults = self.path.as_deref().map_or(Ok(Vec::new()), scribe::faults)?;
+        Ok(Box::new(runner))
     }
 }
 
-fn remedy(code: &str) -> Option<String> {
-    let remedy = match code {
-        "unsupported-version" => {
-            "Memrok's SQLite addon was built for another Node: \
-             run `npm rebuild better-sqlite3` \
-             in the plugin's folder, with the Node that OpenClaw runs on"
-        }
-        "library-missing" => "check --plugin, or reinstall Memrok",
-        _ => return None,
-    };
-    Some(remedy.to_owned())
+fn remedy(code: &str, plugin: &Path) -> Option<String> {
+    match code {
+        "library-missing" => Some(format!(
+            "Memrok needs its SQLite addon, which OpenClaw's installer does not build. With the \
+             Node that OpenClaw runs on, run `npm rebuild better-sqlite3` in {}",
+            plugin.display()
+        )),
+        "unsupported-version" => Some("measuring needs Memrok 0.6".to_owned()),
+        _ => None,
+    }
 }

@@ -52,7 +52,9 @@ pub fn start(
                 reply(200, json!({"rows_by_type": {"semantic": notes.len(), "MARKER": 2}}))
             }
             ("POST", "/v1/memory.search")
-                if body["auto_touch"] == false && body["namespace_scope"] == "this" =>
+                if body["auto_touch"] == false
+                    && body["namespace_scope"] == "this"
+                    && body["quality_filter"] == true =>
             {
                 tamper(&body, search(&notes, &body))
             }

@@ -8,6 +8,7 @@ import { RunnerError } from "../../../runner/scripts/serve.mjs";
 import { EXPOSE_QUERY } from "./expose-injector.mjs";
 
 /** @typedef {{key: string, value: string, updated_at?: string}} GraphNode */
+/** @typedef {{items: (GraphNode & import("./noise.mjs").Evidence & {score: number})[]}} WorkingSet */
 
 /**
  * @typedef {object} Store
@@ -19,14 +20,15 @@ import { EXPOSE_QUERY } from "./expose-injector.mjs";
 
 /**
  * @typedef {object} Injector
- * @property {(context: {recentMessages: string}) => {items: (GraphNode & {score: number})[]}} selectWorkingSet
+ * @property {(context: {recentMessages: string}) => WorkingSet} selectWorkingSet
+ * @property {(selected: WorkingSet) => {text: string}} renderWorkingSet
  * @property {() => Record<string, number>} getWeights
  * @property {(signal: string, weight: number) => void} setWeight
  */
 
 /** @typedef {{store: Store, injector: Injector}} Graph */
 
-const INJECTOR_METHODS = /** @type {const} */ (["selectWorkingSet", "getWeights", "setWeight"]);
+const INJECTOR_METHODS = /** @type {const} */ (["selectWorkingSet", "renderWorkingSet", "getWeights", "setWeight"]);
 
 export class Plugin {
   #entry;
@@ -46,7 +48,7 @@ export class Plugin {
       manifest = JSON.parse(readFileSync(path.join(options.pluginDir, "package.json"), "utf8"));
       module = await import(entry);
     } catch (error) {
-      throw loadFailure(error) ?? new RunnerError("library-missing", error);
+      throw new RunnerError("library-missing", error);
     }
     if (typeof module.createPluginRegistration !== "function") {
       throw new RunnerError("unsupported-version");
@@ -82,7 +84,7 @@ export class Plugin {
         registerService() {},
       });
     } catch (error) {
-      throw loadFailure(error) ?? error;
+      throw isAddonFailure(error) ? new RunnerError("library-missing", error) : error;
     }
     if (!INJECTOR_METHODS.every((name) => typeof graph.injector[name] === "function")) {
       graph.store.close();
@@ -110,12 +112,9 @@ export class Plugin {
 
 /**
  * @param {unknown} error
- * @returns {RunnerError | undefined} If the error concerns the plugin's native SQLite addon.
+ * @returns {boolean} Whether the plugin's SQLite addon was never built, or built for another Node.
  */
-function loadFailure(error) {
+function isAddonFailure(error) {
   const { code, message = "" } = /** @type {Partial<NodeJS.ErrnoException>} */ (error);
-  if (code === "ERR_DLOPEN_FAILED" || message.includes("NODE_MODULE_VERSION")) {
-    return new RunnerError("unsupported-version", error);
-  }
-  return message.includes("bindings file") ? new RunnerError("library-missing", error) : undefined;
+  return code === "ERR_DLOPEN_FAILED" || /NODE_MODULE_VERSION|bindings file/.test(message);
 }

@@ -3,6 +3,7 @@
 import { copyFileSync } from "node:fs";
 import path from "node:path";
 import { RunnerError, serve } from "../../../runner/scripts/serve.mjs";
+import { isNoise } from "./noise.mjs";
 import { plant } from "./planting.mjs";
 import { Plugin } from "./plugin.mjs";
 
@@ -22,7 +23,8 @@ class MemrokTarget {
   #graph;
   /** @type {Map<string, string>} The id of each planted memory, by node key. */
   #plantedIds = new Map();
-  #holdsFixture = false;
+  /** @type {{key: string, expected?: "in" | "allowed"}[]} The nodes of a fixture, if the store holds one. */
+  #fixture = [];
   /** @type {Map<string, string | undefined> | undefined} Each node's last write, by key. */
   #written;
 
@@ -56,10 +58,15 @@ class MemrokTarget {
     const weights = { ...injector.getWeights() };
     if (signal) injector.setWeight(signal, 0);
     try {
-      const { items } = injector.selectWorkingSet({ recentMessages: this.#asConversation(query) });
-      return [...items]
+      const selected = injector.selectWorkingSet({ recentMessages: this.#asConversation(query) });
+      return [...selected.items]
         .sort((left, right) => right.score - left.score)
-        .map((item) => ({ ...this.#memory(item), score: item.score }));
+        .map((item) => ({
+          ...this.#memory(item),
+          score: item.score,
+          shown: onlyLine(injector.renderWorkingSet({ ...selected, items: [item] }).text),
+          noise: this.#isNoise(item),
+        }));
     } finally {
       if (signal) injector.setWeight(signal, weights[signal]);
     }
@@ -90,7 +97,7 @@ class MemrokTarget {
       graph.store.close();
       throw error;
     }
-    this.#holdsFixture = memories.some((memory) => memory.native);
+    this.#fixture = memories.flatMap(({ native }) => /** @type {{key: string} | undefined} */ (native) ?? []);
     this.#graph = graph;
   }
 
@@ -107,12 +114,22 @@ class MemrokTarget {
   }
 
   /**
+   * @param {import("./noise.mjs").Evidence} node
+   * @returns {boolean}
+   */
+  #isNoise(node) {
+    const isUnlisted = this.#fixture.some(({ key, expected }) => key === node.key && !expected);
+    const expectedKeys = this.#fixture.filter(({ expected }) => expected === "in").map(({ key }) => key);
+    return isUnlisted && isNoise(node, expectedKeys);
+  }
+
+  /**
    * The plugin prefixes each message with its role. A fixture's query is the whole context already.
    * @param {string} query
    * @returns {string}
    */
   #asConversation(query) {
-    return this.#holdsFixture || !query ? query : `user: ${query}`;
+    return this.#fixture.length > 0 || !query ? query : `user: ${query}`;
   }
 
   /**
@@ -125,6 +142,16 @@ class MemrokTarget {
     this.#written ??= new Map(nodes().map((node) => [node.key, node.updated_at]));
     return { id: this.#plantedIds.get(key) ?? key, text: value, created: this.#written.get(key) };
   }
+}
+
+/**
+ * @param {string} header Rendered with a single node: a preamble, a layer's heading, and a list item.
+ * @returns {string} What the agent reads of that node, whose value Memrok cuts if it is long.
+ */
+function onlyLine(header) {
+  const line = /\n### [^\n]*\n- (.*)\n$/s.exec(header)?.[1];
+  if (line === undefined) throw new RunnerError("unsupported-version");
+  return line;
 }
 
 await serve(async (/** @type {Options} */ options) => {

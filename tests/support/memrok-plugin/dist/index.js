@@ -80,7 +80,7 @@ function createInjector(store, { tokenBudget = 2000, layerWeights } = {}) {
       .queryNodes()
       .map((node) => ({ ...node, overlap: words(node.value).intersection(asked).size }))
       .filter((node) => node.overlap > 0 && node.action !== "exclude")
-      .map((node) => ({ ...node, score: relevance(node, asked.size, weights) }))
+      .map((node) => ({ ...node, score: relevance(node, asked.size, weights), queryCoverage: node.overlap / asked.size }))
       .sort((left, right) => right.score - left.score);
   }
 
@@ -91,6 +91,11 @@ function createInjector(store, { tokenBudget = 2000, layerWeights } = {}) {
         pick(ranked.filter((node) => node.layer === layer), tokenBudget * share),
       );
       return { query, items };
+    },
+    renderWorkingSet({ items }) {
+      const cut = (value) => (value.length > 150 ? `${value.slice(0, value.lastIndexOf(" ", 149))}…` : value);
+      const sections = items.map(({ layer, value }) => `\n### ${layer}\n- ${cut(value)}\n`);
+      return { text: `## Memory Context (Memrok)\nA preamble.\n${sections.join("")}` };
     },
     getWeights: () => ({ ...weights }),
     setWeight(signal, value) {
