@@ -8,6 +8,8 @@ mod bert;
 #[allow(unused_imports)]
 #[path = "../src/models/encoders/kernels.rs"]
 mod kernels;
+#[path = "../src/models/encoders/tensors.rs"]
+mod tensors;
 #[allow(dead_code)]
 #[path = "../src/models/encoders/tokenizer.rs"]
 mod tokenizer;
@@ -18,7 +20,6 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use safetensors::SafeTensors;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const REPEATS: usize = 3;
@@ -32,8 +33,8 @@ fn main() -> Result<()> {
     };
     let tokenizer = tokenizer::Tokenizer::new(&read("vocab.txt")?, 256)?;
     let shape = bert::Shape { width: 384, layers: 6, heads: 12, pooling: bert::Pooling::Mean };
-    let bert =
-        bert::Bert::load(&SafeTensors::deserialize(&read("model.safetensors")?)?, "", shape)?;
+    let weights = std::fs::File::open(models.join("all-MiniLM-L6-v2/model.safetensors"))?;
+    let bert = bert::Bert::load(tensors::Tensors::open(weights)?, "", shape)?;
     let notes: Vec<&str> = include_str!("../testsets/demo-store.tsv")
         .lines()
         .skip(1)
@@ -50,7 +51,7 @@ fn main() -> Result<()> {
             for _ in 0..REPEATS {
                 let started = Instant::now();
                 let tokens: Vec<_> = texts.iter().map(|text| tokenizer.single(text)).collect();
-                std::hint::black_box(pool.install(|| bert.encode(&tokens)));
+                std::hint::black_box(pool.install(|| bert.encode(&tokens))?);
                 ours = ours.min(started.elapsed().as_secs_f64());
                 count = tokens.iter().map(|text| text.ids.len() as f64).sum();
             }

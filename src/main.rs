@@ -22,6 +22,8 @@ mod view;
 // What is asked, and of whom.
 mod host;
 mod openclaw;
+mod passages;
+mod plugin;
 mod questions;
 mod runner;
 mod store;

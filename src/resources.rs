@@ -6,10 +6,10 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::models::chat;
-use crate::models::encoders::{Models, Source};
+use crate::models::encoders::{self, Models, Source};
 use crate::storage::cache::Cache;
 use crate::storage::home::Home;
-use crate::storage::{home, scratch};
+use crate::storage::scratch;
 use crate::ui::Progress;
 
 pub struct Resources {
@@ -22,8 +22,9 @@ pub struct Resources {
 impl Resources {
     pub fn new(home: Home, offline: bool, progress: Arc<dyn Progress>) -> Result<Rc<Self>> {
         scratch::sweep(&home);
-        let folder = home::folder("OPENCLAW_BENCH_MODELS", dirs::cache_dir())?;
-        let models = Models::new(Source { folder, offline, progress: progress.clone() });
+        let folder = encoders::folder()?;
+        let models =
+            Models::new(Source { folder, offline, is_hurried: false, progress: progress.clone() });
         Ok(Rc::new(Self { cache: Rc::new(Cache::new(&home)), models, home, progress }))
     }
 

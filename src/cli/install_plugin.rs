@@ -3,7 +3,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
-use crate::remedy::plugin;
+use crate::plugin;
 use crate::storage::home::Home;
 use crate::ui;
 

@@ -15,6 +15,7 @@ mod history;
 mod install_plugin;
 mod model_flags;
 mod outputs;
+mod passages;
 mod questions;
 mod rate;
 mod score;
@@ -65,7 +66,8 @@ const GROUPS: [(&str, &str); 5] = [
 /// clap lists commands under one heading only.
 fn help_template() -> String {
     let mut list = String::new();
-    for command in Command::augment_subcommands(clap::Command::new("")).get_subcommands() {
+    let commands = Command::augment_subcommands(clap::Command::new(""));
+    for command in commands.get_subcommands().filter(|command| !command.is_hide_set()) {
         let (name, about) = (command.get_name(), command.get_about().unwrap_or_default());
         list.extend(
             GROUPS.iter().filter(|group| group.0 == name).map(|group| format!("\n{}:\n", group.1)),
@@ -128,6 +130,7 @@ enum Command {
     InstallPlugin(install_plugin::InstallPlugin),
     Forget(forget::Forget),
     Completions(completions::Completions),
+    Passages(passages::Passages),
 }
 
 impl CommandLine {
@@ -154,6 +157,7 @@ impl CommandLine {
             Command::InstallPlugin(command) => command.run(global),
             Command::Forget(command) => command.run(global),
             Command::Completions(command) => command.run(global),
+            Command::Passages(command) => command.run(),
         }
     }
 }

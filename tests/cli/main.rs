@@ -24,6 +24,7 @@ mod mem0;
 mod memrok;
 mod openclaw;
 mod pages;
+mod plugin;
 mod probes;
 mod rate;
 mod reference;

@@ -17,6 +17,10 @@ impl Absent {
         ))
     }
 
+    pub fn missing_bytes(_: &str, _: &super::Source) -> u64 {
+        0
+    }
+
     pub fn embed(&self, _: &[&str]) -> Result<Vec<Vec<f32>>> {
         match *self {}
     }

@@ -5,10 +5,10 @@
 
 use anyhow::Result;
 use rayon::prelude::*;
-use safetensors::SafeTensors;
 
 use super::kernels;
 use super::kernels::{columns, multiply};
+use super::tensors::Tensors;
 
 const BATCH_TOKENS: usize = 384;
 
@@ -33,17 +33,6 @@ pub struct Shape {
     pub pooling: Pooling,
 }
 
-fn floats(tensors: &SafeTensors<'_>, name: &str) -> Result<Vec<f32>> {
-    Ok(tensors
-        .tensor(name)?
-        .data()
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&bytes| f32::from_le_bytes(bytes))
-        .collect())
-}
-
 pub struct Linear {
     /// One column of outputs for each input.
     weights: Vec<f32>,
@@ -52,10 +41,10 @@ pub struct Linear {
 
 impl Linear {
     /// Several layers that read the same input become one.
-    pub fn load(tensors: &SafeTensors<'_>, names: &[impl AsRef<str>]) -> Result<Self> {
+    pub fn load(tensors: &Tensors, names: &[impl AsRef<str>]) -> Result<Self> {
         let joined = |part: &str| -> Result<Vec<f32>> {
             let parts =
-                names.iter().map(|name| floats(tensors, &format!("{}.{part}", name.as_ref())));
+                names.iter().map(|name| tensors.floats(&format!("{}.{part}", name.as_ref())));
             Ok(parts.collect::<Result<Vec<_>>>()?.concat())
         };
         let (by_output, bias) = (joined("weight")?, joined("bias")?);
@@ -93,8 +82,8 @@ struct Norm {
 }
 
 impl Norm {
-    fn load(tensors: &SafeTensors<'_>, parent: &str) -> Result<Self> {
-        let part = |part: &str| floats(tensors, &format!("{parent}.LayerNorm.{part}"));
+    fn load(tensors: &Tensors, parent: &str) -> Result<Self> {
+        let part = |part: &str| tensors.floats(&format!("{parent}.LayerNorm.{part}"));
         Ok(Self { scale: part("weight")?, shift: part("bias")? })
     }
 
@@ -126,7 +115,7 @@ struct Buffers {
 }
 
 impl Layer {
-    fn load(tensors: &SafeTensors<'_>, name: &str, shape: Shape) -> Result<Self> {
+    fn load(tensors: &Tensors, name: &str, shape: Shape) -> Result<Self> {
         let linear = |parts: &[&str]| {
             Linear::load(
                 tensors,
@@ -216,7 +205,9 @@ fn attend(
 
 pub struct Bert {
     shape: Shape,
-    words: Vec<f32>,
+    tensors: Tensors,
+    /// The name of the table of words, whose rows are read as they are needed.
+    words: String,
     positions: Vec<f32>,
     segments: Vec<f32>,
     norm: Norm,
@@ -224,23 +215,25 @@ pub struct Bert {
 }
 
 impl Bert {
-    pub fn load(tensors: &SafeTensors<'_>, prefix: &str, shape: Shape) -> Result<Self> {
+    pub fn load(tensors: Tensors, prefix: &str, shape: Shape) -> Result<Self> {
         let table =
-            |name: &str| floats(tensors, &format!("{prefix}embeddings.{name}_embeddings.weight"));
-        let layer =
-            |number: usize| Layer::load(tensors, &format!("{prefix}encoder.layer.{number}"), shape);
+            |name: &str| tensors.floats(&format!("{prefix}embeddings.{name}_embeddings.weight"));
+        let layer = |number: usize| {
+            Layer::load(&tensors, &format!("{prefix}encoder.layer.{number}"), shape)
+        };
         Ok(Self {
             shape,
-            words: table("word")?,
+            words: format!("{prefix}embeddings.word_embeddings.weight"),
             positions: table("position")?,
             segments: table("token_type")?,
-            norm: Norm::load(tensors, &format!("{prefix}embeddings"))?,
+            norm: Norm::load(&tensors, &format!("{prefix}embeddings"))?,
             layers: (0..shape.layers).map(layer).collect::<Result<_>>()?,
+            tensors,
         })
     }
 
     /// One vector for each text.
-    pub fn encode(&self, texts: &[Tokens]) -> Vec<Vec<f32>> {
+    pub fn encode(&self, texts: &[Tokens]) -> Result<Vec<Vec<f32>>> {
         let mut batches = Vec::new();
         let (mut start, mut tokens) = (0, 0);
         for (position, text) in texts.iter().enumerate() {
@@ -251,20 +244,16 @@ impl Bert {
             }
         }
         let encode = |buffers: &mut Buffers, batch| self.encode_batch(batch, buffers);
-        batches
-            .into_par_iter()
-            .with_max_len(4)
-            .map_init(Buffers::default, encode)
-            .flatten_iter()
-            .collect()
+        let vectors = batches.into_par_iter().with_max_len(4).map_init(Buffers::default, encode);
+        Ok(vectors.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn encode_batch(&self, batch: &[Tokens], buffers: &mut Buffers) -> Vec<Vec<f32>> {
+    fn encode_batch(&self, batch: &[Tokens], buffers: &mut Buffers) -> Result<Vec<Vec<f32>>> {
         let Shape { width, layers, pooling, .. } = self.shape;
         let mut states = Vec::new();
         for text in batch {
             for (position, &id) in text.ids.iter().enumerate() {
-                let word = &self.words[id as usize * width..][..width];
+                let word = self.tensors.row(&self.words, id as usize, width)?;
                 let place = &self.positions[position * width..][..width];
                 let segment =
                     &self.segments[usize::from(position >= text.second_from) * width..][..width];
@@ -289,6 +278,6 @@ impl Bert {
             }
             mean
         };
-        batch.iter().map(pool).collect()
+        Ok(batch.iter().map(pool).collect())
     }
 }

@@ -1,10 +1,9 @@
 //! Fetches model files once, pinned by revision and SHA-256. The hash is checked on every load,
-//! too.
+//! too, but for a search inside the agent, which has time only for a CRC-32.
 
-use std::fs::{
-    File, {self},
-};
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -24,21 +23,46 @@ pub struct Pinned {
     pub file: &'static str,
     pub bytes: u64,
     pub sha256: &'static str,
+    pub crc32: u32,
 }
 
 impl Pinned {
-    fn matches(&self, bytes: &[u8]) -> bool {
-        hex::encode(Sha256::digest(bytes)) == self.sha256
+    pub fn path(&self, source: &Source) -> PathBuf {
+        self.folder(source).join(self.file)
+    }
+
+    fn folder(&self, source: &Source) -> PathBuf {
+        source.folder.join(self.repository.rsplit('/').next().unwrap_or_default())
+    }
+
+    fn matches(&self, mut content: impl Read, is_hurried: bool) -> bool {
+        let (mut sha256, mut crc32) = (Sha256::new(), flate2::Crc::new());
+        let mut buffer = vec![0; 128 * 1024];
+        while let Ok(length @ 1..) = content.read(&mut buffer) {
+            let bytes = &buffer[..length];
+            if is_hurried { crc32.update(bytes) } else { sha256.update(bytes) }
+        }
+        if is_hurried {
+            crc32.sum() == self.crc32
+        } else {
+            hex::encode(sha256.finalize()) == self.sha256
+        }
     }
 }
 
 pub fn read(pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
-    let Source { folder: models, offline, progress } = source;
-    let folder = models.join(pinned.repository.rsplit('/').next().unwrap_or_default());
-    let path = folder.join(pinned.file);
-    let on_disk = || fs::read(&path).ok().filter(|bytes| pinned.matches(bytes));
-    if let Some(bytes) = on_disk() {
-        return Ok(bytes);
+    let (mut file, mut bytes) = (open(pinned, source)?, Vec::new());
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn open(pinned: &Pinned, source: &Source) -> Result<File> {
+    let Source { folder: models, offline, is_hurried, progress } = source;
+    let (folder, path) = (pinned.folder(source), pinned.path(source));
+    let on_disk = || File::open(&path).ok().filter(|file| pinned.matches(file, *is_hurried));
+    if let Some(file) = on_disk() {
+        return Ok(file);
     }
     let hub = std::env::var("HF_ENDPOINT").ok().filter(|hub| !hub.is_empty());
     let hub = http::parse_url(hub.as_deref().unwrap_or("https://huggingface.co"), "HF_ENDPOINT")?;
@@ -63,8 +87,8 @@ pub fn read(pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
         .with_context(unwritable)?;
     // Another run may be fetching the same file: wait for it, and use its copy.
     lock.lock().with_context(unwritable)?;
-    if let Some(bytes) = on_disk() {
-        return Ok(bytes);
+    if let Some(file) = on_disk() {
+        return Ok(file);
     }
     remove_leftovers(&folder);
     progress.status(&format!(
@@ -80,7 +104,7 @@ pub fn read(pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
         format!("cannot download {url} (run again, or save it as {})", path.display())
     })?;
     files::write(&path, &bytes)?;
-    Ok(bytes)
+    Ok(File::open(&path)?)
 }
 
 /// Half-written copies from a run that was killed.
@@ -107,7 +131,7 @@ fn fetch(at_hub: &Url, pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
             (Some(next), _) => url = url.join(next)?,
             // The files are public, so a token that has expired need not stand in the way.
             (None, 401) if !headers.is_empty() => token = None,
-            (None, 200) if pinned.matches(&reply.body) => return Ok(reply.body),
+            (None, 200) if pinned.matches(&reply.body[..], false) => return Ok(reply.body),
             (None, 200) => {
                 bail!("what arrived does not have the pinned SHA-256, and was discarded")
             }

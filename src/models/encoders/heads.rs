@@ -1,18 +1,14 @@
 //! An embedder and a cross-encoder: a BERT under different heads.
 
 use anyhow::Result;
-use safetensors::SafeTensors;
 
 use super::bert::{Bert, Linear};
 use super::spec::ModelSpec;
+use super::tensors::Tensors;
 use super::tokenizer::Tokenizer;
 use super::{Source, download, kernels};
 
-fn load_encoder(
-    spec: &ModelSpec,
-    tensors: &SafeTensors<'_>,
-    source: &Source,
-) -> Result<(Tokenizer, Bert)> {
+fn load_encoder(spec: &ModelSpec, tensors: Tensors, source: &Source) -> Result<(Tokenizer, Bert)> {
     let tokenizer = Tokenizer::new(&download::read(&spec.vocabulary, source)?, spec.most_tokens)?;
     Ok((tokenizer, Bert::load(tensors, spec.prefix, spec.shape)?))
 }
@@ -25,14 +21,19 @@ pub struct Embedder {
 impl Embedder {
     pub fn load(id: &str, source: &Source) -> Result<Self> {
         let spec = ModelSpec::of(id)?;
-        let weights = download::read(&spec.weights, source)?;
-        let (tokenizer, bert) = load_encoder(spec, &SafeTensors::deserialize(&weights)?, source)?;
+        let tensors = Tensors::open(download::open(&spec.weights, source)?)?;
+        let (tokenizer, bert) = load_encoder(spec, tensors, source)?;
         Ok(Self { tokenizer, bert })
+    }
+
+    pub fn missing_bytes(id: &str, source: &Source) -> u64 {
+        let files = ModelSpec::of(id).into_iter().flat_map(|it| [&it.weights, &it.vocabulary]);
+        files.filter(|file| !file.path(source).exists()).map(|file| file.bytes).sum()
     }
 
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         let inputs: Vec<_> = texts.iter().map(|text| self.tokenizer.single(text)).collect();
-        let mut vectors = self.bert.encode(&inputs);
+        let mut vectors = self.bert.encode(&inputs)?;
         for vector in &mut vectors {
             let length = super::norm(vector).max(1e-12);
             vector.iter_mut().for_each(|value| *value /= length);
@@ -51,22 +52,18 @@ pub struct CrossEncoder {
 impl CrossEncoder {
     pub fn load(id: &str, source: &Source) -> Result<Self> {
         let spec = ModelSpec::of(id)?;
-        let weights = download::read(&spec.weights, source)?;
-        let tensors = SafeTensors::deserialize(&weights)?;
-        let (tokenizer, bert) = load_encoder(spec, &tensors, source)?;
-        Ok(Self {
-            tokenizer,
-            bert,
-            pooler: Linear::load(&tensors, &[format!("{}pooler.dense", spec.prefix)])?,
-            classifier: Linear::load(&tensors, &["classifier"])?,
-        })
+        let tensors = Tensors::open(download::open(&spec.weights, source)?)?;
+        let pooler = Linear::load(&tensors, &[format!("{}pooler.dense", spec.prefix)])?;
+        let classifier = Linear::load(&tensors, &["classifier"])?;
+        let (tokenizer, bert) = load_encoder(spec, tensors, source)?;
+        Ok(Self { tokenizer, bert, pooler, classifier })
     }
 
     pub fn logits(&self, pairs: &[(&str, &str)]) -> Result<Vec<f32>> {
         let inputs: Vec<_> =
             pairs.iter().map(|(query, text)| self.tokenizer.pair(query, text)).collect();
         let (mut pooled, mut logits) = (Vec::new(), Vec::new());
-        self.pooler.apply(&self.bert.encode(&inputs).concat(), &mut pooled);
+        self.pooler.apply(&self.bert.encode(&inputs)?.concat(), &mut pooled);
         pooled.iter_mut().for_each(|value| *value = value.tanh());
         self.classifier.apply(&pooled, &mut logits);
         Ok(logits)

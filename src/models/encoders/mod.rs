@@ -14,6 +14,8 @@ mod kernels;
 #[cfg(feature = "models")]
 mod spec;
 #[cfg(feature = "models")]
+mod tensors;
+#[cfg(feature = "models")]
 mod tokenizer;
 
 use std::cell::OnceCell;
@@ -31,10 +33,18 @@ pub const DIMENSIONS: usize = 384;
 pub const EMBEDDER_ID: &str = "all-MiniLM-L6-v2@1110a243";
 pub const CROSS_ENCODER_ID: &str = "ms-marco-MiniLM-L6-v2@233902d2";
 
+/// Where the models are kept.
+pub fn folder() -> Result<PathBuf> {
+    crate::storage::home::folder("OPENCLAW_BENCH_MODELS", dirs::cache_dir())
+}
+
 pub struct Source {
     pub folder: PathBuf,
     /// Forbids downloads.
     pub offline: bool,
+    /// Checks the files against damage only, which is several times faster.
+    #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "there are no files"))]
+    pub is_hurried: bool,
     #[cfg_attr(not(feature = "models"), expect(dead_code, reason = "only a download reports"))]
     pub progress: std::sync::Arc<dyn crate::ui::Progress>,
 }
@@ -53,12 +63,24 @@ impl Models {
 
     /// A unit vector for each text.
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        once_each(texts, |texts| {
-            loaded(&self.embedder, || Embedder::load(EMBEDDER_ID, &self.source))?.embed(texts)
-        })
+        once_each(texts, |texts| self.embedder()?.embed(texts))
     }
 
-    /// Loads it now, so that a download does not start under a progress bar.
+    /// Loads the embedder now, so that a download does not start under a progress bar.
+    pub fn prepare_embedder(&self) -> Result<()> {
+        self.embedder().map(drop)
+    }
+
+    /// How many bytes the embedder's first use would download, if any.
+    pub fn embedder_download(&self) -> Option<u64> {
+        Some(Embedder::missing_bytes(EMBEDDER_ID, &self.source)).filter(|&bytes| bytes > 0)
+    }
+
+    fn embedder(&self) -> Result<&Embedder> {
+        loaded(&self.embedder, || Embedder::load(EMBEDDER_ID, &self.source))
+    }
+
+    /// Loads the cross-encoder now, so that a download does not start under a progress bar.
     pub fn prepare_cross_encoder(&self) -> Result<()> {
         self.cross_encoder().map(drop)
     }
@@ -119,6 +141,7 @@ mod tests {
         Models::new(Source {
             folder: folder.unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/target/models").into()),
             offline: false,
+            is_hurried: false,
             progress: std::sync::Arc::new(crate::ui::Silent),
         })
     }

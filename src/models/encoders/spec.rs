@@ -24,11 +24,13 @@ const MINI_LM: Pinned = Pinned {
     file: "model.safetensors",
     bytes: 90_868_376,
     sha256: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+    crc32: 0x1727_9aed,
 };
 const UNCASED_ENGLISH: Pinned = Pinned {
     file: "vocab.txt",
     bytes: 231_508,
     sha256: "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
+    crc32: 0xe308_4609,
     ..MINI_LM
 };
 
@@ -50,6 +52,7 @@ const MODELS: &[ModelSpec] = &[
             file: "model.safetensors",
             bytes: 90_870_598,
             sha256: "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+            crc32: 0x1b03_0849,
         },
         vocabulary: UNCASED_ENGLISH,
         prefix: "bert.",

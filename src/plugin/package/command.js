@@ -1,8 +1,10 @@
 // Makes `openclaw bench ...` run the openclaw-bench binary.
 
 import { spawn } from "node:child_process";
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { constants } from "node:os";
+
+import { findBinary } from "./installation.js";
 
 /**
  * The part of a Commander command that is used here.
@@ -15,8 +17,6 @@ import { constants } from "node:os";
  * @property {(syntax: string) => Command} argument
  * @property {(handler: () => Promise<void>) => Command} action
  */
-
-/** @typedef {{registerCli: (registrar: (host: {program: Command}) => void, options: object) => void}} Api */
 
 const COMMAND = "bench";
 const DESCRIPTION = "See how much of its notes your agent gets back";
@@ -43,17 +43,6 @@ function benchArguments(words) {
     else if (!HOST_SWITCHES.includes(word) && !HOST_OPTIONS.includes(word.split("=")[0])) kept.push(word);
   }
   return kept.slice(kept.indexOf(COMMAND) + 1);
-}
-
-/** @returns {string} The binary that installed this plugin, or else the one on PATH. */
-function findBinary() {
-  try {
-    const { path } = JSON.parse(readFileSync(new URL("binary.json", import.meta.url), "utf8"));
-    if (existsSync(path)) return path;
-  } catch {
-    // A plugin that was linked by hand has no such file.
-  }
-  return "openclaw-bench";
 }
 
 /** @returns {Promise<number>} The exit code. */
@@ -97,15 +86,12 @@ function addCommand({ program }) {
     });
 }
 
-export default {
-  id: "openclaw-bench",
-  /** @param {Api} api */
-  register(api) {
-    // `machineOutput` keeps the host's banner and logs off stdout.
-    const descriptor = { name: COMMAND, description: DESCRIPTION, hasSubcommands: true };
-    api.registerCli(addCommand, {
-      commands: [COMMAND],
-      descriptors: [{ ...descriptor, machineOutput: () => true }],
-    });
-  },
-};
+/** @param {import("./index.js").Api} api */
+export function registerCommand(api) {
+  // `machineOutput` keeps the host's banner and logs off stdout.
+  const descriptor = { name: COMMAND, description: DESCRIPTION, hasSubcommands: true };
+  api.registerCli(addCommand, {
+    commands: [COMMAND],
+    descriptors: [{ ...descriptor, machineOutput: () => true }],
+  });
+}

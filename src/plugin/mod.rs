@@ -1,31 +1,48 @@
-//! The small OpenClaw plugin that makes `openclaw bench` run this binary.
+//! Our OpenClaw plugin, which adds `openclaw bench` and carries the remedies that act in a turn.
 
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use include_dir::{Dir, include_dir};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use crate::models::encoders;
 use crate::storage::home::Home;
 use crate::storage::{child, files};
 use crate::text::format;
 use crate::{host, privacy};
 
-const ID: &str = "openclaw-bench";
+pub const ID: &str = "openclaw-bench";
 const PATIENCE: Duration = Duration::from_secs(600);
-const FILES: &[(&str, &str)] = &[
-    ("package.json", include_str!("package/package.json")),
-    ("openclaw.plugin.json", include_str!("package/openclaw.plugin.json")),
-    ("index.js", include_str!("package/index.js")),
-    ("skills/openclaw-bench/SKILL.md", include_str!("package/skills/openclaw-bench/SKILL.md")),
-];
+static PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/plugin/package");
 
-/// Each profile links a folder of its own, so that removing one leaves the others working.
-fn folder(home: &Home) -> PathBuf {
-    let profile = Sha256::digest(host::state_dir().as_os_str().as_encoded_bytes());
+/// Each profile has a folder of its own, so that removing one leaves the others working.
+pub fn folder(home: &Home, state_dir: &Path) -> PathBuf {
+    let profile = Sha256::digest(state_dir.as_os_str().as_encoded_bytes());
     home.path().join("plugins").join(hex::encode(&profile[..4])).join(ID)
+}
+
+/// Writes the plugin, and tells it where this binary, its cache and the models are.
+pub fn unpack(folder: &Path, cache_home: &Path) -> Result<()> {
+    files::create_private_dir(folder)?;
+    write_files(&PACKAGE, folder)?;
+    let installation = json!({
+        "path": text_of(&std::env::current_exe()?)?,
+        "cacheHome": text_of(cache_home)?,
+        "models": text_of(&encoders::folder()?)?,
+    });
+    files::write_private(&folder.join("binary.json"), installation.to_string())
+}
+
+/// OpenClaw refuses a plugin that others may write to, as a lax umask would have it.
+fn write_files(package: &Dir<'_>, folder: &Path) -> Result<()> {
+    for file in package.files() {
+        files::write_private(&folder.join(file.path()), file.contents())?;
+    }
+    package.dirs().try_for_each(|inner| write_files(inner, folder))
 }
 
 fn openclaw(arguments: &[&str]) -> Result<()> {
@@ -60,13 +77,8 @@ fn text_of(path: &Path) -> Result<&str> {
 pub fn install(home: &Home) -> Result<PathBuf> {
     host::install::command()?;
     home.prepare("")?;
-    let folder = folder(home);
-    files::create_private_dir(&folder)?;
-    files::unpack(&folder, FILES)?;
-    files::write(
-        &folder.join("binary.json"),
-        json!({"path": text_of(&std::env::current_exe()?)?}).to_string(),
-    )?;
+    let folder = folder(home, &host::state_dir());
+    unpack(&folder, home.path())?;
 
     let link = ["plugins", "install", "--link", text_of(&folder)?];
     // Current versions need both flags when there is no terminal, and old ones reject them.
@@ -86,7 +98,7 @@ pub fn install(home: &Home) -> Result<PathBuf> {
 
 /// False if there was nothing to remove.
 pub fn remove(home: &Home) -> Result<bool> {
-    let folder = folder(home);
+    let folder = folder(home, &host::state_dir());
     if let Err(error) = openclaw(&["plugins", "uninstall", ID, "--force"]) {
         return if folder.exists() { Err(error) } else { Ok(false) };
     }

@@ -1,0 +1,33 @@
+// The plugin of openclaw-bench. Unless one of its settings is on, it does nothing in a turn.
+
+import { registerCommand } from "./command.js";
+import { memoryHabits } from "./habits.js";
+import { registerPassages } from "./passages.js";
+
+/**
+ * The part of OpenClaw's plugin API that is used here.
+ * @typedef {object} Api
+ * @property {{keepOldNotes?: boolean, memoryHabits?: boolean, withoutModel?: boolean}} [pluginConfig]
+ * @property {Runtime} runtime
+ * @property {(registrar: (host: {program: import("./command.js").Command}) => void, options: object) => void} registerCli
+ * @property {(hook: string, handler: (event: any, context: any) => void) => void} on
+ * @property {(handler: (event: any, context: any) => Promise<object | undefined>, options: object) => void} registerAgentToolResultMiddleware
+ * @property {(builder: typeof memoryHabits) => void} registerMemoryPromptSupplement
+ */
+
+/**
+ * @typedef {object} Runtime
+ * @property {string} version
+ * @property {{current: () => any}} config
+ * @property {{resolveAgentWorkspaceDir: (config: object, agentId: string) => string}} agent
+ */
+
+export default {
+  id: "openclaw-bench",
+  /** @param {Api} api */
+  register(api) {
+    registerCommand(api);
+    if (api.pluginConfig?.keepOldNotes) registerPassages(api);
+    if (api.pluginConfig?.memoryHabits) api.registerMemoryPromptSupplement(memoryHabits);
+  },
+};
