@@ -20,6 +20,7 @@ mod ui;
 mod view;
 
 // What is asked, and of whom.
+mod conversations;
 mod host;
 mod openclaw;
 mod passages;
