@@ -13,7 +13,7 @@ use crate::answers::Case;
 use crate::answers::reader::Reader;
 use crate::questions::dataset;
 use crate::questions::dataset::{Scenario, Unit};
-use crate::record::{Arm, Caveat, Kind, QueryRecord};
+use crate::record::{Arm, Caveat, Fixture, Kind, QueryRecord};
 use crate::store::{ArmSearch, ScratchSpec};
 use crate::ui::consent::{Consent, Proposal};
 use crate::{answers, questions as testset, systems};
@@ -22,7 +22,7 @@ use crate::text::format;
 
 const PROGRESS: &str = "dataset-progress";
 
-type Finished = (Vec<Arm>, Vec<QueryRecord>);
+type Finished = (Vec<Arm>, Vec<QueryRecord>, Vec<Fixture>);
 
 /// What a first, quick pass over the data set learns.
 #[derive(Default)]
@@ -213,6 +213,7 @@ pub fn rate_dataset(
         let done = (
             retrieved.arms,
             records(&retrieved.pools, &scenario.queries, Some(number as u32), &key)?,
+            super::fixtures::verdicts(&mut **fork, &scenario, bench.k)?,
         );
         resources.cache.put_later(PROGRESS, &[&steps[number]], &done)?;
         finished[number] = Some(done);
@@ -231,6 +232,7 @@ pub fn rate_dataset(
              --restart"
         );
     }
+    let fixtures = finished.iter().flat_map(|done| done.2.clone()).collect();
     let mut queries: Vec<QueryRecord> = finished.into_iter().flat_map(|done| done.1).collect();
     make_ids_unique(&mut queries);
     // The data set is the store here, so the run never enters the report or the trend of the user's
@@ -238,6 +240,7 @@ pub fn rate_dataset(
     let store = key.pseudonym("dataset", &[&testset]);
     let mut run = bench.new_run(Kind::Dataset, testset, &key, arms, queries)?;
     run.header.store.id = store;
+    run.fixtures = fixtures;
     if let Some(reader) = source.reader {
         run.header.answers = answers::measure(&[cases], reader, &key)?.pop();
     }

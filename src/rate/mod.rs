@@ -8,6 +8,7 @@ pub mod copies;
 pub mod dataset;
 pub mod explain;
 pub mod findings;
+mod fixtures;
 pub mod judge;
 pub mod judging;
 pub mod pool;

@@ -232,6 +232,7 @@ impl Rater {
             returns_set,
             queries,
             skipped: Default::default(),
+            fixtures: Vec::new(),
         })
     }
 }

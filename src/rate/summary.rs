@@ -36,6 +36,8 @@ pub struct Summary {
     pub notes: Vec<Caveat>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<AnswersSummary>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixtures: Vec<crate::record::Fixture>,
 }
 
 #[derive(Serialize)]
@@ -134,6 +136,7 @@ impl Summary {
             findings: run.header.findings.clone(),
             notes: run.header.caveats.clone(),
             answers: run.header.answers.as_ref().map(Answers::summary),
+            fixtures: run.fixtures.clone(),
         }
     }
 }

@@ -65,5 +65,6 @@ pub fn run(arms: &[&str], queries: usize, lists: impl Fn(usize) -> Vec<Vec<(u32,
         returns_set: false,
         queries: (0..queries).map(query).collect(),
         skipped: BTreeMap::new(),
+        fixtures: Vec::new(),
     }
 }

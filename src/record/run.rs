@@ -36,6 +36,17 @@ pub struct Run {
     pub queries: Vec<QueryRecord>,
     /// Questions of a data set that could not be scored, by reason.
     pub skipped: BTreeMap<String, usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixtures: Vec<Fixture>,
+}
+
+/// The verdict on one of a system's own fixtures, with the keys that the fixture gives its memories.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fixture {
+    pub id: String,
+    pub passed: bool,
+    pub missing: Vec<String>,
+    pub unwanted: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

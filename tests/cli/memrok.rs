@@ -88,8 +88,30 @@ fn probes_and_its_own_fixtures_run_in_scratch_stores() {
         "fixtures/one.json",
         &json!({"id": "one", "query": "gateway port", "nodes": nodes, "expectations": expectations}),
     );
-    let arm = &sandbox.json("rate --target memrok --dataset fixtures")["arms"][0];
-    assert_eq!((mean(arm, "mrr"), &arm["unwanted_returns"]["count"]), (1.0, &json!(1)));
+    // One word of six is too little for a node of another domain than the expected one.
+    let nodes = [
+        node("user.a.in", "gateway port"),
+        node("user.b.far", "gateway"),
+        node("user.a.lunch", "soup"),
+    ];
+    for (id, expectations) in [
+        ("three", json!({"expectedIn": ["user.a.in"], "allowedExtras": ["user.b.far"]})),
+        ("two", json!({"expectedIn": ["user.a.in", "user.a.lunch"]})),
+    ] {
+        let query = "which gateway port does staging serve";
+        let fixture =
+            json!({"id": id, "query": query, "nodes": nodes, "expectations": expectations});
+        sandbox.write_json(&format!("fixtures/{id}.json"), &fixture);
+    }
+    let run = sandbox.json("rate --target memrok --dataset fixtures");
+    let verdicts = json!([
+        {"id": "one", "passed": false, "missing": [], "unwanted": ["user.out"]},
+        {"id": "three", "passed": true, "missing": [], "unwanted": []},
+        {"id": "two", "passed": false, "missing": ["user.a.lunch"], "unwanted": ["user.b.far"]},
+    ]);
+    assert_eq!((mean(&run["arms"][0], "mrr"), &run["fixtures"]), (1.0, &verdicts));
+    let shown = sandbox.run("show latest").succeeds().says("1 of 3 fixtures passed");
+    shown.says("two fails: missing user.a.lunch; unwanted user.b.far");
     assert_unchanged(&before, &contents(&sandbox.path("home")));
 }
 

@@ -32,6 +32,8 @@ pub struct Scenario {
     pub unanswerable: Vec<Query>,
     /// When each memory was said, by its id, as the data set writes it. Only a reader sees that.
     pub dates: BTreeMap<String, String>,
+    /// For a fixture, which passes or fails: what it calls each memory, by id.
+    pub keys: BTreeMap<String, String>,
     /// Settings in a system's own format.
     pub options: Option<Value>,
     /// Why each question that cannot be scored was left out.

@@ -60,6 +60,9 @@ pub fn can_tell_what_is_held(summary: &Summary) -> bool {
 /// The result in words, for a reader who knows no metric.
 pub fn headline(summary: &Summary) -> String {
     use Metric::{HitRate, Mrr, Ndcg, Precision};
+    if let Some(passed) = super::fixtures::headline(&summary.fixtures) {
+        return passed;
+    }
     let (configured, queries) = (&summary.arms[0], summary.testset.queries);
     let hits = (configured.metrics[HitRate].mean * queries as f64).round();
     let mut text = format!(
@@ -123,7 +126,11 @@ pub fn extras(summary: &Summary) -> Vec<String> {
         }),
         (!skipped.is_empty()).then(|| format!("Questions skipped: {}.", skipped.join(", "))),
     ];
-    lines.into_iter().flatten().chain(summary.answers.iter().flat_map(answers::summary)).collect()
+    let verdicts = summary.fixtures.iter().map(super::fixtures::line);
+    verdicts
+        .chain(lines.into_iter().flatten())
+        .chain(summary.answers.iter().flat_map(answers::summary))
+        .collect()
 }
 
 pub fn cautions(summary: &Summary) -> Vec<String> {

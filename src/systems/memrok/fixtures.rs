@@ -55,6 +55,8 @@ fn read(fixture: Value, _: Option<Unit>) -> Result<Scenario> {
             .push(Planted { native: Some(native), ..Planted::new(keys.len(), node.value) });
         keys.push(node.key);
     }
+    let planted = scenario.memories.iter().map(|memory| memory.id.clone());
+    scenario.keys = planted.zip(keys.clone()).collect();
     let ids = |expected: &[String]| -> Result<Vec<String>> {
         let position = |key: &String| {
             keys.iter()
