@@ -261,7 +261,7 @@ pub fn written(written: &Written, wanted: usize, width: usize) -> String {
     ));
     if written.skipped + written.dropped > 0 {
         screen.line(&format!(
-            "The model passed over {}. Another {} gave no sound question: the answer was not in the note, or stood in the question.",
+            "The model passed over {}. Another {} gave no sound question: the answer was not in the note, or stood in the question or in most notes.",
             format::count(written.skipped, "fact"),
             written.dropped
         ));

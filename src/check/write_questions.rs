@@ -15,7 +15,7 @@ use crate::questions::facts::Fact;
 use crate::questions::saved::SavedQuestions;
 use crate::stats;
 use crate::store::Note;
-use crate::text::phrases::holds;
+use crate::text::phrases::{Phrase, Searchable, holds};
 use crate::text::{outline, words};
 
 const INSTRUCTIONS: &str = "You help to test an assistant's memory. The user message is a JSON \
@@ -110,6 +110,12 @@ pub fn top_up(
             .with("context", context(fact, notes[fact.note]).redacted())
             .replying("question", schema)
     };
+    let texts: Vec<_> =
+        notes.iter().map(|note| Searchable::new(note.memory.text.expose())).collect();
+    // Nearly any result would earn the credit for such a quote.
+    let is_in_most_notes = |quote: &Phrase| {
+        texts.iter().filter(|text| quote.is_in(text)).count() > (texts.len() / 2).max(1)
+    };
     let (mut written, mut overlaps) = (Written::default(), Vec::new());
     client.complete_each(
         &Purpose::WRITING_QUESTIONS,
@@ -119,7 +125,9 @@ pub fn top_up(
             let note = notes[facts[index].note].memory.text.expose();
             written.skipped += usize::from(completion.value.is_none());
             let is_sound = |(question, quote): &(String, String)| {
-                holds(note, quote) && !holds(question, quote)
+                holds(note, quote)
+                    && !holds(question, quote)
+                    && !is_in_most_notes(&Phrase::new(quote))
             };
             let query = completion.value.filter(is_sound).map(|(question, quote)| {
                 overlaps.push(overlap(&question, note));

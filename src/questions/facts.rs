@@ -1,6 +1,6 @@
 //! Questions in the notes' own words: a fact is its own query, and a span of it is the answer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
@@ -17,20 +17,43 @@ const LONGEST: usize = 400;
 /// A list item up to this long is one fact, whatever its sentences.
 const ONE_FACT: usize = 200;
 const SPAN_WORDS: [usize; 2] = [4, 8];
+/// A line, or a label, that recurs in this many notes is routine.
+const ROUTINE_NOTES: usize = 3;
+/// After a routine label, it takes this many words to name a subject as well.
+const WORDS_WITH_SUBJECT: f64 = 10.0;
+/// With fewer telling facts than this, the others are asked too.
+const ENOUGH_TELLING: usize = 20;
+/// Openings that point back to another line, in English, German, French, Spanish and Chinese.
+const POINTERS: [&str; 24] = [
+    "it ", "it's ", "its ", "they ", "they're ", "their ", "he ", "she ", "this ", "that ",
+    "these ", "those ", "both ", "same ", "then ", "er ", "dies ", "cela ", "ça ", "esto ", "它",
+    "他们", "这", "那",
+];
+
+/// How much asking for a fact says about the memory, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Worth {
+    Telling,
+    /// Its subject stands in another line.
+    Fragment,
+    Routine,
+}
 
 pub struct Fact {
     pub id: String,
     pub text: MemoryText,
     /// A position among the notes.
     pub note: usize,
+    worth: Worth,
 }
 
 pub struct Facts<'a> {
     notes: Vec<&'a MemoryText>,
-    /// By their ids, which are keyed hashes, so any beginning is a fair and steady sample.
+    /// The telling ones first: one of each note, then a second of each, and so on. Within a round
+    /// they go by their ids, which are keyed hashes, so any beginning is a fair and steady sample.
     pub all: Vec<Fact>,
     /// Every distinct sentence and item, folded, whether it is a fact or not.
-    passages: Vec<String>,
+    passages: Vec<Searchable>,
 }
 
 /// Scripts without spaces take two or more characters to a word.
@@ -57,6 +80,65 @@ fn passages(note: &str) -> Vec<(String, bool)> {
         }
     }
     passages
+}
+
+fn id(folded: &str, key: &Key) -> String {
+    key.pseudonym("fact", &[folded]).as_str()[..10].to_owned()
+}
+
+/// A keyed hash of each distinct sentence and item of a note, in order.
+pub fn passage_ids(note: &MemoryText, key: &Key) -> Vec<String> {
+    let passages = passages(note.expose());
+    let mut ids: Vec<String> = passages.iter().map(|(text, _)| id(&fold(text), key)).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+/// What a routine line keeps from day to day: all but its numbers, dates and hashes.
+fn template(folded: &str) -> String {
+    let words = folded.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric());
+    let masked = words.map(|word| match word.contains(|c: char| c.is_ascii_digit()) {
+        true => word.replace(|c: char| c.is_ascii(), ""),
+        false => word.to_owned(),
+    });
+    masked.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// The label of a line such as `Result: all green`, with its colon, and the rest.
+fn labelled(folded: &str) -> Option<(&str, &str)> {
+    let at = folded.find(':').filter(|&at| folded[..at].split(' ').count() <= 3)?;
+    let (label, rest) = folded.split_at(at + 1);
+    (!label.contains(|c: char| c.is_ascii_digit())).then_some((label, rest))
+}
+
+/// The templates and labels of lines, each with the first few notes in which it stands.
+#[derive(Default)]
+struct Recurrence<'a>(HashMap<String, HashSet<&'a str>>);
+
+impl<'a> Recurrence<'a> {
+    fn add(&mut self, folded: &str, note: &'a str) {
+        let label = labelled(folded).map(|(label, _)| label.to_owned());
+        for form in label.into_iter().chain([template(folded)]) {
+            let notes = self.0.entry(form).or_default();
+            notes.extend((notes.len() < ROUTINE_NOTES).then_some(note));
+        }
+    }
+
+    fn worth(&self, folded: &str) -> Worth {
+        let recurs =
+            |form: &str| self.0.get(form).is_some_and(|notes| notes.len() >= ROUTINE_NOTES);
+        let is_field = |(label, rest)| recurs(label) && word_count(rest) < WORDS_WITH_SUBJECT;
+        let points_back = POINTERS.iter().any(|pointer| folded.starts_with(pointer))
+            || folded.split(' ').take(4).any(|word| word == "them");
+        if recurs(&template(folded)) {
+            Worth::Routine
+        } else if points_back || labelled(folded).is_some_and(is_field) {
+            Worth::Fragment
+        } else {
+            Worth::Telling
+        }
+    }
 }
 
 /// Short runs of a fact's words, the last first: a snippet that is cut short then earns nothing.
@@ -94,8 +176,12 @@ impl<'a> Facts<'a> {
         };
         let read: Vec<_> = notes.par_iter().map(read).collect();
         let mut distinct: HashMap<String, (usize, Option<String>)> = HashMap::new();
+        let mut recurrence = Recurrence::default();
         for (note, passages) in read.into_iter().enumerate() {
             for (folded, text, is_fact) in passages {
+                if is_fact {
+                    recurrence.add(&folded, notes[note].0);
+                }
                 let (first, fact) =
                     distinct.entry(folded).or_insert((note, is_fact.then_some(text)));
                 fact.take_if(|_| notes[*first].0 != notes[note].0);
@@ -103,11 +189,24 @@ impl<'a> Facts<'a> {
         }
         let (mut all, mut passages) = (Vec::new(), Vec::new());
         for (folded, (note, text)) in distinct {
-            let id = || format!("{ID_PREFIX}{}", &key.pseudonym("fact", &[&folded]).as_str()[..10]);
-            all.extend(text.map(|text| Fact { id: id(), text: MemoryText::new(text), note }));
-            passages.push(folded);
+            all.extend(text.map(|text| Fact {
+                id: format!("{ID_PREFIX}{}", id(&folded, key)),
+                text: MemoryText::new(text),
+                note,
+                worth: recurrence.worth(&folded),
+            }));
+            passages.push(Searchable::of_folded(folded));
         }
         all.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        let mut rounds = std::collections::BTreeMap::new();
+        let in_round = |fact: Fact| {
+            let round = rounds.entry((notes[fact.note].0, fact.worth)).or_insert(0);
+            *round += 1;
+            ((fact.worth, *round), fact)
+        };
+        let mut all: Vec<_> = all.into_iter().map(in_round).collect();
+        all.sort_by_key(|(round, _)| *round);
+        let all = all.into_iter().map(|(_, fact)| fact).collect();
         Self { notes: notes.iter().map(|note| note.1).collect(), all, passages }
     }
 
@@ -124,9 +223,23 @@ impl<'a> Facts<'a> {
         })
     }
 
-    /// The first `most` that have a span which stands in no other passage.
+    /// At most `most` questions. Fragments and routine lines are asked only for want of others.
     pub fn sample(&self, most: usize) -> Vec<Query> {
-        let (mut facts, mut queries) = (self.harmless(), Vec::new());
+        let telling = self.first_askable(most, Worth::Telling);
+        if telling.len() >= ENOUGH_TELLING.min(most) {
+            return telling;
+        }
+        let with_fragments = self.first_askable(most, Worth::Fragment);
+        match with_fragments.len() >= ENOUGH_TELLING.min(most) {
+            true => with_fragments,
+            false => self.first_askable(most, Worth::Routine),
+        }
+    }
+
+    /// The first `most` that have a span which stands in no other passage.
+    fn first_askable(&self, most: usize, least_worth: Worth) -> Vec<Query> {
+        let mut facts = self.harmless().take_while(|fact| fact.worth <= least_worth).fuse();
+        let mut queries = Vec::new();
         while queries.len() < most {
             let batch: Vec<&Fact> =
                 facts.by_ref().take(most.saturating_sub(queries.len()).max(200)).collect();
@@ -146,7 +259,7 @@ impl<'a> Facts<'a> {
         let phrases: Vec<Phrase> =
             candidates.iter().flatten().map(|span| Phrase::new(span)).collect();
         let Ok(finder) = PhraseFinder::new(phrases.iter().enumerate()) else { return Vec::new() };
-        let holders = |passage: &String| finder.find(&Searchable::new(passage));
+        let holders = |passage: &Searchable| finder.find(passage);
         let mut counts = vec![0; phrases.len()];
         self.passages
             .par_iter()
@@ -205,6 +318,39 @@ mod tests {
         assert_eq!(
             sample(&notes.map(str::to_owned), 150),
             expected.map(|(fact, span)| (fact.to_owned(), span.to_owned()))
+        );
+    }
+
+    /// A different word for each number.
+    fn word(number: usize) -> String {
+        number.to_string().bytes().map(|digit| char::from(digit - b'0' + b'k')).collect()
+    }
+
+    #[test]
+    fn routine_lines_and_fragments_are_asked_only_for_want_of_other_facts() {
+        let note = |day: usize| {
+            let name = word(day);
+            format!(
+                "- Inbox swept at 0{day}:15, with {day} mails left (run a{day}f)\n\
+                 - **Status**: waiting for the {name} parts\n- It was moved to the {name} room\n\
+                 - The ladder was lent to farmer {name}\n"
+            )
+        };
+        let notes: Vec<String> = (0..25).map(note).collect();
+        let asked = sample(&notes, 150);
+        assert!(asked.len() == 25 && asked.iter().all(|fact| fact.0.starts_with("The ladder")));
+        assert_eq!([sample(&notes[..10], 150).len(), sample(&notes[..4], 150).len()], [30, 16]);
+    }
+
+    #[test]
+    fn one_huge_note_does_not_fill_the_sample() {
+        let line = |number: usize| format!("- The ladder was lent to farmer {}\n", word(number));
+        let mut notes: Vec<String> = (0..29).map(line).collect();
+        notes.push((1000..2000).map(line).collect());
+        let asked = sample(&notes, 30);
+        assert_eq!(
+            asked.iter().filter(|fact| notes[29].contains(&format!("{}\n", fact.0))).count(),
+            1
         );
     }
 

@@ -20,7 +20,7 @@ pub fn fold(markdown: &str) -> String {
 }
 
 /// Only HTML's own tags go: `Vec<String>` and `<token>` are text.
-pub fn without_html_tags(markdown: &str) -> Cow<'_, str> {
+fn without_html_tags(markdown: &str) -> Cow<'_, str> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
             r"(?ix) </? (?: (a|abbr|b|code|del|em|font|i|ins|kbd|mark|s|small|span|strong|sub|sup|u)

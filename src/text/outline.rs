@@ -1,9 +1,13 @@
 //! Reads a note as people write Markdown: into items, each with the context that it needs.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::Regex;
+use unicode_segmentation::UnicodeSegmentation;
 
+use super::fold::MARKDOWN;
 use super::words;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,19 +58,15 @@ fn without_marks(line: &str) -> &str {
     &line[BULLET.find(line).map_or(0, |bullet| bullet.end())..]
 }
 
+/// Its level and title. A line in bold serves as a heading too. An underlined line does not: in
+/// notes, `---` under a sentence is meant as a rule.
 fn heading(line: &str) -> Option<(usize, &str)> {
     let title = line.trim_start_matches('#');
-    let level = line.len() - title.len();
-    let is_bold_line =
-        line.len() > 4 && line.starts_with("**") && line[2..].find("**") == Some(line.len() - 4);
-    match level {
-        1..=6 if title.is_empty() || title.starts_with([' ', '\t']) => Some((level, title.trim())),
-        _ => is_bold_line.then(|| (7, line.trim_matches('*'))),
+    let bold = line.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
+    match line.len() - title.len() {
+        level @ 1..=6 if title.starts_with([' ', '\t']) => Some((level, title.trim())),
+        _ => bold.filter(|title| !title.contains("**")).map(|title| (7, title)),
     }
-}
-
-fn is_rule(line: &str) -> bool {
-    line.len() >= 3 && line.chars().all(|c| "-=*_:| ".contains(c))
 }
 
 /// Prose that an editor wrapped goes on; a pasted log has a record on each line.
@@ -82,85 +82,107 @@ fn continues(last: &str, line: &str) -> bool {
             })
 }
 
-pub fn items(note: &str) -> Vec<Item<'_>> {
-    let mut items: Vec<Item<'_>> = Vec::new();
-    let mut headings: Vec<(usize, &str)> = Vec::new();
-    // Each open list item with its indentation.
-    let mut parents: Vec<(usize, &str)> = Vec::new();
-    let (mut introduction, mut header, mut fence) = (None, None, None);
-    let mut is_open = false;
-    let mut lines = without_front_matter(note).lines().peekable();
-    while let Some(raw) = lines.next() {
-        let line = raw.trim();
-        let indent = raw[..raw.len() - raw.trim_start().len()].replace('\t', "    ").len();
-        let mark = ["```", "~~~"].into_iter().find(|mark| {
-            line.starts_with(mark) && !line[3..].trim_start_matches(['`', '~']).contains(mark)
-        });
-        let was_open = std::mem::take(&mut is_open);
-        let last = items.last_mut().filter(|_| was_open);
-        let mut context: Vec<&str> = introduction.into_iter().collect();
-        let kind = if mark.is_some() && (fence.is_none() || fence == mark) {
-            fence = mark.filter(|_| fence.is_none());
-            continue;
-        } else if line.is_empty() {
-            header = None;
-            continue;
-        } else if fence.is_some() {
-            context.extend(parents.iter().map(|parent| parent.1));
-            Kind::Code
-        } else if let Some((level, title)) = heading(line) {
-            headings.retain(|above| above.0 < level);
-            headings.push((level, title));
-            (introduction, header, parents) = (None, None, Vec::new());
-            continue;
-        } else if is_rule(line) || line.starts_with("<!--") && line.ends_with("-->") {
-            continue;
-        } else if line.contains('|')
-            && lines.peek().is_some_and(|next| next.contains('|') && is_rule(next.trim()))
-        {
-            header = Some(line);
-            continue;
-        } else if line.starts_with('|') || header.is_some() && line.contains('|') {
-            context.extend(header);
-            Kind::TableRow
-        } else if BULLET.is_match(line) {
-            parents.retain(|parent| parent.0 < indent);
-            context.extend(parents.iter().map(|parent| parent.1));
-            parents.push((indent, line));
-            Kind::ListItem
-        } else if let Some(last) = last.filter(|last| match last.kind {
-            Kind::ListItem => indent > 0 || line.starts_with(char::is_lowercase),
-            Kind::Prose => continues(last.lines[last.lines.len() - 1], line),
-            _ => false,
-        }) {
-            last.lines.push(line);
-            introduction = if last.kind == Kind::Prose { introducing(line) } else { introduction };
-            is_open = true;
-            continue;
-        } else {
-            parents.retain(|parent| parent.0 < indent);
-            context = parents.iter().map(|parent| parent.1).collect();
-            introduction = introducing(line);
-            Kind::Prose
-        };
-        is_open = true;
-        match items.last_mut() {
-            Some(block) if kind == Kind::Code && block.kind == kind && was_open => {
-                block.lines.push(line)
-            }
-            _ => items.push(Item {
-                kind,
-                headings: headings.iter().map(|heading| heading.1).collect(),
-                context,
-                lines: vec![line],
-            }),
-        }
-    }
-    items
+/// The items so far, and what stands above the next.
+#[derive(Default)]
+struct Outline<'a> {
+    items: Vec<Item<'a>>,
+    headings: Vec<(usize, &'a str)>,
+    /// The first line of each open list item.
+    parents: Vec<Option<&'a str>>,
+    introduction: Option<&'a str>,
+    table_header: Option<&'a str>,
 }
 
-fn introducing(line: &str) -> Option<&str> {
-    line.trim_end_matches('*').ends_with([':', '：']).then_some(line)
+impl<'a> Outline<'a> {
+    fn push(&mut self, kind: Kind, lines: Vec<&'a str>) {
+        let introduction = self.introduction.filter(|_| kind != Kind::Prose);
+        let parents = self.parents.iter().flatten().copied();
+        let header = self.table_header.filter(|_| kind == Kind::TableRow);
+        let context = introduction.into_iter().chain(parents).chain(header).collect();
+        let headings = self.headings.iter().map(|heading| heading.1).collect();
+        self.items.push(Item { kind, headings, context, lines });
+    }
+
+    /// Takes the lines of one paragraph, heading or list item.
+    fn push_text(&mut self, lines: Vec<&'a str>) {
+        let (mut last, mut last_kind) = (None, Kind::Prose);
+        for line in lines {
+            let opens_item = self.parents.last() == Some(&None);
+            if let Some((level, title)) = heading(line) {
+                self.headings.retain(|above| above.0 < level);
+                self.headings.push((level, title));
+                (self.introduction, last) = (None, None);
+                continue;
+            }
+            let goes_on = |last| last_kind == Kind::ListItem || continues(last, line);
+            match self.items.last_mut() {
+                Some(item) if !BULLET.is_match(line) && last.is_some_and(goes_on) => {
+                    item.lines.push(line);
+                }
+                _ => {
+                    let is_item = opens_item || BULLET.is_match(line);
+                    last_kind = if is_item { Kind::ListItem } else { Kind::Prose };
+                    self.push(last_kind, vec![line]);
+                }
+            }
+            if let Some(parent @ None) = self.parents.last_mut() {
+                *parent = Some(line);
+            } else if self.parents.is_empty() && last_kind == Kind::Prose {
+                self.introduction =
+                    line.trim_end_matches('*').ends_with([':', '：']).then_some(line);
+            }
+            last = Some(line);
+        }
+    }
+}
+
+pub fn items(note: &str) -> Vec<Item<'_>> {
+    let note = without_front_matter(note);
+    let lines = |span: Range<usize>| -> Vec<&str> {
+        let start = note[..span.start].rfind('\n').map_or(0, |at| at + 1);
+        let lines = note[start..span.end].lines().map(str::trim);
+        lines.filter(|line| !line.is_empty() && !line.starts_with("<!--")).collect()
+    };
+    let mut outline = Outline::default();
+    // The run of text that is open, and the end of the last block that was taken whole.
+    let (mut text, mut taken) = (None::<Range<usize>>, 0);
+    for (event, span) in Parser::new_ext(note, MARKDOWN).into_offset_iter() {
+        let is_inline = match &event {
+            _ if span.end <= taken && event != Event::End(TagEnd::Item) => continue,
+            Event::Start(tag) => is_inline(tag.to_end()),
+            Event::End(end) => is_inline(*end),
+            other => *other != Event::Rule,
+        };
+        if is_inline {
+            text = Some(text.map_or(span.clone(), |text| text.start..text.end.max(span.end)));
+            continue;
+        }
+        text.take().into_iter().for_each(|text| outline.push_text(lines(text)));
+        match event {
+            Event::Start(Tag::Item) => outline.parents.push(None),
+            Event::End(TagEnd::Item) => drop(outline.parents.pop()),
+            Event::Start(Tag::TableHead) => {
+                (taken, outline.table_header) = (span.end, lines(span).pop());
+            }
+            Event::Start(Tag::TableRow) => {
+                taken = span.end;
+                outline.push(Kind::TableRow, lines(span));
+            }
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                taken = span.end;
+                let mut code = lines(span);
+                code.retain(|line| !line.starts_with("```") && !line.starts_with("~~~"));
+                outline.push(Kind::Code, code);
+            }
+            _ => {}
+        }
+    }
+    outline.items.retain(|item| !item.lines.is_empty());
+    outline.items
+}
+
+fn is_inline(tag: TagEnd) -> bool {
+    matches!(tag, TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image)
 }
 
 fn without_front_matter(note: &str) -> &str {
@@ -175,22 +197,21 @@ fn without_front_matter(note: &str) -> &str {
 
 const SENTENCE_ENDS: [char; 8] = ['.', '!', '?', '。', '！', '？', '।', '؟'];
 
-/// A full stop after a short word, as in `Dr. Okafor` or `e.g.`, ends no sentence.
+/// Unicode's sentences, but for the breaks after `Dr.`, `e.g.` or `12.`, and inside an address.
 pub fn sentences(text: &str) -> Vec<&str> {
     let (mut sentences, mut start) = (Vec::new(), 0);
-    for (at, mark) in text.match_indices(SENTENCE_ENDS) {
-        let end = at + mark.len();
-        let word = text[..at].rsplit(' ').next().unwrap_or_default();
-        let is_abbreviation = mark == "."
-            && (word.contains('.') && word.len() <= 4
-                || word.len() <= 3
-                    && word.starts_with(char::is_uppercase)
-                    && word.chars().skip(1).all(char::is_lowercase));
-        let opens_another =
-            text[end..].strip_prefix(' ').is_some_and(|rest| !rest.starts_with(char::is_lowercase));
-        if !mark.is_ascii() || opens_another && !is_abbreviation {
-            sentences.push(text[start..end].trim());
-            start = end;
+    for (at, part) in text.split_sentence_bound_indices() {
+        let word = part.split_whitespace().next_back().and_then(|word| word.strip_suffix('.'));
+        let is_abbreviation = word.is_some_and(|word| {
+            let is_title =
+                word.starts_with(char::is_uppercase) && !word.ends_with(char::is_uppercase);
+            word.len() <= 4 && word.contains('.')
+                || word.len() <= 3 && (is_title || word.len() == 1)
+                || word.len() == 2 && word.parse::<u8>().is_ok()
+        });
+        if !is_abbreviation && !part.ends_with(|c: char| c.is_ascii_punctuation()) {
+            sentences.push(text[start..at + part.len()].trim());
+            start = at + part.len();
         }
     }
     sentences.push(text[start..].trim());

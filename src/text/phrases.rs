@@ -22,6 +22,11 @@ impl Searchable {
         readings.dedup();
         Self(readings)
     }
+
+    /// For a text that [`fold`] has made.
+    pub fn of_folded(folded: String) -> Self {
+        Self(vec![folded])
+    }
 }
 
 /// What is looked for. A phrase of nothing but marks is found nowhere.
