@@ -195,6 +195,9 @@ impl Checker<'_> {
                 .filter(|(_, question)| question.has_answer())
                 .map(item)
                 .collect(),
+            own_words: Vec::new(),
+            method: 0,
+            prompt_files: Vec::new(),
             stale,
             is_accepted: false,
             conversations: None,

@@ -6,7 +6,6 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use jiff::Timestamp;
 use rayon::prelude::*;
-use serde_json::json;
 
 use super::record::Source;
 use super::store_contents::StoreContents;
@@ -121,11 +120,7 @@ impl Question {
     }
 
     pub fn key(&self, key: &Key) -> Pseudonym {
-        // A fact's span can change when another note is added, and it is still the same fact.
-        let is_fact = self.query.id.starts_with(testset::facts::ID_PREFIX);
-        let answer =
-            json!([(!is_fact).then(|| self.answer_key.identity()), self.query.answers]).to_string();
-        key.pseudonym("question", &[self.query.text.expose(), &answer])
+        self.query.key(key)
     }
 
     fn named(&self) -> Option<&KnownAnswers> {

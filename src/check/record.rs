@@ -23,11 +23,42 @@ pub struct Check {
     /// The mean length of what one search shows.
     pub shown_chars: f64,
     pub items: Vec<Item>,
+    /// The own words that were asked beside saved questions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub own_words: Vec<Item>,
+    /// How "shown" was measured: 0 by calling the system's search, 1 in real agent turns.
+    #[serde(default)]
+    pub method: u8,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prompt_files: Vec<PromptFile>,
     pub stale: Vec<StaleItem>,
     /// Whether the owner made it the baseline.
     pub is_accepted: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conversations: Option<Conversations>,
+}
+
+impl Check {
+    pub fn items_of(&self, source: Source) -> &[Item] {
+        match source {
+            _ if source == self.source => &self.items,
+            Source::OwnWords => &self.own_words,
+            _ => &[],
+        }
+    }
+
+    pub fn all_items(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().chain(&self.own_words)
+    }
+}
+
+/// A file that stands in every prompt, such as `MEMORY.md`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PromptFile {
+    pub name: String,
+    pub facts: usize,
+    /// Keyed hashes of a sample of those facts, in order.
+    pub ids: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ fn query(text: &str, expect: &str, stale: &str) -> Query {
     }
 }
 
-fn check(mut system: Fake, queries: &[Query]) -> CheckOutcome {
+pub fn check(mut system: Fake, queries: &[Query]) -> CheckOutcome {
     let (resources, _home) = Resources::temporary();
     let checker = Checker {
         resources: &resources,

@@ -7,7 +7,8 @@ use super::flags::TargetFlags;
 use super::model_flags::ReaderFlags;
 use super::store::QuestionFlags;
 use super::{Global, show, store};
-use crate::check::{page, pairing as check_pairing, screen};
+use crate::check::watch::Watch;
+use crate::check::{page, screen};
 use crate::history::History;
 use crate::{answers, exit, ui};
 
@@ -52,17 +53,19 @@ impl Check {
     pub fn run(self, global: &Global) -> Result<()> {
         let resources = global.resources_with(self.quiet)?;
         let mut history = History::open(&resources)?;
-        let testset = self.questions.read()?;
+        let mut testset = self.questions.read()?;
         let options = self.target.options(testset.as_ref());
         let reader = self.reader.reader(&options, &resources)?;
         let (place, mut target) = store::open(&options, &resources)?;
+        let earlier = history.checks_of(&place.id(&resources.home.key()?))?;
+        let watch = Watch::new(earlier, &resources.home, &place)?;
+        testset.iter_mut().for_each(|testset| watch.recall_answers(testset));
         let checker = store::checker(&resources, &place);
         let prepared = self.questions.prepare(testset, &checker, &mut *target)?;
         let caveat = reader.as_ref().map(|_| prepared.caveat_on_reading()).transpose()?.flatten();
         let mut checked = checker.check(&mut *target, prepared, true)?;
         checked.record.header.findings =
             crate::check::findings::find(&checked, |code| target.remedy(code));
-        checked.record.is_accepted = self.accept;
         drop(target);
         if let Some(reader) = &reader {
             let cases = checked.prepared.cases(&checked.today);
@@ -71,21 +74,18 @@ impl Check {
             checked.record.header.caveats.extend(caveat);
         }
 
-        let (check, mut summary) = (&checked.record, checked.summary());
-        let baseline = history.baseline(check)?;
-        let comparable = baseline
-            .as_ref()
-            .filter(|baseline| check_pairing::why_incomparable(baseline, check).is_none());
-        summary.since = comparable.map(|baseline| check_pairing::compare(baseline, check));
+        let mut summary = checked.summary();
+        let share = summary.found.estimate.mean;
+        let missed_bar = self.fail_under.filter(|&least| share < least - 1e-9);
+        checked.record.is_accepted = self.accept && missed_bar.is_none();
+        let (notes, facts) = (&checked.prepared.library.notes, checked.prepared.facts.as_ref());
+        let review = watch.review(&mut checked.record, notes, facts)?;
+        summary.since = review.since;
+        let check = &checked.record;
         // A result that cannot be recorded is still shown.
         let recorded = history.record_check(check);
         store::remember_testset(self.questions.testset.as_deref(), &resources, &place);
-        let is_watching = self.quiet && !self.accept;
-        let broken = if is_watching {
-            crate::check::watch::broken(baseline.as_ref(), check, checked.prepared.facts.as_ref())
-        } else {
-            Vec::new()
-        };
+        let broken = if self.quiet && !self.accept { review.alarms } else { Vec::new() };
         if !self.quiet || global.json && !broken.is_empty() {
             global.print(&summary, |width| screen::check(check, &summary, width))?;
         } else {
@@ -101,8 +101,7 @@ impl Check {
             page::check(check, &summary)
         })?;
 
-        let share = summary.found.estimate.mean;
-        match self.fail_under.filter(|&least| share < least - 1e-9) {
+        match missed_bar {
             Some(least) => {
                 Err(exit::refused(format!("--fail-under: found is {share:.4}, under {least}")))
             }

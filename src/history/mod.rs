@@ -9,8 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Params};
 
-use crate::check::pairing as check_pairing;
-use crate::check::record::{Check, Source};
+use crate::check::record::Check;
 use crate::history::listing::Record;
 use crate::privacy::Pseudonym;
 use crate::rate::compare;
@@ -162,23 +161,14 @@ _ => error,
         Ok(self.before(&later.store().id, later.id(), 1, pick)?.pop())
     }
 
-    /// The check of the same questions that the owner last accepted, or else the last one.
-    pub fn baseline(&self, check: &Check) -> Result<Option<Check>> {
-        let is_alike = |earlier: &Check| {
-            earlier.source == check.source
-                && (check.source != Source::Testset
-                    || check_pairing::why_incomparable(earlier, check).is_none())
-        };
-        let last = |condition: &str| {
-            let values = (check.header.store.id.as_str(), serde_json::to_string(&check.source)?);
-            let condition = format!("store = ?1 AND instrument = ?2 AND {condition}");
-            anyhow::Ok(
-                self.records(&condition, values, 1, |record| record.into_check().filter(is_alike))?
-                    .pop(),
-            )
-        };
-        last("json_valid(record) AND record ->> 'is_accepted'")?
-            .map_or_else(|| last("1"), |accepted| Ok(Some(accepted)))
+    /// The store's accepted checks and its latest others, newest first.
+    pub fn checks_of(&self, store: &Pseudonym) -> Result<Vec<Check>> {
+        let is_check = r#"store = ?1 AND instrument IN ('"testset"', '"saved"', '"own-words"')"#;
+        let condition = format!(
+            "{is_check} AND (instr(record, '\"is_accepted\":true') OR position IN
+                (SELECT position FROM runs WHERE {is_check} ORDER BY position DESC LIMIT 1000))"
+        );
+        self.records(&condition, [store.as_str()], usize::MAX, Record::into_check)
     }
 
     /// `name` is an id or its beginning, `latest`, or `previous`: the last run that can be compared

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::{Answerability, KnownAnswers, TestSet, cells};
+use super::{Answerability, KnownAnswers, Query, TestSet, cells};
 use crate::input::records::Record;
 use crate::privacy::MemoryText;
 use crate::text::format;
@@ -31,6 +31,8 @@ pub struct Columns {
     spare: Vec<Spare>,
     /// Where each query stands in the file.
     places: Vec<String>,
+    /// Answers that are known to be quotations, whether or not a note holds them now.
+    quoted: HashSet<String>,
     /// What else the reader must know.
     pub(super) remarks: Vec<String>,
 }
@@ -113,6 +115,18 @@ fn mostly<T>(items: impl Iterator<Item = T>, holds: impl Fn(T) -> bool) -> bool 
 }
 
 impl TestSet {
+    /// Takes a row's answers for quotations if `was_asked` knows its query with them as `expect`.
+    pub fn take_as_quoted(&mut self, was_asked: impl Fn(&Query) -> bool) {
+        for column in self.columns.spare.iter().filter(|column| column.answer_rank().is_some()) {
+            for (query, texts) in self.queries.iter().zip(&column.texts) {
+                let expect = texts.iter().map(MemoryText::new).collect();
+                if was_asked(&Query { expect, ..query.clone() }) {
+                    self.columns.quoted.extend(texts.iter().cloned());
+                }
+            }
+        }
+    }
+
     /// Every name, and every text, that [`Self::adopt_answer_column`] may ask about.
     pub fn answer_candidates(&self) -> (Vec<&str>, Vec<&str>) {
         let spare = self.columns.spare.iter();
@@ -140,7 +154,8 @@ impl TestSet {
             *known = KnownAnswers::of(names.collect::<Vec<_>>());
         }
         if !self.columns.uses("expect") {
-            self.adopt_texts(stands_in_notes);
+            let quoted = std::mem::take(&mut self.columns.quoted);
+            self.adopt_texts(|text| quoted.contains(text) || stands_in_notes(text));
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::metrics::answers::Rule;
-use crate::privacy::{Key, MemoryText, QueryText};
+use crate::privacy::{Key, MemoryText, Pseudonym, QueryText};
 use crate::{input, privacy};
 pub use answer_key::{AnswerFinder, AnswerKey, Answerability};
 
@@ -98,6 +98,14 @@ impl Query {
         } else {
             is_named.map(|_| Answerability::Unanswerable)
         }
+    }
+
+    /// How the history knows the question again.
+    pub fn key(&self, key: &Key) -> Pseudonym {
+        // A fact's span can change when another note is added, and it is still the same fact.
+        let expect =
+            (!self.id.starts_with(facts::ID_PREFIX)).then(|| AnswerKey::of(self).identity());
+        key.pseudonym("question", &[self.text.expose(), &json!([expect, self.answers]).to_string()])
     }
 
     fn mark_if_unanswerable(&mut self) {

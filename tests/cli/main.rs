@@ -37,3 +37,4 @@ mod support;
 mod tinkerclaw;
 mod validate;
 mod versions;
+mod watch;
