@@ -1,40 +1,55 @@
-//! Measures how good an AI agent's memory is. A module imports only those listed above it;
-//! docs/architecture.md says what each does.
+//! Measures how good an AI agent's memory is. A module imports only those listed above it
+//! (the empty lines keep rustfmt from sorting them); docs/architecture.md says what each does.
 
-// Pure: no network, terminal or clock.
+// The ground floor: text and numbers.
 mod exit;
-mod foreign_json;
-mod input;
-mod metrics;
-mod privacy;
-mod record;
+
 mod stats;
 mod text;
 
-// The outside world.
-mod http;
-mod models;
-mod resources;
-mod storage;
-mod ui;
+mod input;
+mod privacy;
+
+mod foreign_json;
+mod metrics;
+
+mod record;
+
 mod view;
 
+// The outside world.
+mod storage;
+mod ui;
+
+mod http;
+
+mod models;
+
+mod resources;
+
 // What is asked, and of whom.
-mod conversations;
 mod host;
-mod openclaw;
 mod passages;
 mod plugin;
 mod questions;
-mod runner;
+
+mod conversations;
 mod store;
+
+mod runner;
+
+mod openclaw;
+
 mod systems;
 
 // The features, each with its record, its arithmetic and its view.
 mod answers;
+
 mod check;
-mod history;
 mod rate;
+
+mod history;
+
 mod remedy;
 mod report;
 

@@ -14,6 +14,7 @@ pub mod summary;
 #[cfg(test)]
 pub mod tests;
 pub mod watch;
+pub mod why_not;
 pub mod wording;
 pub mod write_questions;
 

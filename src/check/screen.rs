@@ -3,11 +3,11 @@
 use super::pairing::CheckComparison;
 use super::record::Check;
 use super::summary::{CheckSummary, ItemSummary};
+use super::why_not::WhyNot;
 use super::wording as words;
 use super::write_questions::{USUAL_OVERLAP, Written};
 use crate::privacy::MemoryText;
 use crate::questions::Query;
-use crate::rate::explain::WhyNot;
 use crate::record::NO_REMEDY;
 use crate::store::Step;
 use crate::text::format;

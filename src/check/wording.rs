@@ -5,7 +5,7 @@ use super::record::{Check, Source};
 use super::summary::CheckSummary;
 use crate::record::NO_REMEDY;
 use crate::record::Verdict;
-use crate::record::{ChangedSetting, Finding, Setting};
+use crate::record::{ChangedSetting, Finding};
 use crate::text::format;
 
 /// With fewer questions, a share says little.
@@ -79,16 +79,6 @@ pub fn headline(check: &Check, summary: &CheckSummary) -> [String; 2] {
     [result, format!("{ceiling}{spread}")]
 }
 
-pub fn changed_settings(changes: &[ChangedSetting]) -> String {
-    let value =
-        |value: &Option<Setting>| value.as_ref().map_or("unset".to_owned(), Setting::to_string);
-    let change = |change: &ChangedSetting| match [value(&change.before), value(&change.after)] {
-        [before, after] if before.starts_with('#') || after.starts_with('#') => change.key.clone(),
-        [before, after] => format!("{} {before} to {after}", change.key),
-    };
-    changes.iter().map(change).collect::<Vec<_>>().join(", ")
-}
-
 pub fn movement(comparison: &CheckComparison) -> String {
     let verdict = match comparison.verdict {
         Verdict::Worse if comparison.explained_by_ageing => ", which ageing explains",
@@ -97,8 +87,8 @@ pub fn movement(comparison: &CheckComparison) -> String {
         _ if comparison.gained.len() == comparison.lost.len() => "",
         _ => ", which could be chance",
     };
-    let changed =
-        Some(changed_settings(&comparison.settings_changed)).filter(|changed| !changed.is_empty());
+    let changed = Some(ChangedSetting::describe(&comparison.settings_changed))
+        .filter(|changed| !changed.is_empty());
     let changed = changed.map(|changed| format!(" Changed: {changed}.")).unwrap_or_default();
     let answers = comparison
         .answers

@@ -5,8 +5,7 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::{Global, show};
-use crate::rate::view::pages;
-use crate::report::{aggregate, view};
+use crate::report::aggregate;
 
 /// Sum up a folder of reports from many sites
 #[derive(Args)]
@@ -25,7 +24,8 @@ pub struct Aggregate {
 impl Aggregate {
     pub fn run(self, global: &Global) -> Result<()> {
         let result = aggregate::of_folder(&self.dir, Timestamp::now())?;
-        global.print(&result, |width| view::aggregate(&result, width))?;
-        show::write_page(self.html.as_deref(), || pages::aggregate(&result))
+        let document = aggregate::view::document(&result);
+        global.print(&result, |width| document.screen(width))?;
+        show::write_page(self.html.as_deref(), || document.page())
     }
 }

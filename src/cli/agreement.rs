@@ -37,6 +37,6 @@ impl Agreement {
             .style
             .map(|style| if style == "specific" { Style::Specific } else { Style::Topical });
         let result = agreement::measure(&pairs, &mut *judge, style, self.relevant_from, self.seed)?;
-        global.print(&result, |width| judges::agreement(&result, width))
+        global.print(&result, |width| judges::agreement(&result).screen(width))
     }
 }

@@ -4,7 +4,8 @@ use clap::Args;
 use super::Global;
 use super::flags::TargetFlags;
 use crate::history::History;
-use crate::rate::{audit, view};
+use crate::rate::audit;
+use crate::rate::view::judges;
 use crate::text::format;
 use crate::ui::consent::Terminal;
 use crate::{exit, systems, ui};
@@ -34,7 +35,8 @@ impl Audit {
         let items = audit::shuffled(&run);
         if items.is_empty() {
             return Err(exit::refused(format!(
-                "no judge rated a result in run {}, so there is nothing to audit",
+                "no judge rated a result in run {}, or its queries were private and are not kept, \
+                 so there is nothing to audit",
                 run.header.id
             )));
         }
@@ -78,13 +80,9 @@ impl Audit {
                 if ratings.len() >= sample {
                     break;
                 }
-                terminal.show(&view::audit::audit_question(
-                    ratings.len() + 1,
-                    sample,
-                    &item.query.text,
-                    excerpt,
-                    ui::width(),
-                ))?;
+                let query = item.query.redacted_text();
+                let question = judges::audit_question(ratings.len() + 1, sample, &query, excerpt);
+                terminal.show(&format!("\n{} ", question.screen(ui::width()).trim_end()))?;
                 let key = read_choice(&terminal)?;
                 terminal.show(&format!("{key}\n"))?;
                 match key.to_digit(10) {
@@ -104,7 +102,7 @@ impl Audit {
             terminal.show("\n")?;
         }
         let result = audit::summarise(&run, &ratings, sample.max(ratings.len()));
-        global.print(&result, |width| view::audit::audit(&result, width))
+        global.print(&result, |width| judges::audit(&result).screen(width))
     }
 }
 

@@ -49,13 +49,12 @@ impl Collect {
         let request = Request {
             days: self.days,
             runs: self.runs,
-
             contributor: self.contributor,
             include_token_stats: self.include_token_stats,
         };
         let report = collect::collect(&mut *store, &history, &resources, &request)?;
 
-        let description = view::collected(&report, ui::width());
+        let description = view::collected(&report).screen(ui::width());
         match self
             .output
             .as_ref()

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::{Global, show};
 use crate::check::{page, pairing as check_pairing, screen};
 use crate::history::History;
-use crate::history::listing::Record;
+use crate::history::Record;
 use crate::rate::compare;
-use crate::rate::view::{pages, runs};
+use crate::rate::view::comparison;
 use crate::record::Verdict;
 use crate::{exit, ui};
 
@@ -50,10 +50,11 @@ impl Compare {
                 let regression = result.difference.test.verdict == Verdict::Worse;
                 global.print(
                     &Compared { comparable: true, regression, result: &result },
-                    |width| runs::comparison(&result, width),
+                    |width| comparison::document(&result, [before, after], &[]).screen(width),
                 )?;
                 show::write_page(page, || {
-                    pages::comparison(&result, after, &show::trend(&history, after)?)
+                    comparison::document(&result, [before, after], &show::trend(&history, after)?)
+                        .page()
                 })?;
                 regression
             }

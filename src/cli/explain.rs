@@ -8,14 +8,15 @@ use super::flags::{JudgeFlags, MeasureFlags, TargetFlags};
 use super::questions::AnswerFlags;
 use super::{Global, flags, store};
 use crate::check::record::Source;
+use crate::check::why_not::{WhyNot, why_not};
 use crate::check::{CheckInput, StoreContents, screen};
 use crate::history::History;
-use crate::history::listing::Record;
+use crate::history::Record;
 use crate::privacy::QueryText;
 use crate::questions::saved::SavedQuestions;
 use crate::questions::{Query, TestSet, facts, saved as questions};
 use crate::rate::explain;
-use crate::rate::explain::{Explanation, WhyNot};
+use crate::rate::explain::Explanation;
 use crate::rate::rater::Rater;
 use crate::rate::view::judges;
 use crate::{exit, ui};
@@ -91,6 +92,7 @@ fn look_up(
         .pop()
     {
         Some(Record::Run(run)) => match run.queries.into_iter().find(|query| query.id == text) {
+            Some(asked) if asked.text.is_empty() => true,
             Some(asked) => {
                 return Ok(Some((
                     Query {
@@ -134,7 +136,9 @@ impl Explain {
         if query.expect.is_empty() && query.stale.is_empty() {
             ui::status(format!("Searching {}: {}", bench.place.system, bench.place.location));
             let explanation = explain::explain(&mut bench, query, &mut *judge)?;
-            return global.print(&explanation, |width| judges::explanation(&explanation, width));
+            return global.print(&explanation, |width| {
+                judges::explanation(&explanation, width).screen(width)
+            });
         }
 
         let target = &mut *bench.target;
@@ -151,7 +155,7 @@ impl Explain {
             .into_iter()
             .find(|finding| !finding.queries.is_empty())
             .map(|finding| finding.remedy);
-        let why = explain::why_not(&checked, target, remedy)?;
+        let why = why_not(&checked, target, remedy)?;
         let is_searched = global.json && (source != Source::OwnWords || why.indexed);
         let both = Both {
             arms: is_searched

@@ -4,7 +4,6 @@ use serde_json::json;
 
 use super::Global;
 use crate::history::{History, listing};
-use crate::rate::view::runs;
 
 /// List the recorded runs, newest first
 #[derive(Args)]
@@ -21,6 +20,6 @@ impl ListRuns {
         let limit = self.limit as usize;
         let mut runs = listing::list(&History::open(&*global.resources()?)?.recent(limit + 1)?);
         runs.truncate(limit);
-        global.print(&json!({"runs": runs}), |width| runs::history(&runs, width))
+        global.print(&json!({"runs": runs}), |width| listing::document(&runs).screen(width))
     }
 }

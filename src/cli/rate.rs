@@ -10,14 +10,14 @@ use super::{Global, flags};
 use crate::history::History;
 use crate::rate::dataset;
 use crate::rate::dataset::Source;
-use crate::rate::view::runs;
+use crate::rate::view;
 use crate::store::Options;
 
 use crate::metrics::Metric;
 use crate::questions::dataset::Unit;
 use crate::rate::findings;
+use crate::rate::record::Kind;
 use crate::rate::summary::Summary;
-use crate::record::Kind;
 use crate::text::format;
 use crate::ui::consent::Terminal;
 use crate::{exit, ui};
@@ -137,7 +137,7 @@ impl Rate {
         // A result that cannot be recorded is still shown.
         let recorded = history.record(&run);
         if recorded.is_ok() && run.kind == Kind::Queries && !self.no_log {
-            bench.target.log(&run).unwrap_or_else(|error| {
+            bench.target.log(&run.searches()).unwrap_or_else(|error| {
                 ui::warn(format!(
                     "{}. The run is in the history; --no-log skips this step",
                     ui::causes(&error)
@@ -152,14 +152,17 @@ impl Rate {
         if global.json {
             ui::status(format!("Measured {}: {location}", run.instrument.system));
         }
-        global.print(&summary, |width| runs::summary(&summary, Some(&location), width))?;
+        let location = (!run.header.store.demo).then_some(location.as_str());
+        global.print(&summary, |width| {
+            view::run::document(&run, &summary, location, &[]).screen(width)
+        })?;
         recorded?;
         self.exports.write(&run, &summary, &history)?;
         check_gates(&summary, &self.fail_under)
     }
 }
 
-fn check_gates(summary: &Summary, gates: &[(Metric, f64)]) -> Result<()> {
+fn check_gates(summary: &Summary<'_>, gates: &[(Metric, f64)]) -> Result<()> {
     // A mean of exactly 0.6 may have been summed to 0.5999999999999999.
     const ROUNDING: f64 = 1e-9;
     let mean = |metric: Metric| summary.arms[0].metrics[metric].mean;

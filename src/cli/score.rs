@@ -8,7 +8,7 @@ use super::Global;
 use super::flags::DEFAULT_SEED;
 use crate::metrics::trec::{Qrels, Ranking, Source};
 use crate::metrics::{PerMetric, trec};
-use crate::rate::view::runs;
+use crate::rate::view::scores;
 use crate::stats::interval;
 use crate::{input, ui};
 
@@ -20,16 +20,16 @@ const MOST_BYTES: u64 = 2048 * input::MIB;
 pub struct Score {
     /// Lines of `query iteration document grade`, BEIR's table or ranx's JSON; may be gzipped
     qrels: PathBuf,
-    /// Lines of `query Q0 document rank score tag`, or ranx's JSON; may be gzipped
+    /// Lines of `query Q0 document rank score tag` or `query document rank`, or ranx's JSON; may be gzipped
     run: PathBuf,
     /// How many results to score for each query
     #[arg(short, default_value_t = 5, value_parser = value_parser!(u32).range(1..),
         allow_negative_numbers = true)]
     k: u32,
     /// The lowest grade that means relevant
-    #[arg(long, value_name = "N", default_value_t = 1,
+    #[arg(long, alias = "level", value_name = "N", default_value_t = 1,
         value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
-    level: i64,
+    relevant_from: i64,
     /// Also show each query's scores
     #[arg(long)]
     per_query: bool,
@@ -53,7 +53,7 @@ impl Score {
         } else if !run.shares_a_query_with(&qrels) {
             ui::warn("the run and the judgments have no query id in common, so every score is 0");
         }
-        let scored = trec::evaluate(&qrels, &run, self.k as usize, self.level)?;
+        let scored = trec::evaluate(&qrels, &run, self.k as usize, self.relevant_from)?;
         let metrics = PerMetric(interval::of_scores(
             &scored.iter().map(|(_, scores)| scores.0).collect::<Vec<_>>(),
             None,
@@ -66,6 +66,8 @@ impl Score {
             result["per_query"] =
                 listed.iter().map(|(id, scores)| json!({"id": id, "metrics": scores})).collect();
         }
-        global.print(&result, |width| runs::scores(&metrics, scored.len(), self.k, listed, width))
+        global.print(&result, |width| {
+            scores::document(&metrics, scored.len(), self.k, listed).screen(width)
+        })
     }
 }

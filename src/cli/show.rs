@@ -8,12 +8,12 @@ use super::Global;
 use crate::check::summary::CheckSummary;
 use crate::check::{page, screen};
 use crate::history::History;
-use crate::history::listing::Record;
+use crate::history::Record;
 use crate::metrics::Metric;
+use crate::rate::record::Run;
 use crate::rate::summary;
 use crate::rate::summary::Summary;
-use crate::rate::view::{pages, runs};
-use crate::record::Run;
+use crate::rate::view;
 use crate::resources::Resources;
 use crate::stats::Estimate;
 use crate::storage::files;
@@ -56,7 +56,9 @@ impl Show {
         };
         run.ablation |= self.ablation;
         let summary = Summary::of(&run);
-        global.print(&summary, |width| runs::summary(&summary, None, width))?;
+        global.print(&summary, |width| {
+            view::run::document(&run, &summary, None, &[]).screen(width)
+        })?;
         self.exports.write(&run, &summary, &history)
     }
 }
@@ -72,14 +74,16 @@ pub struct Exports {
 }
 
 impl Exports {
-    pub fn write(&self, run: &Run, summary: &Summary, history: &History) -> Result<()> {
+    pub fn write(&self, run: &Run, summary: &Summary<'_>, history: &History) -> Result<()> {
         if let Some(folder) = &self.export_trec {
             crate::rate::trec::files(run)
                 .iter()
                 .try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
             ui::status(format!("Wrote the TREC files to {}.", folder.display()));
         }
-        write_page(self.html.as_deref(), || pages::run(run, summary, &trend(history, run)?))
+        write_page(self.html.as_deref(), || {
+            view::run::document(run, summary, None, &trend(history, run)?).page()
+        })
     }
 }
 

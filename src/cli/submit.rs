@@ -18,7 +18,8 @@ use crate::{exit, http, report};
 /// Publish a report as a pull request, after a preview and your typed consent
 #[derive(Args)]
 #[command(after_help = "Example:\n  openclaw-bench submit report.json --dry-run\n\n\
-                  The token is GH_TOKEN, GITHUB_TOKEN or `gh auth token`, in that order.")]
+                  GitHub's token is GH_TOKEN, GITHUB_TOKEN or `gh auth token`, in that order.\n\
+                  Another forge's is OPENCLAW_BENCH_FORGE_TOKEN.")]
 pub struct Submit {
     /// A report from `collect`
     report: PathBuf,
@@ -33,7 +34,7 @@ pub struct Submit {
     /// The destination
     #[arg(long, value_name = "OWNER/NAME", default_value = plan::DEFAULT_REPOSITORY)]
     repo: String,
-    /// The forge's API
+    /// The forge's API, such as https://gitea.example/api/v1
     #[arg(long, value_name = "URL", default_value = plan::DEFAULT_API)]
     api_url: String,
 }
@@ -45,7 +46,7 @@ impl Submit {
         }
         if self.username.as_ref().is_some_and(|name| !submit::is_full_name(&format!("{name}/any")))
         {
-            return Err(exit::usage("USERNAME must be a GitHub login"));
+            return Err(exit::usage("USERNAME must be a login on the forge"));
         }
         let api = http::parse_url(&self.api_url, "--api-url")?;
         let request =

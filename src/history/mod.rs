@@ -1,8 +1,10 @@
 //! The history: every finished run, the user's audit ratings, and when reports were collected.
 
 pub mod listing;
+mod record;
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -10,14 +12,16 @@ use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Params};
 
 use crate::check::record::Check;
-use crate::history::listing::Record;
 use crate::privacy::Pseudonym;
 use crate::rate::compare;
-use crate::record::{Finding, Run};
+use crate::rate::record::Run;
+use crate::record::Finding;
 use crate::resources::Resources;
 use crate::storage::home::Home;
 use crate::storage::sqlite;
 use crate::ui::Progress;
+
+pub use record::Record;
 
 pub const FILE: &str = "history.db";
 
@@ -37,17 +41,23 @@ pub struct History {
     connection: Option<Connection>,
 }
 
+/// Gives SQLite's words for a damaged file a remedy.
+fn name_damage(error: anyhow::Error, path: &Path) -> anyhow::Error {
+    match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => anyhow!(
+            "the history {} is damaged; restore it from a backup, or move it away to start a new one",
+            path.display()
+        ),
+        _ => error,
+    }
+}
+
 impl History {
     pub fn open(resources: &Resources) -> Result<Self> {
         let Resources { home, progress, .. } = resources;
         let path = home.path().join(FILE);
-        let connection = path.exists().then(|| sqlite::open_ours(&path, MIGRATIONS)).transpose().map_err(|error| {
-let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
-match code {
-Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => anyhow!("the history {} is damaged; restore it from a backup, or move it away to start a new one", path.display()),
-_ => error,
-}
-})?;
+        let opened = path.exists().then(|| sqlite::open_ours(&path, MIGRATIONS));
+        let connection = opened.transpose().map_err(|error| name_damage(error, &path))?;
         Ok(Self { home: home.clone(), progress: progress.clone(), connection })
     }
 
@@ -59,9 +69,8 @@ _ => error,
             None => sqlite::open_ours(&path, MIGRATIONS)?,
         };
         let written = self.connection.insert(connection).execute(sql, values);
-        written.map(drop).with_context(|| {
-            format!("cannot write to {}; check the disk's free space", path.display())
-        })
+        let advice = || format!("cannot write to {}; check the disk's free space", path.display());
+        written.map(drop).with_context(advice).map_err(|error| name_damage(error, &path))
     }
 
     fn read<T>(
@@ -73,7 +82,9 @@ _ => error,
         let Some(connection) = &self.connection else { return Ok(Vec::new()) };
         let rows =
             connection.prepare(sql).and_then(|mut select| select.query_map(values, row)?.collect());
-        rows.with_context(|| format!("cannot read {}", self.home.path().join(FILE).display()))
+        let path = self.home.path().join(FILE);
+        let rows = rows.with_context(|| format!("cannot read {}", path.display()));
+        rows.map_err(|error| name_damage(error, &path))
     }
 
     /// What `pick` makes of each, newest first. One that this release cannot read is skipped.
@@ -94,8 +105,7 @@ _ => error,
             for [id, text] in
                 self.read("SELECT id, record FROM runs WHERE position = ?1", [position], texts)?
             {
-                let run = serde_json::from_str(&text).ok().filter(Run::is_sound).map(Record::Run);
-                match run.or_else(|| serde_json::from_str(&text).ok().map(Record::Check)) {
+                match Record::parse(&text) {
                     Some(record) => picked.extend(pick(record)),
                     None => self.progress.warn(&format!("run {id} in the history is skipped: a later release wrote it, or it is damaged")),
                 }
@@ -120,8 +130,12 @@ _ => error,
     }
 
     fn insert(&mut self, instrument: String, record: &Record) -> Result<()> {
-        let values =
-            (record.id(), record.store().id.as_str(), instrument, serde_json::to_string(record)?);
+        let values = (
+            record.id(),
+            record.header().store.id.as_str(),
+            instrument,
+            serde_json::to_string(record)?,
+        );
         self.write(
             "INSERT INTO runs (id, store, instrument, record) VALUES (?1, ?2, ?3, ?4)",
             values,
@@ -158,7 +172,7 @@ _ => error,
 
     pub fn last_comparable(&self, later: &Record) -> Result<Option<Record>> {
         let pick = |earlier: Record| earlier.why_incomparable(later).is_none().then_some(earlier);
-        Ok(self.before(&later.store().id, later.id(), 1, pick)?.pop())
+        Ok(self.before(&later.header().store.id, later.id(), 1, pick)?.pop())
     }
 
     /// The store's accepted checks and its latest others, newest first.
@@ -198,7 +212,7 @@ _ => error,
         if let ("previous", Some(latest)) = (name, found.first()) {
             found = match self.last_comparable(latest)? {
                 Some(comparable) => vec![comparable],
-                None => self.before(&latest.store().id, latest.id(), 1, pick)?,
+                None => self.before(&latest.header().store.id, latest.id(), 1, pick)?,
             };
         }
         match (found.pop(), found.is_empty(), name) {

@@ -57,17 +57,17 @@ impl Source {
         Ok(if is_json { Self::Json(json::parse(&text)?) } else { Self::Lines(text) })
     }
 
-    fn read<T>(&self, layout: &Layout<T>) -> Result<ByQuery<'_, T>> {
+    fn read<T>(&self, layout: &Layout<T>) -> Result<(ByQuery<'_, T>, Values)> {
         match self {
             Self::Lines(text) => parse(text, layout),
-            Self::Json(queries) => of_json(queries, layout),
+            Self::Json(queries) => Ok((of_json(queries, layout)?, Values::Scores)),
         }
     }
 }
 
 impl<'a> Qrels<'a> {
     pub fn parse(source: &'a Source) -> Result<Self> {
-        let qrels = source.read(&JUDGMENTS)?;
+        let (qrels, _) = source.read(&JUDGMENTS)?;
         if qrels.is_empty() {
             bail!(
                 "there are no judgments in it; each line should be `query iteration document grade`"
@@ -86,7 +86,23 @@ impl<'a> Qrels<'a> {
 
 impl<'a> Ranking<'a> {
     pub fn parse(source: &'a Source) -> Result<Self> {
-        source.read(&RUN).map(Self)
+        let (mut run, values) = source.read(&RUN)?;
+        let is_whole = || run.values().flatten().all(|result| result.1.fract() == 0.0);
+        if values == Values::Scores || values == Values::Unnamed && !is_whole() {
+            return Ok(Self(run));
+        }
+        for (query, results) in &mut run {
+            results.sort_by(|a, b| a.1.total_cmp(&b.1));
+            let is_tied = results.windows(2).any(|pair| pair[0].1 == pair[1].1);
+            if values == Values::Unnamed && (is_tied || !(0.0..=1.0).contains(&results[0].1)) {
+                bail!(
+                    "the third column of query `{query}` is not ranks from 1. If it holds scores, \
+                     add the first line `query document score`; and give the judgments before the run"
+                );
+            }
+            results.iter_mut().for_each(|result| result.1 = -result.1);
+        }
+        Ok(Self(run))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -117,9 +133,18 @@ fn of_json<'a, T>(queries: &'a Value, layout: &Layout<T>) -> Result<ByQuery<'a, 
 
 /// Where the query, the document and the value stand in a line, and how many columns it has.
 #[derive(Clone, Copy)]
-struct Places([usize; 3], usize);
+struct Places([usize; 3], usize, Values);
 
-fn parse<'a, T>(text: &'a str, layout: &Layout<T>) -> Result<ByQuery<'a, T>> {
+/// What a run's value column holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Values {
+    Scores,
+    Ranks,
+    /// The last of three columns with no header: MS MARCO's ranks, unless they have decimals.
+    Unnamed,
+}
+
+fn parse<'a, T>(text: &'a str, layout: &Layout<T>) -> Result<(ByQuery<'a, T>, Values)> {
     let Layout { columns, value_column, .. } = *layout;
     let are_judgments = value_column + 1 == columns.len();
     let mut by_query = ByQuery::new();
@@ -142,13 +167,15 @@ fn parse<'a, T>(text: &'a str, layout: &Layout<T>) -> Result<ByQuery<'a, T>> {
             places = Some(named);
             continue;
         }
-        // BEIR's judgments have no iteration.
-        let Places([query, document, value], width) = *places.get_or_insert(match fields.len() {
-            3 if are_judgments => Places([0, 1, 2], 3),
-            _ => Places([0, 2, value_column], columns.len()),
-        });
+        // BEIR's judgments have no iteration, and MS MARCO's runs no score.
+        let Places([query, document, value], width, _) =
+            *places.get_or_insert(match fields.len() {
+                3 => Places([0, 1, 2], 3, Values::Unnamed),
+                _ => Places([0, 2, value_column], columns.len(), Values::Scores),
+            });
+        let values_are_unnamed = places.is_some_and(|places| places.2 == Values::Unnamed);
         // A run may have more columns. Judgments that do are most likely a run, in the wrong place.
-        if fields.len() < width || fields.len() > width && are_judgments {
+        if fields.len() < width || fields.len() > width && (are_judgments || values_are_unnamed) {
             let wanted = match width == columns.len() {
                 true => format!("be `{}`", columns.join(" ")),
                 false => format!("have {width}, as the first line does"),
@@ -184,7 +211,7 @@ fn parse<'a, T>(text: &'a str, layout: &Layout<T>) -> Result<ByQuery<'a, T>> {
     if !batch.is_empty() {
         by_query.entry(current).or_default().append(&mut batch);
     }
-    Ok(by_query)
+    Ok((by_query, places.map_or(Values::Scores, |places| places.2)))
 }
 
 /// With tabs, semicolons or commas between them, cells may hold spaces.
@@ -217,10 +244,12 @@ fn header(fields: &[&str], are_judgments: bool) -> Option<Places> {
     let grade = find(&["grade", "rel", "label", "judg"]).filter(|_| are_judgments);
     let usual =
         if are_judgments { fields.len().checked_sub(1) } else { (fields.len() >= 6).then_some(4) };
-    let value = grade.or(find(&["score", "sim"])).or(usual)?;
+    let score = grade.or(find(&["score", "sim"])).or(usual);
+    let value = score.or(find(&["rank", "pos"]))?;
+    let values = if score.is_some() { Values::Scores } else { Values::Ranks };
     let places = [find(&["q", "topic"])?, find(&["doc", "corpus", "pid", "passage"])?, value];
     let is_header = fields.len() >= 3 && !fields[value].contains(|c: char| c.is_ascii_digit());
-    is_header.then_some(Places(places, fields.len()))
+    is_header.then_some(Places(places, fields.len(), values))
 }
 
 /// Scores every judged query. One that the run leaves out scores 0; one that is not judged is

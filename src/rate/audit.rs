@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::agreement::{JudgeAgreement, Labelled};
+use super::judge::Judgment;
 use super::rater::prepare_for_queries;
-use super::{judging, summary};
+use super::summary;
 use crate::metrics::{Metric, ratio};
 use crate::privacy::{Excerpt, Key, Pseudonym, Redacted};
-use crate::record::Share;
-use crate::record::{Agreement, Pooled, QueryRecord, RELEVANT, Run};
+use crate::rate::record::{Pooled, QueryRecord, RELEVANT, Run};
 use crate::stats;
 use crate::stats::{Estimate, interval};
 use crate::store::recording::{EXCERPT, MEMORY};
@@ -40,7 +41,9 @@ impl Item<'_> {
 /// and excerpt stands once, however many memories or repeated queries it came from.
 pub fn shuffled(run: &Run) -> Vec<Item<'_>> {
     let (mut items, mut places) = (Vec::<(u64, Item<'_>)>::new(), HashMap::new());
-    for (query_number, query) in run.queries.iter().enumerate() {
+    // The history does not keep a private query, so nobody could rate its results.
+    for (query_number, query) in run.queries.iter().enumerate().filter(|own| !own.1.text.is_empty())
+    {
         for (rank, result) in query.results(0).take(run.instrument.k).enumerate() {
             let Some(excerpt) = &result.excerpt else { continue };
             let place = *places.entry((&query.text, excerpt)).or_insert_with(|| {
@@ -108,7 +111,12 @@ pub fn fetch(
     // A system that cannot list its memories, or returns only parts of them, has to be asked again.
     if excerpts.iter().any(Option::is_none) {
         prepare_for_queries(target, progress)?;
-        let queries: Vec<&str> = run.queries.iter().map(|query| query.text.as_str()).collect();
+        let queries: Vec<&str> = run
+            .queries
+            .iter()
+            .map(|query| query.text.as_str())
+            .filter(|text| !text.is_empty())
+            .collect();
         for answer in target.search(&queries, run.instrument.k)? {
             answer.lists.iter().flatten().for_each(|memory| consider(&mut excerpts, memory));
         }
@@ -122,18 +130,9 @@ pub struct Audit {
     /// How many the sample is meant to hold.
     pub sample: usize,
     pub rated: usize,
-    /// The share of the sample on whose relevance the user and the judge agree.
-    pub agreed: f64,
-    pub agreement: Agreement,
+    #[serde(flatten)]
+    pub agreement: JudgeAgreement,
     pub precision: Precisions,
-    pub relevant_to_user: ByVerdict,
-}
-
-/// The share that the user found relevant, among the results that the judge accepted or rejected.
-#[derive(Serialize)]
-pub struct ByVerdict {
-    pub judge_yes: Option<Share>,
-    pub judge_no: Option<Share>,
 }
 
 #[derive(Serialize)]
@@ -151,23 +150,12 @@ pub fn summarise(run: &Run, ratings: &Ratings, sample: usize) -> Audit {
         let row = [user, item.result.rating].map(|rating| f64::from(rating >= RELEVANT));
         (row, item.query_number as u32)
     };
-    let share_where_judge_says = |verdict: f64| {
-        let among = rated.iter().map(verdicts).filter(|([_, judge], _)| *judge == verdict);
-        let (scores, clusters): (Vec<_>, Vec<_>) =
-            among.map(|([user, _], cluster)| (user, cluster)).unzip();
-        Share::of_scores(scores, Some(&clusters), run.seed).if_any()
+    let labelled = |&(item, user): &(&Item<'_>, u8)| Labelled {
+        query: item.query_number,
+        label: user.into(),
+        judgment: Judgment { rating: item.result.rating, score: item.result.rating.into() },
     };
-    let ratings: Vec<_> =
-        rated.iter().map(|&(item, user)| (item.query_number, user, item.result.rating)).collect();
-    let mut agreement =
-        judging::agreement_between(&ratings, run.instrument.judge.clone(), run.seed);
-    // If the two never differ, or one never varies, every resampling gives the same kappa. That
-    // shows a small sample, not certainty.
-    for kappa in [&mut agreement.kappa, &mut agreement.weighted_kappa].into_iter().flatten() {
-        if kappa.interval().is_some_and(|(low, high)| high - low < 0.01) {
-            (kappa.low, kappa.high) = (None, None);
-        }
-    }
+    let labelled: Vec<_> = rated.iter().map(labelled).collect();
 
     // Precision counts places, so a pair stands for each of its copies.
     let (rows, clusters): (Vec<_>, Vec<_>) =
@@ -191,12 +179,12 @@ pub fn summarise(run: &Run, ratings: &Ratings, sample: usize) -> Audit {
         run_id: run.header.id.clone(),
         sample,
         rated: rated.len(),
-        agreed: stats::mean(rated.iter().map(verdicts).map(|(row, _)| f64::from(row[0] == row[1]))),
-        agreement,
-        relevant_to_user: ByVerdict {
-            judge_yes: share_where_judge_says(1.0),
-            judge_no: share_where_judge_says(0.0),
-        },
+        agreement: JudgeAgreement::of(
+            run.instrument.judge.clone(),
+            &labelled,
+            RELEVANT.into(),
+            run.seed,
+        ),
         precision: Precisions {
             user,
             judge_on_sample,

@@ -8,7 +8,8 @@ use super::scan::CorpusScan;
 use crate::metrics::Metric;
 use crate::questions::Query;
 use crate::questions::columns::some_of;
-use crate::record::{Baseline, Caveat, Role, Run};
+use crate::rate::record::Run;
+use crate::record::{Baseline, Caveat, Role};
 use crate::stats;
 use crate::stats::{MIN_CLUSTERS, MIN_FOR_INTERVAL};
 use crate::text::fold::fold;
@@ -93,11 +94,7 @@ pub fn on_queries(
 
 /// What keeps any system from a full score, or gives one too easily.
 fn on_answers(queries: &[Query], scan: Option<&CorpusScan>) -> Vec<Caveat> {
-    let held_by = |count: usize| -> Vec<String> {
-        let holders = queries.iter().zip(scan.into_iter().flat_map(|scan| &scan.holders));
-        let named = holders.filter(|&(query, &own)| own == count && !query.expect.is_empty());
-        named.map(|(query, _)| query.id.clone()).collect()
-    };
+    let held_by = |notes| scan.map(|scan| scan.expected_in(notes, queries)).unwrap_or_default();
     let mut alike: BTreeMap<String, Vec<&Query>> = BTreeMap::new();
     queries
         .iter()

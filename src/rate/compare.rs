@@ -6,18 +6,15 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::summary;
-use super::summary::Latency;
 use crate::metrics::{Metric, PerMetric, Scores};
 use crate::privacy::Pseudonym;
+use crate::rate::record::{Pooled, QueryRecord, Run};
 use crate::record::answers::PairedAnswers;
-use crate::record::{Caveat, ChangedSetting, Engine, Pooled, QueryRecord, Run, answers};
+use crate::record::{Caveat, ChangedSetting, Engine, answers};
 use crate::record::{Difference, Verdict};
-use crate::stats::{Estimate, interval, paired};
+use crate::stats::{Estimate, Latency, interval, paired};
 use crate::text::format;
-use crate::{exit, metrics, record};
-
-const MOST_MOVERS: usize = 5;
+use crate::{exit, metrics};
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -30,6 +27,7 @@ pub struct Comparison {
     /// After minus before, for the system as configured.
     #[serde(flatten)]
     pub difference: Difference,
+    /// The largest change first.
     pub gained: Vec<Mover>,
     pub lost: Vec<Mover>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -83,7 +81,7 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
         )));
     }
     let (new, old_queries, new_queries) = (&after.instrument, before.scored(), after.scored());
-    let (k, seed, clusters) = (new.k, after.seed, record::clusters(&new_queries));
+    let (k, seed, clusters) = (new.k, after.seed, crate::rate::record::clusters(&new_queries));
     let pairs = || old_queries.iter().zip(&new_queries);
     let scores: Vec<[Scores; 2]> = pairs().map(|(old, new)| on_joint_pool(old, new, k)).collect();
     let changed = pairs()
@@ -97,7 +95,7 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
 
     let mover = |(query, [old, new]): (&&QueryRecord, &[Scores; 2])| Mover {
         id: query.id.clone(),
-        query: query.text.clone(),
+        query: query.redacted_text(),
         before: old[Metric::Ndcg],
         after: new[Metric::Ndcg],
     };
@@ -114,7 +112,7 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
             clusters.as_deref(),
             seed,
         )),
-        latency_ms: summary::latency(run),
+        latency_ms: run.latency(),
     };
     Ok(Comparison {
         before: side(before, 0),
@@ -123,19 +121,8 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
         testset: new.testset.clone(),
         queries: scores.len(),
         k,
-        gained: movers
-            .iter()
-            .rev()
-            .filter(|mover| mover.after > mover.before)
-            .take(MOST_MOVERS)
-            .cloned()
-            .collect(),
-        lost: movers
-            .iter()
-            .filter(|mover| mover.after < mover.before)
-            .take(MOST_MOVERS)
-            .cloned()
-            .collect(),
+        gained: movers.iter().rev().filter(|mover| mover.after > mover.before).cloned().collect(),
+        lost: movers.iter().filter(|mover| mover.after < mover.before).cloned().collect(),
         settings_changed: after.header.settings.changed_since(&before.header.settings),
         answers: answers::pair(before.header.answers.as_ref(), after.header.answers.as_ref()),
         notes: notes(before, after, &difference, scores.len()),
@@ -215,7 +202,7 @@ fn notes(before: &Run, after: &Run, difference: &Difference, queries: usize) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::example;
+    use crate::rate::example;
 
     #[test]
     fn a_run_that_found_less_loses_on_the_joint_pool() {
@@ -229,7 +216,7 @@ mod tests {
         );
         assert_eq!(
             (comparison.difference.test.verdict, comparison.gained.len(), comparison.lost.len()),
-            (Verdict::Better, 5, 0)
+            (Verdict::Better, 6, 0)
         );
     }
 

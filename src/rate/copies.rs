@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::pool::{Candidate, NOT_RELEVANT, Pool};
-use crate::record::RELEVANT;
+use crate::rate::record::RELEVANT;
 use crate::store::Origin;
 use crate::text::words;
 

@@ -13,7 +13,8 @@ use crate::answers::Case;
 use crate::answers::reader::Reader;
 use crate::questions::dataset;
 use crate::questions::dataset::{Scenario, Unit};
-use crate::record::{Arm, Caveat, Fixture, Kind, QueryRecord};
+use crate::rate::record::{Fixture, Kind, QueryRecord};
+use crate::record::{Arm, Caveat};
 use crate::store::{ArmSearch, ScratchSpec};
 use crate::ui::consent::{Consent, Proposal};
 use crate::{answers, questions as testset, systems};
@@ -257,7 +258,7 @@ pub fn rate_dataset(
         "a typical history",
     ));
     resources.cache.remove(PROGRESS, &steps)?;
-    conclude(&mut **last_fork.as_mut().unwrap_or(&mut bench.target), run, 0)
+    conclude(&mut **last_fork.as_mut().unwrap_or(&mut bench.target), run)
 }
 
 fn make_ids_unique(queries: &mut [QueryRecord]) {

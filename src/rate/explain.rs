@@ -6,14 +6,10 @@ use serde::Serialize;
 use super::judge::Judge;
 use super::pool::Candidate;
 use super::rater::Rater;
-use crate::check::CheckOutcome;
-use crate::check::record::{Cause, Item};
-use crate::check::summary::Miss;
-use crate::privacy::{Excerpt, Redacted};
+use crate::privacy;
+use crate::privacy::Excerpt;
 use crate::questions::Query;
-use crate::record::RELEVANT;
-use crate::store::{Target, Trace};
-use crate::{privacy, record};
+use crate::rate::record::RELEVANT;
 
 #[derive(Serialize)]
 pub struct Explanation {
@@ -89,57 +85,17 @@ pub fn explain(bench: &mut Rater, query: Query, judge: &mut dyn Judge) -> Result
             .collect()
     };
     Ok(Explanation {
-        judge: if !query.needs_judge() { record::KNOWN_ANSWERS.to_owned() } else { judge.id() },
+        judge: if !query.needs_judge() {
+            crate::rate::record::KNOWN_ANSWERS.to_owned()
+        } else {
+            judge.id()
+        },
         arms: arms
             .iter()
             .zip(&pool.lists)
             .map(|(arm, list)| ArmResults { name: arm.name.clone(), results: results(list) })
             .collect(),
         missed,
-        query: query
-            .text
-            .recordable()
-            .map_or_else(|| query.text.redacted().as_str().to_owned(), str::to_owned),
-    })
-}
-
-/// Why the agent is, or is not, shown one question's answer.
-#[derive(Serialize)]
-pub struct WhyNot {
-    #[serde(skip)]
-    pub question: Redacted,
-    pub found: bool,
-    pub rank: Option<usize>,
-    pub cause: Option<Cause>,
-    pub also: Vec<Cause>,
-    pub age_days: Option<u32>,
-    pub indexed: bool,
-    /// Null unless the question has a stale text.
-    pub shows_stale: Option<bool>,
-    #[serde(flatten)]
-    pub miss: Miss,
-    pub trace: Option<Trace>,
-    pub remedy: Option<String>,
-}
-
-/// Of a check of one question.
-pub fn why_not(
-    checked: &CheckOutcome,
-    target: &mut dyn Target,
-    remedy: Option<String>,
-) -> Result<WhyNot> {
-    let (question, item) = (&checked.prepared.exam.questions[0], checked.record.items.first());
-    Ok(WhyNot {
-        question: question.query.text.redacted(),
-        found: item.is_some_and(Item::is_found),
-        rank: item.and_then(|item| item.rank),
-        cause: item.and_then(Item::cause),
-        also: item.iter().flat_map(|item| item.causes.iter().skip(1).copied()).collect(),
-        age_days: item.and_then(|item| item.age_days),
-        indexed: !question.ids.is_empty(),
-        shows_stale: checked.record.stale.first().map(|stale| stale.shown),
-        miss: checked.miss(0),
-        trace: checked.trace(target, 0)?,
-        remedy,
+        query: query.text.redacted().as_str().to_owned(),
     })
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::questions;
 use crate::questions::dataset::Scenario;
-use crate::record::Fixture;
+use crate::rate::record::Fixture;
 use crate::store::{ArmSearch, Memory, Target};
 use crate::text::format;
 

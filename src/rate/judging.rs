@@ -14,7 +14,7 @@ use super::pool::Pool;
 use crate::privacy::{Excerpt, MemoryText};
 use crate::questions as testset;
 use crate::questions::{Query, Style};
-use crate::record::{Agreement, JudgeDetails, RELEVANT};
+use crate::rate::record::{Agreement, JudgeDetails, RELEVANT};
 use crate::resources::Resources;
 use crate::stats::agreement;
 use crate::stats::agreement::Rated;
@@ -84,7 +84,7 @@ impl<'a> JudgingBatch<'a> {
 }
 
 /// Cohen's kappa between two raters, from (cluster, first rating, second rating).
-pub fn agreement_between(ratings: &[(usize, u8, u8)], with: String, seed: u64) -> Agreement {
+fn agreement_between(ratings: &[(usize, u8, u8)], with: String, seed: u64) -> Agreement {
     let on_scale = |grade: fn(u8) -> usize| -> Vec<Rated> {
         ratings
             .iter()

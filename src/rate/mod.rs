@@ -6,6 +6,8 @@ pub mod caveats;
 pub mod compare;
 pub mod copies;
 pub mod dataset;
+#[cfg(test)]
+pub mod example;
 pub mod explain;
 pub mod findings;
 mod fixtures;
@@ -13,6 +15,7 @@ pub mod judge;
 pub mod judging;
 pub mod pool;
 pub mod rater;
+pub mod record;
 pub mod scan;
 pub mod summary;
 pub mod trec;

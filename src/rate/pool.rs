@@ -5,26 +5,24 @@ use std::collections::{HashMap, HashSet};
 
 use crate::privacy::{Excerpt, Key};
 use crate::questions::{AnswerKey, Answerability, Query};
-use crate::record;
-use crate::record::{Mark, Pooled, QueryRecord};
+use crate::rate::record::{Mark, Pooled, QueryRecord};
 use crate::store::recording::{EXCERPT, MEMORY};
 use crate::store::{Memory, Origin, SearchResults};
 use crate::text::echo::BenchmarkTextFinder;
 use crate::text::phrases::Searchable;
-use crate::text::words;
 
 pub const NOT_RELEVANT: u8 = 1;
 /// What stands in the pool for a query's `expect` and `stale` texts, whichever memory holds them.
 const EXPECTED: &str = "(the expected text)";
 const STALE: &str = "(the stale text)";
-/// The share of their words that two results must have in common to be near-duplicates.
-const NEARLY_EQUAL: f64 = 0.8;
 
 pub struct Pool {
     pub candidates: Vec<Candidate>,
     /// For each arm, positions among the candidates with the system's own scores.
     pub lists: Vec<Vec<(usize, Option<f64>)>>,
     latency_ms: Option<f64>,
+    /// Of each result in the first list.
+    shown_chars: Vec<usize>,
 }
 
 pub struct Candidate {
@@ -48,8 +46,12 @@ impl Pool {
         returns_set: bool,
         echoes: &BenchmarkTextFinder,
     ) -> Self {
-        let mut pool =
-            Self { candidates: Vec::new(), lists: Vec::new(), latency_ms: answer.latency_ms };
+        let mut pool = Self {
+            candidates: Vec::new(),
+            lists: Vec::new(),
+            latency_ms: answer.latency_ms,
+            shown_chars: Vec::new(),
+        };
         let key = AnswerKey::of(query);
         let mut positions: HashMap<String, usize> = HashMap::new();
         let mut add = |candidates: &mut Vec<Candidate>, name: &str, memory: Option<Memory>| {
@@ -79,9 +81,11 @@ impl Pool {
                 let name =
                     by_text.or(file.filter(|_| query.expect.is_empty())).unwrap_or(&memory.id);
                 let (name, score) = (name.to_owned(), memory.score);
+                let length = memory.shown().expose().chars().count();
                 let position = add(&mut pool.candidates, &name, Some(memory));
                 if list.iter().all(|entry| entry.0 != position) {
                     list.push((position, score));
+                    pool.shown_chars.extend((arm == 0).then_some(length));
                 }
             }
             pool.lists.push(list);
@@ -100,23 +104,6 @@ impl Pool {
             }
         }
         pool
-    }
-
-    pub fn mark_near_duplicates(&mut self, k: usize) {
-        let mut above: Vec<HashSet<String>> = Vec::new();
-        for &(position, _) in self.lists[0].iter().take(k) {
-            let candidate = &mut self.candidates[position];
-            let text = candidate.memory.as_ref().map_or("", |memory| memory.text.expose());
-            let own: HashSet<String> =
-                words::list(&text[..text.floor_char_boundary(4000)]).into_iter().collect();
-            let is_close = |other: &HashSet<String>| {
-                own.intersection(other).count() as f64
-                    >= NEARLY_EQUAL * own.union(other).count() as f64
-            };
-            candidate.mark =
-                candidate.mark.or(above.iter().any(is_close).then_some(Mark::NearDuplicate));
-            above.push(own);
-        }
     }
 
     /// None while a candidate is unrated.
@@ -139,7 +126,11 @@ impl Pool {
             text: query.text.recordable().unwrap_or_default().to_owned(),
             category: query.category,
             difficulty: query.difficulty,
-            ability: if is_erased { Some(record::ERASED.to_owned()) } else { query.ability },
+            ability: if is_erased {
+                Some(crate::rate::record::ERASED.to_owned())
+            } else {
+                query.ability
+            },
             style: query.style,
             cluster,
             pool: self.candidates.iter().map(pooled).collect::<Option<_>>()?,
@@ -149,6 +140,7 @@ impl Pool {
                 .map(|list| list.iter().map(|entry| entry.0).collect())
                 .collect(),
             latency_ms: self.latency_ms,
+            shown_chars: Some(self.shown_chars.clone()),
         })
     }
 }

@@ -11,7 +11,8 @@ use super::scan::CorpusScan;
 use super::{caveats, copies, judging};
 use crate::privacy::Key;
 use crate::questions::{Planted, Query, TestSet, probes};
-use crate::record::{Arm, Instrument, JudgeDetails, Kind, QueryRecord, Run};
+use crate::rate::record::{Instrument, JudgeDetails, Kind, QueryRecord, Run};
+use crate::record::Arm;
 use crate::resources::Resources;
 use crate::store::{IndexHealth, ScratchSpec, StoreLocation, Target, answer_column, recording};
 use crate::text::echo::BenchmarkTextFinder;
@@ -36,6 +37,8 @@ pub struct Outcome {
     pub health: IndexHealth,
     /// Memories that only repeat the queries, or hold a report.
     pub benchmark_texts: usize,
+    /// The ids of the queries whose expected text stands in no memory.
+    pub never_written: Vec<String>,
 }
 
 pub(super) struct Retrieved {
@@ -69,7 +72,6 @@ impl Rater {
         );
 
         for (pool, query) in retrieved.pools.iter_mut().zip(queries) {
-            pool.mark_near_duplicates(self.k);
             copies::settle(pool, query.text.expose());
         }
 
@@ -82,7 +84,12 @@ impl Rater {
         }
         run.header.store.memories = retrieved.scan.as_ref().map(|scan| scan.memories);
         run.header.caveats = caveats::on_queries(&run, queries, judge, retrieved.scan.as_ref());
-        conclude(&mut *self.target, run, retrieved.scan.map_or(0, |scan| scan.benchmark_texts))
+        let mut outcome = conclude(&mut *self.target, run)?;
+        if let Some(scan) = retrieved.scan {
+            outcome.benchmark_texts = scan.benchmark_texts;
+            outcome.never_written = scan.expected_in(0, queries);
+        }
+        Ok(outcome)
     }
 
     pub(super) fn retrieve_and_judge(
@@ -147,7 +154,7 @@ impl Rater {
         let mut run =
             self.new_run(Kind::Probes, probes::ID.to_owned(), &key, retrieved.arms, records)?;
         run.header.store.memories = is_listed.then_some(haystack);
-        conclude(&mut *fork, run, 0)
+        conclude(&mut *fork, run)
     }
 
     pub(super) fn require_scratch_store(&self, flag: &str) -> Result<()> {
@@ -221,7 +228,7 @@ impl Rater {
             instrument: Instrument {
                 system: self.place.system.clone(),
                 engine: info.engine.clone(),
-                judge: record::KNOWN_ANSWERS.to_owned(),
+                judge: crate::rate::record::KNOWN_ANSWERS.to_owned(),
                 testset,
                 k: self.k,
                 pool: recipe.join("+"),
@@ -276,11 +283,7 @@ fn retrieve(
     Ok(Retrieved { arms, pools, scan: None })
 }
 
-pub(super) fn conclude(
-    target: &mut dyn Target,
-    mut run: Run,
-    benchmark_texts: usize,
-) -> Result<Outcome> {
+pub(super) fn conclude(target: &mut dyn Target, mut run: Run) -> Result<Outcome> {
     ensure!(
         run.is_sound(),
         "the system's arms changed during the run, so there is no score; run again"
@@ -288,7 +291,7 @@ pub(super) fn conclude(
     let mut health = target.health(run.instrument.k)?;
     run.header.caveats.splice(0..0, std::mem::take(&mut health.notes));
     run.header.caveats.extend(caveats::on_sample(&run));
-    Ok(Outcome { run, health, benchmark_texts })
+    Ok(Outcome { run, health, benchmark_texts: 0, never_written: Vec::new() })
 }
 
 /// Comes before the first search of the user's store.

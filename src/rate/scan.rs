@@ -24,7 +24,7 @@ pub struct CorpusScan {
     /// Known answers that name nothing in the store, each with its query's id.
     pub absent_answers: Vec<(String, String)>,
     /// For each query, in how many notes an expected text stands: 0, 1, or 2 for several.
-    pub holders: Vec<usize>,
+    holders: Vec<usize>,
     /// For each query, positions in the corpus with their scores.
     by_bm25: Vec<Vec<(usize, f64)>>,
     at_random: Vec<Vec<(usize, f64)>>,
@@ -71,8 +71,11 @@ impl CorpusScan {
                     unseen.remove(&*plain_name(name));
                 }
             }
-            let is_benchmark_text = echoes.is_benchmark_text(text);
-            benchmark_texts += usize::from(is_benchmark_text || judged.only_asks(text));
+            // Hardly any memory is suspect, so most are searched for the queries only once.
+            let is_suspect = echoes.may_be_benchmark_text(text);
+            let is_benchmark_text = is_suspect && echoes.is_benchmark_text(text);
+            benchmark_texts +=
+                usize::from(is_benchmark_text || is_suspect && judged.only_asks(text));
             if is_benchmark_text {
                 holders.add(memory, &echoes.without_entries(text));
             } else {
@@ -101,6 +104,13 @@ impl CorpusScan {
             by_bm25: index.rank(k),
             at_random: lotteries.into_iter().map(|(_, winners)| winners.into_sorted()).collect(),
         }))
+    }
+
+    /// The ids of the queries whose expected text stands in so many notes, where 2 means several.
+    pub fn expected_in(&self, notes: usize, queries: &[Query]) -> Vec<String> {
+        let holders = queries.iter().zip(&self.holders);
+        let named = holders.filter(|&(query, &own)| own == notes && !query.expect.is_empty());
+        named.map(|(query, _)| query.id.clone()).collect()
     }
 
     /// For each query, BM25's list and the random one. A second pass fetches them, so no text is

@@ -6,54 +6,54 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::metrics::{Metric, PerMetric, ratio};
+use crate::rate::record::{JudgeDetails, Kind, Pooled, QueryRecord, Run, clusters};
 use crate::record::Difference;
 use crate::record::answers::{Answers, AnswersSummary};
-use crate::record::{
-    Caveat, Finding, JudgeDetails, Kind, PairedChange, Pooled, QueryRecord, Run, Share,
-    TargetSummary, clusters,
-};
+use crate::record::{Caveat, Finding, PairedChange, Share, TargetSummary};
 use crate::stats;
-use crate::stats::{Estimate, interval};
+use crate::stats::{Estimate, Latency, interval};
 
 #[derive(Serialize)]
-pub struct Summary {
-    pub run_id: String,
+pub struct Summary<'a> {
+    pub run_id: &'a str,
     pub time: Timestamp,
     pub kind: Kind,
     pub seed: u64,
     pub k: usize,
-    pub pool: String,
+    pub pool: &'a str,
     pub target: TargetSummary,
-    pub judge: JudgeSummary,
-    pub testset: TestSetSummary,
+    pub judge: JudgeSummary<'a>,
+    pub testset: TestSetSummary<'a>,
     /// How many queries have a relevant memory in their pool.
     pub answerable: usize,
     pub arms: Vec<ArmSummary>,
     pub differences: Vec<Difference>,
+    /// The configured system's lists, cut shorter.
+    pub by_k: Vec<Cut>,
     pub by_category: Vec<Group>,
     pub by_difficulty: Vec<Group>,
-    pub findings: Vec<Finding>,
-    pub notes: Vec<Caveat>,
+    pub findings: &'a [Finding],
+    pub notes: &'a [Caveat],
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<AnswersSummary>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub fixtures: Vec<crate::record::Fixture>,
+    pub fixtures: Vec<super::record::Fixture>,
 }
 
 #[derive(Serialize)]
-pub struct JudgeSummary {
-    pub id: String,
+pub struct JudgeSummary<'a> {
+    pub id: &'a str,
     #[serde(flatten)]
-    pub details: JudgeDetails,
+    pub details: &'a JudgeDetails,
 }
 
 #[derive(Serialize)]
-pub struct TestSetSummary {
-    pub id: String,
+pub struct TestSetSummary<'a> {
+    pub id: &'a str,
     pub queries: usize,
     /// The conversations that the queries share, if they do.
     pub clusters: Option<usize>,
-    pub skipped: BTreeMap<String, usize>,
+    pub skipped: &'a BTreeMap<String, usize>,
 }
 
 #[derive(Serialize)]
@@ -82,18 +82,19 @@ pub struct ArmSummary {
     pub unwanted_returns: Option<Share>,
 }
 
-#[derive(Clone, Copy, Serialize)]
-pub struct Latency {
-    pub mean: f64,
-    pub p50: f64,
-    pub p95: f64,
-}
-
 /// The whole of what a system selects, where that is a set fitted to a budget.
 #[derive(Serialize)]
 pub struct Selection {
     pub mean_size: f64,
     pub relevant_share: Estimate,
+}
+
+#[derive(Serialize)]
+pub struct Cut {
+    pub k: usize,
+    pub hit_rate: Estimate,
+    /// The mean over the queries. Null for a run that did not record it.
+    pub shown_chars: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -105,36 +106,37 @@ pub struct Group {
     pub metrics: PerMetric<Estimate>,
 }
 
-impl Summary {
-    pub fn of(run: &Run) -> Self {
+impl<'a> Summary<'a> {
+    pub fn of(run: &'a Run) -> Self {
         let scored = run.scored();
         let shared: HashSet<u32> = scored.iter().filter_map(|query| query.cluster).collect();
         let mut differences = differences(run);
         differences
             .retain(|difference| run.shown_arms().any(|(_, arm)| arm.name == difference.arm));
-        let instrument = run.instrument.clone();
+        let instrument = &run.instrument;
         Self {
-            run_id: run.header.id.clone(),
+            run_id: &run.header.id,
             time: run.header.time,
             kind: run.kind,
             seed: run.seed,
             k: instrument.k,
-            pool: instrument.pool,
+            pool: &instrument.pool,
             target: TargetSummary::new(&instrument.system, &instrument.engine, &run.header.store),
-            judge: JudgeSummary { id: instrument.judge, details: run.judge.clone() },
+            judge: JudgeSummary { id: &instrument.judge, details: &run.judge },
             testset: TestSetSummary {
-                id: instrument.testset,
+                id: &instrument.testset,
                 queries: scored.len(),
                 clusters: Some(shared.len()).filter(|count| (1..scored.len()).contains(count)),
-                skipped: run.skipped.clone(),
+                skipped: &run.skipped,
             },
             answerable: scored.iter().filter(|query| query.is_answerable()).count(),
             arms: run.shown_arms().map(|(arm, _)| ArmSummary::of(run, arm)).collect(),
             differences,
+            by_k: by_k(run, &scored),
             by_category: groups(run, 0, |query| query.category.clone()),
             by_difficulty: groups(run, 0, |query| query.difficulty.clone()),
-            findings: run.header.findings.clone(),
-            notes: run.header.caveats.clone(),
+            findings: &run.header.findings,
+            notes: &run.header.caveats,
             answers: run.header.answers.as_ref().map(Answers::summary),
             fixtures: run.fixtures.clone(),
         }
@@ -165,7 +167,7 @@ impl ArmSummary {
                 _ => Some(estimates(run, arm, &answerable)),
             },
             empty: scored.iter().filter(|query| query.lists[arm].is_empty()).count(),
-            latency_ms: latency(run).filter(|_| arm == 0),
+            latency_ms: run.latency().filter(|_| arm == 0),
             selection: (run.returns_set && arm == 0).then(|| selection(run, &scored)),
             by_ability: groups(run, arm, |query| query.ability.clone()),
             outdated_first: rate(&|query| query.has_trap() && !is_unwanted(query), &|query| {
@@ -200,11 +202,7 @@ pub fn differences(run: &Run) -> Vec<Difference> {
 }
 
 /// The scored queries by name, in order of first appearance. Queries with no name are left out.
-pub fn groups(
-    run: &Run,
-    arm: usize,
-    name_of: impl Fn(&QueryRecord) -> Option<String>,
-) -> Vec<Group> {
+fn groups(run: &Run, arm: usize, name_of: impl Fn(&QueryRecord) -> Option<String>) -> Vec<Group> {
     let mut members: Vec<(String, Vec<&QueryRecord>)> = Vec::new();
     for (name, query) in run.scored().into_iter().filter_map(|query| Some((name_of(query)?, query)))
     {
@@ -227,19 +225,22 @@ pub fn groups(
     members.into_iter().map(group).collect()
 }
 
-impl Latency {
-    pub fn of(times: &[f64]) -> Option<Self> {
-        let at = |share| stats::percentile(times, share).map(|time| stats::round(time, 1));
-        Some(Self {
-            mean: stats::round(stats::mean(times.iter().copied()), 1),
-            p50: at(0.5)?,
-            p95: at(0.95)?,
-        })
-    }
-}
-
-pub fn latency(run: &Run) -> Option<Latency> {
-    Latency::of(&run.queries.iter().filter_map(|query| query.latency_ms).collect::<Vec<_>>())
+fn by_k(run: &Run, scored: &[&QueryRecord]) -> Vec<Cut> {
+    let (most, clusters) = (run.instrument.k, clusters(scored));
+    let cut = |k: usize| {
+        let hits = scored.iter().map(|query| query.results(0).take(k).any(Pooled::is_relevant));
+        let shown = |query: &&QueryRecord| {
+            Some(query.shown_chars.as_ref()?.iter().take(k).sum::<usize>() as f64)
+        };
+        let shown: Option<Vec<f64>> = scored.iter().map(shown).collect();
+        Cut {
+            k,
+            hit_rate: Share::of_scores(hits.map(f64::from), clusters.as_deref(), run.seed).estimate,
+            shown_chars: shown.map(|lengths| stats::round(stats::mean(lengths), 1)),
+        }
+    };
+    let steps = (1..=10).chain([15, 20, 30, 50, 100, 200, 500]).filter(|&k| k < most);
+    steps.chain([most]).map(cut).collect()
 }
 
 fn selection(run: &Run, scored: &[&QueryRecord]) -> Selection {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::record::Run;
+use crate::rate::record::Run;
 
 /// trec_eval splits at white space and takes a leading `#` for a comment.
 fn query_id(id: &str) -> String {

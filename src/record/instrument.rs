@@ -1,22 +1,12 @@
-//! How a run measured: its instrument, the system's settings, and what each arm stands for.
+//! How a run measured: the engine, the system's settings, and what each arm stands for.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BM25, RANDOM};
-
-/// Everything about how a run measured. Runs that differ here are never averaged.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Instrument {
-    pub system: String,
-    pub engine: Engine,
-    pub judge: String,
-    pub testset: String,
-    pub k: usize,
-    pub pool: String,
-}
+pub const BM25: &str = "bm25";
+pub const RANDOM: &str = "random";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -68,6 +58,21 @@ pub struct ChangedSetting {
     pub key: String,
     pub before: Option<Setting>,
     pub after: Option<Setting>,
+}
+
+impl ChangedSetting {
+    /// `query.maxResults 6 to 12, model`. A value that is kept as a hash is left out.
+    pub fn describe(changes: &[Self]) -> String {
+        let value =
+            |own: &Option<Setting>| own.as_ref().map_or("unset".to_owned(), Setting::to_string);
+        let change = |change: &Self| match [value(&change.before), value(&change.after)] {
+            [before, after] if before.starts_with('#') || after.starts_with('#') => {
+                change.key.clone()
+            }
+            [before, after] => format!("{} {before} to {after}", change.key),
+        };
+        changes.iter().map(change).collect::<Vec<_>>().join(", ")
+    }
 }
 
 impl Settings {

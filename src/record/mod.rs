@@ -5,23 +5,19 @@
 pub mod answers;
 pub mod codes;
 mod counts;
-#[cfg(test)]
-pub mod example;
 mod finding;
 mod header;
 mod instrument;
 mod paired;
-mod run;
 mod share;
 
 pub use counts::{Conversations, DrillCounts, LostAt, Stages};
 pub use finding::{CROWDED, Caveat, Finding, NO_REMEDY};
 pub use header::{AppliedRemedy, Header, StoreInfo, TargetSummary};
 pub use instrument::{
-    Arm, Baseline, ChangedSetting, Engine, Instrument, Part, Role, Setting, Settings,
+    Arm, BM25, Baseline, ChangedSetting, Engine, Part, RANDOM, Role, Setting, Settings,
 };
 pub use paired::{Difference, PairedChange, Verdict};
-pub use run::*;
 pub use share::Share;
 
 /// Of the intervals and tests for which the user gives no seed.

@@ -1,36 +1,33 @@
 //! Builds the report of one store from its statistics and its runs.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use anyhow::{Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::run::ReportedRun;
 use super::runtime::{Machine, Runtime};
-use super::{MOST_BYTES, PROTOCOL_GAP, ValidReport, check, conform, instance, schema};
+use super::{MOST_BYTES, PROTOCOL_GAP, ValidReport, check, conform, instance, number, run, schema};
 use crate::exit;
 use crate::history::History;
-use crate::history::listing::Record;
+use crate::history::Record;
 use crate::privacy::Pseudonym;
 use crate::questions::STANDARD_ID;
 use crate::resources::Resources;
 use crate::store::{Period, Store, StoreStats};
 use crate::text::format;
-use std::ops::RangeInclusive;
 
 const MOST_RUNS: usize = 100;
 const MOST_CHECKS: usize = 50;
-/// No check is longer in a report.
-const CHECK_BYTES: usize = 3 * 1024;
+const MOST_DRILLS: usize = 20;
 const MOST_PRIOR_DATES: usize = 5;
 
 pub struct Request {
     pub days: u32,
     /// The names of the runs to report. With none, it is all those of the period.
     pub runs: Vec<String>,
-
     pub contributor: String,
     pub include_token_stats: bool,
 }
@@ -53,6 +50,7 @@ struct Report<'a> {
     /// Oldest first.
     checks: Vec<Value>,
     checks_left_out: Option<usize>,
+    drills: Vec<Value>,
 }
 
 #[derive(Serialize)]
@@ -77,7 +75,7 @@ struct Measured {
     judge_methods: BTreeSet<String>,
     algorithm_versions: BTreeSet<String>,
     /// Oldest first, so that it reads as a trend.
-    runs: Vec<ReportedRun>,
+    runs: Vec<Value>,
 }
 
 #[derive(Serialize)]
@@ -124,12 +122,12 @@ fn chosen(
     let mut ids = Vec::new();
     for name in &request.runs {
         let record = history.find_any(name)?;
-        if record.store().id != *store {
+        if record.header().store.id != *store {
             return Err(exit::usage(format!(
                 "run {} measured another store; give `collect` the flags that it was given",
                 record.id()
             )));
-        } else if !period.contains(&record.time()) {
+        } else if !period.contains(&record.header().time) {
             return Err(exit::usage(format!(
                 "run {} is not from the last {}; raise --days",
                 record.id(),
@@ -139,7 +137,7 @@ fn chosen(
         ids.push(record.id().to_owned());
     }
     records.retain(|record| {
-        period.contains(&record.time())
+        period.contains(&record.header().time)
             && (ids.is_empty() || ids.iter().any(|id| id == record.id()))
     });
     Ok(records)
@@ -155,7 +153,7 @@ pub fn collect(
     let since = now - SignedDuration::from_hours(24 * i64::from(request.days));
     let place = store.location();
     let store_id = place.id(&resources.home.key()?);
-    let (mut runs, mut all_checks) = (Vec::new(), Vec::new());
+    let (mut runs, mut all_checks, mut drills) = (Vec::new(), Vec::new(), Vec::<Value>::new());
     for record in chosen(history, &store_id, request, since..=now)? {
         match record {
             Record::Run(run) => runs.push(run),
@@ -165,14 +163,14 @@ pub fn collect(
     let mut checks: Vec<_> =
         all_checks.iter().filter_map(check::reported).take(MOST_CHECKS).collect();
     checks.reverse();
+    drills.truncate(MOST_DRILLS);
+    drills.reverse();
 
     // Each run's intervals are drawn again, which takes about as long as counting a large store.
     let mut reported = Vec::new();
     let StoreStats { version, memory_stats, token_stats, python_tool } =
         rayon::in_place_scope(|scope| {
-            scope.spawn(|_| {
-                reported.extend(runs.iter().filter_map(ReportedRun::of).take(MOST_RUNS))
-            });
+            scope.spawn(|_| reported.extend(runs.iter().filter_map(run::reported).take(MOST_RUNS)));
             let period = Period { days: request.days, since, now };
             store.statistics(&period, request.include_token_stats)
         })?;
@@ -182,11 +180,12 @@ pub fn collect(
     let version = version.or_else(|| runs.first()?.header.store.version.clone());
     let version = version.or_else(|| all_checks.first()?.header.store.version.clone());
     let algorithm_version = conform::version(version.as_deref());
-    let retrieval_stats = RetrievalStats::of(reported, runs.len(), python_tool, checks.len());
+    let retrieval_stats =
+        RetrievalStats::of(reported, runs.len(), python_tool, bytes(&json!([checks, drills])));
     let totals = token_stats.as_object().cloned().unwrap_or_default();
     let report = Report {
         protocol: Protocol::of(&retrieval_stats, &longitudinal, &algorithm_version),
-        schema_version: if checks.is_empty() { schema::WITHOUT_CHECKS } else { schema::CURRENT },
+        schema_version: schema::CURRENT,
         collected_at: format!("{now:.0}"),
         collection_period_days: request.days,
         contributor: &request.contributor,
@@ -203,8 +202,9 @@ pub fn collect(
         longitudinal,
         checks_left_out: Some(all_checks.len() - checks.len()).filter(|&count| count > 0),
         checks,
+        drills,
     };
-    ValidReport::check(conform::report(&report, report.schema_version), now).map_err(|problems| {
+    ValidReport::check(conform::to_schema(&report, ""), now).map_err(|problems| {
         anyhow!(
             "the system's statistics do not make a valid report, so none was written: {}",
             problems[0]
@@ -212,33 +212,41 @@ pub fn collect(
     })
 }
 
+/// The most room that a part takes in the file, where indentation counts too.
+fn bytes(part: &Value) -> usize {
+    format!("{:#}", json!({"": {"": [part]}})).len()
+}
+
+fn distinct(runs: &[Value], pointer: &str) -> BTreeSet<String> {
+    runs.iter().filter_map(|run| Some(run.pointer(pointer)?.as_str()?.to_owned())).collect()
+}
+
 impl RetrievalStats {
     /// Leaves out the oldest runs, whole, until the file is within its limit.
     fn of(
-        newest_first: Vec<ReportedRun>,
+        newest_first: Vec<Value>,
         runs_in_period: usize,
         python_tool: Value,
-        checks: usize,
+        other_bytes: usize,
     ) -> Self {
         const ROOM_FOR_THE_REST: usize = 32 * 1024;
-        // Twice its text, for the deeper indentation.
-        let taken = ROOM_FOR_THE_REST + checks * CHECK_BYTES + 2 * format!("{python_tool:#}").len();
+        let taken = ROOM_FOR_THE_REST + other_bytes + bytes(&python_tool);
         let mut room = (MOST_BYTES as usize).saturating_sub(taken);
-        let fits =
-            |run: &ReportedRun| room.checked_sub(run.bytes).map(|left| room = left).is_some();
+        let fits = |run: &Value| room.checked_sub(bytes(run)).map(|left| room = left).is_some();
         let mut runs: Vec<_> = newest_first.into_iter().take_while(fits).collect();
         runs.reverse();
 
         let python_rows = python_tool["total_queries"].as_u64().unwrap_or(0);
-        let total_queries = python_rows + runs.iter().map(|run| run.queries as u64).sum::<u64>();
+        let total_queries =
+            python_rows + runs.iter().map(|run| number(&run["queries"]) as u64).sum::<u64>();
         Self {
             available: total_queries > 0,
             runs_left_out: Some(runs_in_period - runs.len()).filter(|&count| count > 0),
             python_tool: (python_rows > 0).then_some(python_tool),
             measured: (total_queries > 0).then(|| Measured {
                 total_queries,
-                judge_methods: runs.iter().map(|run| run.instrument.judge.clone()).collect(),
-                algorithm_versions: runs.iter().map(|run| run.algorithm_version.clone()).collect(),
+                judge_methods: distinct(&runs, "/instrument/judge"),
+                algorithm_versions: distinct(&runs, "/algorithm_version"),
                 runs,
             }),
         }
@@ -260,8 +268,10 @@ impl Longitudinal {
 impl Protocol {
     fn of(stats: &RetrievalStats, longitudinal: &Longitudinal, version: &str) -> Self {
         let mut runs = stats.measured.iter().flat_map(|measured| &measured.runs);
-        let full = runs.rfind(|run| run.instrument.testset == STANDARD_ID && run.ablation);
-        let is_version_known = full.map_or(version, |run| &run.algorithm_version) != "unknown";
+        let full = runs
+            .rfind(|run| run["instrument"]["testset"] == STANDARD_ID && run["ablation"] == true);
+        let is_version_known =
+            full.and_then(|run| run["algorithm_version"].as_str()).unwrap_or(version) != "unknown";
         Self {
             standard_set_with_ablation: full.is_some(),
             two_reports_7_days_apart: longitudinal.meets_minimum,

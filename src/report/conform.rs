@@ -9,14 +9,22 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::schema;
+use crate::record::Header;
 use crate::stats;
 
 const OTHER: &str = "other";
 
-pub fn report(draft: &impl Serialize, version: &str) -> Value {
-    schema::of_version(version)
-        .and_then(|root| conform(&json!(draft), root, root))
-        .unwrap_or_default()
+/// A `run`, `check` or `drill`: what each of them says about itself, and then its own `fields`.
+pub fn record(kind: &str, header: &Header, fields: Value) -> Value {
+    let mut draft = json!({
+        "time": format!("{:.0}", header.time),
+        "algorithm_version": version(header.store.version.as_deref()),
+        "applied": header.store.applied,
+    });
+    if let (Value::Object(all), Value::Object(own)) = (&mut draft, fields) {
+        all.extend(own);
+    }
+    to_schema(&draft, &format!("/$defs/{kind}"))
 }
 
 /// `part` points into the current schema, as in `/$defs/run`.

@@ -5,7 +5,10 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{PROTOCOL_GAP, check, items, problem, run_checks, schema};
+use super::{
+    PROTOCOL_GAP, SYSTEM_WITH_REMEDIES, check, drill, faults, items, measurements, number, problem,
+    run_consistency, schema,
+};
 use crate::input::json;
 use crate::input::json::Problem;
 
@@ -69,11 +72,16 @@ pub fn impossibilities(report: &Value, now: Timestamp) -> Vec<Problem> {
         }
     }
     let mut problems = checker.problems;
-    for (index, run) in items(&report["retrieval_stats"]["runs"]).enumerate() {
-        problems.extend(run_checks::problems(&format!("$.retrieval_stats.runs[{index}]"), run));
-    }
-    for (index, check) in items(&report["checks"]).enumerate() {
-        problems.extend(check::problems(&format!("$.checks[{index}]"), check));
+    for (path, measured) in measurements(report) {
+        problems.extend(match path.split_once('[').map(|(list, _)| list) {
+            Some("$.checks") => check::problems(&path, measured),
+            Some("$.drills") => drill::problems(&path, measured),
+            _ => run_consistency::problems(&path, measured),
+        });
+        let has_remedy = items(&measured["applied"]).next().is_some();
+        if has_remedy && report["target"]["system"] != SYSTEM_WITH_REMEDIES {
+            problems.push(problem(&format!("{path}.applied"), "this system has no remedies"));
+        }
     }
     problems.extend(misplaced_dates(report).unwrap_or_default());
     if report["schema_version"] != schema::PYTHON_TOOL {
@@ -92,6 +100,7 @@ fn misplaced_dates(report: &Value) -> Option<Vec<Problem>> {
     let lists = [
         ("retrieval_stats.runs", &report["retrieval_stats"]["runs"], ".time", CLOCK_SKEW),
         ("checks", &report["checks"], ".time", CLOCK_SKEW),
+        ("drills", &report["drills"], ".time", CLOCK_SKEW),
         ("longitudinal.prior_dates", &report["longitudinal"]["prior_dates"], "", DAY),
         ("memory_stats.consolidation.recent_runs", consolidations, ".timestamp", DAY),
     ];
@@ -116,15 +125,14 @@ fn misplaced_dates(report: &Value) -> Option<Vec<Problem>> {
 fn unsupported_claims(report: &Value) -> Vec<Problem> {
     let (stats, earlier, protocol) =
         (&report["retrieval_stats"], &report["longitudinal"], &report["protocol"]);
-    let count = |value: &Value| value.as_f64().unwrap_or_default();
-    let queries = count(&stats["python_tool"]["total_queries"])
-        + items(&stats["runs"]).map(|run| count(&run["queries"])).sum::<f64>();
+    let queries = number(&stats["python_tool"]["total_queries"])
+        + items(&stats["runs"]).map(|run| number(&run["queries"])).sum::<f64>();
     let has_full_run = items(&stats["runs"]).any(|run| {
         let testset = run["instrument"]["testset"].as_str().unwrap_or_default();
         testset.starts_with("standard") && !testset.contains("first") && run["ablation"] == true
     });
     let (listed, in_all) =
-        (items(&earlier["prior_dates"]).count() as f64, count(&earlier["prior_reports"]));
+        (items(&earlier["prior_dates"]).count() as f64, number(&earlier["prior_reports"]));
     let is_a_week_earlier = |date: &Value| {
         let both = time(date).zip(time(&report["collected_at"]));
         both.is_some_and(|(date, now)| now.duration_since(date) + CLOCK_SKEW >= PROTOCOL_GAP)
@@ -162,8 +170,7 @@ fn unsupported_claims(report: &Value) -> Vec<Problem> {
             "the protocol cannot be met while a part of it is not",
         ),
     ];
-    let false_ones = claims.into_iter().filter(|claim| !claim.1);
-    false_ones.map(|(path, _, fault)| problem(&format!("$.{path}"), fault)).collect()
+    faults("$", claims.map(|(field, holds, why)| (field, !holds, why)))
 }
 
 fn sum_of(split: &Value) -> Option<f64> {

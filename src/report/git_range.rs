@@ -4,10 +4,15 @@ use anyhow::{Context, Result};
 use git2::{Delta, DiffDelta, FileMode, Repository};
 use jiff::Timestamp;
 
-use super::{Checked, FOLDER, MOST_BYTES, ValidReport, file_name, problem, too_large};
+use super::{
+    Checked, FOLDER, MOST_BYTES, PYTHON_TOOLS_INDEX, ValidReport, file_name, problem, too_large,
+};
 use crate::exit;
+use crate::input::json;
 
 const MOST_FILES: usize = 100;
+/// What the folder of reports may hold beside them.
+const COMPANIONS: [&str; 2] = ["README.md", ".gitkeep"];
 
 fn path_of(change: &DiffDelta<'_>) -> String {
     String::from_utf8_lossy(
@@ -16,9 +21,54 @@ fn path_of(change: &DiffDelta<'_>) -> String {
     .into_owned()
 }
 
-fn touches_reports(change: &DiffDelta<'_>) -> bool {
+#[derive(Clone, Copy, PartialEq)]
+enum Touches {
+    Report,
+    /// A report outside the folder, where `aggregate` would never see it.
+    StrayReport,
+    /// A README or the Python tool's index, which may change beside a report.
+    Companion,
+    Other,
+}
+
+fn touches(repository: &Repository, change: &DiffDelta<'_>) -> Touches {
+    let (path, file) = (path_of(change), change.new_file());
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let above = FOLDER.rsplit_once('/').map_or("", |(above, _)| above);
     // Some file systems ignore case, so another spelling of the folder is the folder.
-    format!("{}/", path_of(change).to_lowercase()).starts_with(&format!("{FOLDER}/"))
+    let lower = path.to_lowercase();
+    let looks_like_a_report = || {
+        let is_near =
+            folder.is_empty() || lower.starts_with("benchmarks/") || lower.starts_with("reports/");
+        let has_fields = |bytes: Vec<u8>| {
+            let value = crate::input::decode(bytes).ok().and_then(|text| json::parse(&text).ok());
+            value.is_some_and(|value| {
+                ["schema_version", "instance_id"].iter().all(|name| value.get(name).is_some())
+            })
+        };
+        file_name::is_well_formed(name)
+            || is_near
+                && lower.ends_with(".json")
+                && content(repository, change).ok().flatten().is_some_and(has_fields)
+    };
+    let is_ordinary = change.status() == Delta::Deleted || file.mode() == FileMode::Blob;
+    let is_companion = folder == FOLDER && COMPANIONS.contains(&name)
+        || folder == above && [PYTHON_TOOLS_INDEX, "README.md"].contains(&name);
+    match () {
+        () if is_companion && is_ordinary => Touches::Companion,
+        () if format!("{lower}/").starts_with(&format!("{FOLDER}/")) => Touches::Report,
+        () if change.status() != Delta::Deleted && looks_like_a_report() => Touches::StrayReport,
+        () => Touches::Other,
+    }
+}
+
+/// None if the new file is larger than a report may be.
+fn content(repository: &Repository, change: &DiffDelta<'_>) -> Result<Option<Vec<u8>>> {
+    let id = change.new_file().id();
+    if repository.odb()?.read_header(id)?.0 as u64 > MOST_BYTES {
+        return Ok(None);
+    }
+    Ok(Some(repository.find_blob(id)?.content().to_vec()))
 }
 
 /// Each changed file with its verdict, or nothing if the range touches no report.
@@ -47,7 +97,9 @@ pub fn check(range: &str, now: Timestamp) -> Result<Vec<(String, Checked)>> {
         .and_then(|id| repository.find_commit(id))
         .unwrap_or(base);
     let diff = repository.diff_tree_to_tree(Some(&base.tree()?), Some(&head.tree()?), None)?;
-    if !diff.deltas().any(|change| touches_reports(&change)) {
+    let changes: Vec<_> =
+        diff.deltas().map(|change| (touches(&repository, &change), change)).collect();
+    if changes.iter().all(|(kind, _)| matches!(kind, Touches::Companion | Touches::Other)) {
         return Ok(Vec::new());
     }
     if diff.deltas().len() > MOST_FILES {
@@ -57,25 +109,33 @@ pub fn check(range: &str, now: Timestamp) -> Result<Vec<(String, Checked)>> {
         );
         return Ok(vec![(FOLDER.to_owned(), Err(vec![problem("$", message)]))]);
     }
-    diff.deltas()
-        .map(|change| Ok((path_of(&change), check_change(&repository, &change, now)?)))
+    changes
+        .iter()
+        .filter(|(kind, _)| *kind != Touches::Companion)
+        .map(|(kind, change)| Ok((path_of(change), check_change(&repository, *kind, change, now)?)))
         .collect()
 }
 
 fn check_change(
     repository: &Repository,
+    kind: Touches,
     change: &DiffDelta<'_>,
     now: Timestamp,
 ) -> Result<Checked> {
     let (file, path) = (change.new_file(), path_of(change));
     let name = path.strip_prefix(&format!("{FOLDER}/")).unwrap_or_default();
     let fault = match () {
-        () if !touches_reports(change) => {
+        () if kind == Touches::StrayReport => {
+            &format!("a report belongs in {FOLDER}; move it there")
+        }
+        () if kind == Touches::Other => {
             "a pull request with reports may change nothing else; send this separately"
         }
-        () if change.status() != Delta::Added => {
-            "a report may only be added, never edited, renamed or deleted"
+        () if change.status() == Delta::Deleted => {
+            "this withdraws a report, which only a maintainer can approve: see that the request \
+             comes from the account in the file's name, and merge it over this check"
         }
+        () if change.status() != Delta::Added => "a report may only be added, never edited",
         () if file.mode() != FileMode::Blob => {
             "a report must be an ordinary file: no link, submodule or executable"
         }
@@ -83,11 +143,8 @@ fn check_change(
             "a report must be named ACCOUNT-INSTANCE-YYYYMMDD-HHMMSS.json, directly in the \
              reports folder"
         }
-        () if repository.odb()?.read_header(file.id())?.0 as u64 > MOST_BYTES => {
-            return Ok(Err(too_large()));
-        }
         () => {
-            let bytes = repository.find_blob(file.id())?.content().to_vec();
+            let Some(bytes) = content(repository, change)? else { return Ok(Err(too_large())) };
             return Ok(ValidReport::parse(bytes, now).and_then(|it| file_name::check(name, it)));
         }
     };

@@ -1,19 +1,17 @@
 //! The anonymous report: how it is collected, checked, and summed up across sites.
 
 pub mod aggregate;
-pub mod aggregate_checks;
-
 mod check;
-
 pub mod collect;
 mod conform;
 mod consistency;
+pub mod drill;
 pub mod file_name;
 pub mod git_range;
 pub mod github;
 mod instance;
 mod run;
-mod run_checks;
+mod run_consistency;
 mod runtime;
 mod schema;
 pub mod submit;
@@ -32,6 +30,10 @@ use crate::input::json::Problem;
 pub const MOST_BYTES: u64 = input::MIB;
 /// Where reports lie in a repository that gathers them.
 pub const FOLDER: &str = "benchmarks/memory-bench/reports";
+/// The Python tool rewrites this file, in the folder above the reports, with each submission.
+const PYTHON_TOOLS_INDEX: &str = "INDEX.json";
+/// `apply` changes no other.
+const SYSTEM_WITH_REMEDIES: &str = "openclaw";
 /// How far apart the research protocol wants two reports.
 const PROTOCOL_GAP: SignedDuration = SignedDuration::from_hours(7 * 24);
 
@@ -50,6 +52,28 @@ fn problem(path: &str, message: impl Into<String>) -> Problem {
 /// Nothing, if the value is no list.
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+/// 0, if the value is no number.
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_default()
+}
+
+/// The problems among (field of `path`, whether it is at fault, why).
+fn faults<'a>(
+    path: &str,
+    tests: impl IntoIterator<Item = (&'a str, bool, &'a str)>,
+) -> Vec<Problem> {
+    let failed = tests.into_iter().filter(|test| test.1);
+    failed.map(|(field, _, why)| problem(&format!("{path}.{field}"), why)).collect()
+}
+
+/// Each run, check and drill of a report, with its JSON path.
+fn measurements(report: &Value) -> impl Iterator<Item = (String, &Value)> {
+    ["retrieval_stats/runs", "checks", "drills"].into_iter().flat_map(|list| {
+        let own = report.pointer(&format!("/{list}")).into_iter().flat_map(items).enumerate();
+        own.map(move |(index, own)| (format!("$.{}[{index}]", list.replace('/', ".")), own))
+    })
 }
 
 fn too_large() -> Vec<Problem> {

@@ -10,20 +10,19 @@ use super::problem;
 use crate::input::json;
 use crate::input::json::Problem;
 
-pub const CURRENT: &str = "3.1.0";
-/// Still written when there is no check to report, since more repositories take it.
-pub const WITHOUT_CHECKS: &str = "3.0.0";
+pub const CURRENT: &str = "3.2.0";
 pub const PYTHON_TOOL: &str = "2.0.0";
-const SCHEMAS: [(&str, &str); 3] = [
+const SCHEMAS: [(&str, &str); 4] = [
     (PYTHON_TOOL, include_str!("../../schema/report-2.0.0.schema.json")),
-    (WITHOUT_CHECKS, include_str!("../../schema/report-3.0.0.schema.json")),
-    (CURRENT, include_str!("../../schema/report-3.1.0.schema.json")),
+    ("3.0.0", include_str!("../../schema/report-3.0.0.schema.json")),
+    ("3.1.0", include_str!("../../schema/report-3.1.0.schema.json")),
+    (CURRENT, include_str!("../../schema/report-3.2.0.schema.json")),
 ];
 const MOST_PROBLEMS: usize = 50;
 /// The Python tool's first format.
 const UNSUPPORTED: &str = "1.0.0";
 
-pub fn of_version(version: &str) -> Option<&'static Value> {
+fn of_version(version: &str) -> Option<&'static Value> {
     static PARSED: LazyLock<[Value; SCHEMAS.len()]> = LazyLock::new(|| {
         SCHEMAS.map(|schema| serde_json::from_str(schema.1).expect("the schemas are tested"))
     });
@@ -38,11 +37,11 @@ fn compile(schema: &Value) -> Validator {
     jsonschema::draft202012::new(schema).expect("the schemas are tested")
 }
 
-/// Whether `value` is a valid `run`, `check` or `settings`.
+/// Whether `value` is a valid `run`, `check`, `drill` or `settings`.
 pub fn has_place_for(part: &str, value: &Value) -> bool {
-    static PARTS: LazyLock<[(&str, Validator); 3]> = LazyLock::new(|| {
+    static PARTS: LazyLock<[(&str, Validator); 4]> = LazyLock::new(|| {
         let schema = |part| json!({"$ref": format!("#/$defs/{part}"), "$defs": current()["$defs"]});
-        ["run", "check", "settings"].map(|part| (part, compile(&schema(part))))
+        ["run", "check", "drill", "settings"].map(|part| (part, compile(&schema(part))))
     });
     PARTS.iter().any(|(name, validator)| *name == part && validator.is_valid(value))
 }
@@ -113,7 +112,8 @@ mod tests {
             [
                 "2.0.0 3d6167e2728d3d65ae7e65fe31177d008d9c221788cba946a069a676783c3171",
                 "3.0.0 b9e06409e6ac6daa171f7fa23460d4ded2461de67df181781ac41b82c23b2dc6",
-                "3.1.0 cc90a001ffdfd3aed1da8b3ba1ffd7a2596a661a983f1ac0e695764397fd5a97"
+                "3.1.0 cc90a001ffdfd3aed1da8b3ba1ffd7a2596a661a983f1ac0e695764397fd5a97",
+                "3.2.0 eb3b8b9a7c20c82952b21dd398549c49900c04730b4c93ba7375590ded0cff2b"
             ],
             "add a new version instead"
         );

@@ -1,216 +1,100 @@
-//! What a report holds, and the view across many.
+//! What a report holds, and the verdicts of `validate`.
 
 use serde_json::Value;
 
-use super::aggregate::Aggregate;
-use super::{Checked, ValidReport};
-use crate::metrics::Metric;
-use crate::rate::view as render;
+use super::{Checked, ValidReport, items, number};
 use crate::text::format;
-use crate::view::estimate;
-use crate::view::screen::{Screen, row};
+use crate::view::Document;
 
-fn names(object: &Value) -> Vec<String> {
-    object.as_object().into_iter().flatten().map(|(name, _)| name.replace('_', " ")).collect()
-}
+/// Each part of the protocol, and what to do if it is not met.
+const PROTOCOL: [(&str, &str, &str); 3] = [
+    ("standard_set_with_ablation", "the full standard set, with ablation", "run `rate --ablation`"),
+    (
+        "two_reports_7_days_apart",
+        "two reports at least 7 days apart",
+        "collect again a week after the first",
+    ),
+    (
+        "known_algorithm_version",
+        "a known algorithm version",
+        "the system's version, or its library's git commit, was not found",
+    ),
+];
 
-pub fn collected(report: &ValidReport, width: usize) -> String {
-    let mut screen = Screen::new(width);
-    let (value, retrieval) = (report.value(), &report.value()["retrieval_stats"]);
-    let count =
-        |number: &Value, noun: &str| format::count(number.as_u64().unwrap_or(0) as usize, noun);
-    let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
-    let runs = retrieval["runs"].as_array().map_or(0, Vec::len);
-
-    screen.line(&format!(
-        "The report of instance {} (contributor: {}) holds:",
-        report.instance_id(),
-        text(&value["contributor"])
-    ));
-    let size = &value["memory_stats"]["memories"]["total_active"];
-    let size = if size.is_null() {
-        String::new()
-    } else {
-        format!(" of {}", count(size, "active memory"))
+fn contents(report: &Value) -> Vec<String> {
+    let (stats, retrieval) = (&report["memory_stats"], &report["retrieval_stats"]);
+    let counted =
+        |value: &Value, noun| value.as_f64().map(|count| format::count(count as usize, noun));
+    let listed = |list: &Value, noun| {
+        Some(items(list).count()).filter(|&n| n > 0).map(|n| format::count(n, noun))
     };
-    let parts = Some(names(&value["memory_stats"]).join(", ")).filter(|parts| !parts.is_empty());
-    screen.item(
-        "- ",
-        &parts.map_or("no statistics of the store".to_owned(), |parts| {
-            format!("counts and distributions{size}: {parts}")
+    let parts: Vec<_> =
+        stats.as_object().into_iter().flatten().map(|part| part.0.replace('_', " ")).collect();
+    let size = counted(&stats["memories"]["total_active"], "active memory");
+    let size = size.map(|size| format!(" of {size}")).unwrap_or_default();
+    let measured = || super::measurements(report).map(|(_, own)| own);
+    let lines = [
+        Some(match parts.is_empty() {
+            true => "no statistics of the store".to_owned(),
+            false => format!("counts and distributions{size}: {}", parts.join(", ")),
         }),
-    );
-    screen.item(
-        "- ",
-        &format!(
+        Some(format!(
             "{} from the last {}",
-            format::count(runs, "run"),
-            count(&value["collection_period_days"], "day")
-        ),
-    );
-    if let Some(checks) = value["checks"].as_array() {
-        let checks = format::count(checks.len(), "check");
-        screen.item("- ", &format!("{checks}: counts by age and by cause, and search settings"));
-    }
-    if retrieval["runs_left_out"].is_number() {
-        screen.item(
-            "- ",
-            &format!(
-                "not {}: the format has no place for every kind of run, judge and test set, and \
-                 only so much room",
-                count(&retrieval["runs_left_out"], "other run")
-            ),
-        );
-    }
-    if retrieval["python_tool"].is_object() {
-        screen.item(
-            "- ",
-            &format!(
-                "{} logged by the Python tool, kept apart",
-                count(&retrieval["python_tool"]["total_queries"], "row")
-            ),
-        );
-    }
-    screen.item("- ", "your operating system, architecture and runtime versions");
-    if value["token_stats"]["opted_in"] == true {
-        screen.item(
-            "- ",
-            if value["token_stats"]["available"] == true {
-                "token totals"
-            } else {
-                "no token totals: none are recorded"
-            },
-        );
-    }
-    screen.line("It holds no memory text, query, path or host name. Nothing was uploaded.");
-
-    let protocol = &value["protocol"];
-    screen.gap();
-    screen.line(if protocol["met"] == true {
-        "The research protocol is met:"
-    } else {
-        "The research protocol is not met yet:"
-    });
-    for (field, what, advice) in [
-        (
-            "standard_set_with_ablation",
-            "the full standard set, with ablation",
-            "run `rate --ablation`",
-        ),
-        (
-            "two_reports_7_days_apart",
-            "two reports at least 7 days apart",
-            "collect again a week after the first",
-        ),
-        (
-            "known_algorithm_version",
-            "a known algorithm version",
-            "the system's version, or its library's git commit, was not found",
-        ),
-    ] {
-        let is_met = protocol[field] == true;
-        screen.item(
-            if is_met { "[x] " } else { "[ ] " },
-            &if is_met { what.to_owned() } else { format!("{what}: {advice}") },
-        );
-    }
-    let judges: Vec<String> =
-        retrieval["judge_methods"].as_array().into_iter().flatten().map(text).collect();
-    screen.item(
-        "    ",
-        &format!(
-            "judge: {}",
-            if judges.is_empty() { "none yet".to_owned() } else { judges.join(", ") }
-        ),
-    );
-    screen.finish()
+            format::count(items(&retrieval["runs"]).count(), "run"),
+            format::count(number(&report["collection_period_days"]) as usize, "day")
+        )),
+        listed(&report["checks"], "check")
+            .map(|checks| format!("{checks}: counts by age and by cause, and search settings")),
+        measured().any(|own| own["conversations"].is_object()).then(|| {
+            "how often your agent took a turn, searched, read and wrote in past conversations".to_owned()
+        }),
+        listed(&report["drills"], "drill").map(|drills| format!("{drills}: counts by stage")),
+        measured().any(|own| items(&own["applied"]).next().is_some())
+            .then(|| "which kinds of remedy were applied".to_owned()),
+        counted(&retrieval["runs_left_out"], "other run").map(|runs| {
+            format!(
+                "not {runs}: the format has no place for every kind of run, judge and test set, and \
+                 only so much room"
+            )
+        }),
+        counted(&retrieval["python_tool"]["total_queries"], "row")
+            .map(|rows| format!("{rows} logged by the Python tool, kept apart")),
+        Some("your operating system, architecture and runtime versions".to_owned()),
+        (report["token_stats"]["opted_in"] == true).then(|| match report["token_stats"]["available"] == true {
+            true => "token totals".to_owned(),
+            false => "no token totals: none are recorded".to_owned(),
+        }),
+    ];
+    lines.into_iter().flatten().collect()
 }
 
-pub fn aggregate(aggregate: &Aggregate, width: usize) -> String {
-    let mut screen = Screen::new(width);
-    screen.heading(&format!(
-        "{} from {}",
-        format::count(aggregate.reports, "valid report"),
-        format::count(aggregate.instances.len(), "instance")
-    ));
-    for group in &aggregate.checks {
-        screen.heading(&render::check_group(group));
-        let ages = group
-            .by_age
-            .iter()
-            .map(|age| row([age.band.words(), &estimate(&age.found), &age.instances.to_string()]));
-        screen.table(
-            &[row(["Age", "share found", "instances"])].into_iter().chain(ages).collect::<Vec<_>>(),
-        );
+pub fn collected(report: &ValidReport) -> Document {
+    let (value, protocol) = (report.value(), &report.value()["protocol"]);
+    let contributor = value["contributor"].as_str().unwrap_or_default();
+    let mut document = Document::default();
+    document
+        .paragraph(format!(
+            "The report of instance {} (contributor: {contributor}) holds:",
+            report.instance_id()
+        ))
+        .items("- ", contents(value))
+        .paragraph("It holds no memory text, query, path or host name. Nothing was uploaded.")
+        .gap()
+        .paragraph(match protocol["met"] == true {
+            true => "The research protocol is met:",
+            false => "The research protocol is not met yet:",
+        });
+    for (field, what, advice) in PROTOCOL {
+        match protocol[field] == true {
+            true => document.item("[x] ", what),
+            false => document.item("[ ] ", format!("{what}: {advice}")),
+        };
     }
-    for group in &aggregate.groups {
-        screen.heading(&format!(
-            "{}: {}",
-            render::instrument(&group.instrument),
-            format::count(group.instances.len(), "instance")
-        ));
-        // These three do not depend on the pool, so they travel best between sites.
-        let metrics = [Metric::Precision, Metric::Mrr, Metric::HitRate, Metric::Ndcg];
-        screen.item(
-            "  ",
-            &metrics
-                .map(|metric| format!("{} {}", metric.label(), estimate(&group.metrics[metric])))
-                .join(", "),
-        );
-        let mut rows = vec![row(["Instance", "runs", "trend of precision, oldest first"])];
-        for site in &group.instances {
-            let recent = &site.trend[site.trend.len().saturating_sub(8)..];
-            let trend: Vec<_> = recent
-                .iter()
-                .map(|point| format!("{:.2}", point.metrics[Metric::Precision].mean))
-                .collect();
-            rows.push(row([&site.instance_id, &site.trend.len().to_string(), &trend.join(" > ")]));
-        }
-        screen.table(&rows);
-    }
-    screen.gap();
-    if !(aggregate.groups.is_empty() && aggregate.checks.is_empty()) {
-        screen.item(
-            "Note: ",
-            "Means are over each instance's latest run; a 95% interval over instances needs five \
-             of them.",
-        );
-    }
-    let is_scored = |id: &str| {
-        aggregate
-            .groups
-            .iter()
-            .flat_map(|group| &group.instances)
-            .any(|site| site.instance_id == id)
-            || aggregate
-                .checks
-                .iter()
-                .flat_map(|group| &group.instances)
-                .any(|site| site.instance_id == id)
-    };
-    let unscored: Vec<&str> = aggregate
-        .instances
-        .iter()
-        .map(|site| site.instance_id.as_str())
-        .filter(|id| !is_scored(id))
-        .collect();
-    if !unscored.is_empty() {
-        screen.item(
-            "Note: ",
-            &format!(
-                "No runs, or only the Python tool's scores, which are not averaged: {}.",
-                unscored.join(", ")
-            ),
-        );
-    }
-    if !aggregate.invalid.is_empty() {
-        screen.heading("Invalid, and not counted");
-    }
-    aggregate
-        .invalid
-        .iter()
-        .for_each(|invalid| screen.item("- ", &format!("{}: {}", invalid.file, invalid.problem)));
-    screen.finish()
+    let judges: Vec<_> =
+        items(&value["retrieval_stats"]["judge_methods"]).filter_map(Value::as_str).collect();
+    let judges = if judges.is_empty() { "none yet".to_owned() } else { judges.join(", ") };
+    document.item("    ", format!("judge: {judges}"));
+    document
 }
 
 /// A valid report field by field, and a refused one problem by problem.

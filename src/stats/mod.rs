@@ -2,13 +2,17 @@
 
 pub mod agreement;
 pub mod interval;
+mod latency;
 pub mod paired;
 #[cfg(test)]
 mod simulation;
+pub mod sites;
 
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
+
+pub use latency::Latency;
 
 const DRAWS: usize = 10_000;
 /// A smaller group gets no interval.
@@ -25,7 +29,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    fn without_interval(mean: f64) -> Self {
+    pub fn without_interval(mean: f64) -> Self {
         Self { mean, low: None, high: None }
     }
 

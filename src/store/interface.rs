@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{Adjustable, Memory, Note, WorkspaceFile};
 use crate::privacy::{Key, Pseudonym};
 use crate::questions::Planted;
-use crate::record::{Caveat, Engine, Finding, Run};
+use crate::record::{Caveat, Engine, Finding};
 
 /// Which store this is.
 #[derive(Clone)]
@@ -137,7 +137,7 @@ pub trait Target {
     }
 
     /// Leaves the run where the system's other tools look for results.
-    fn log(self: Box<Self>, _run: &Run) -> Result<()> {
+    fn log(self: Box<Self>, _searches: &[super::LoggedSearch<'_>]) -> Result<()> {
         Ok(())
     }
 }

@@ -15,7 +15,9 @@ use crate::storage::sqlite;
 /// Reads the times that stores hold: RFC 3339, the same with a space or with no zone (UTC), a date, or epoch seconds.
 pub fn instant(text: &str) -> Option<Timestamp> {
     let text = text.trim();
-    if let Ok(time) = text.parse() {
+    // A store may have a time for each of a million memories, and a parse that fails is slow.
+    let has_zone = text.get(10..).is_some_and(|time| time.contains(['Z', 'z', '+', '-']));
+    if has_zone && let Ok(time) = text.parse() {
         return Some(time);
     }
     if let Some(number) = text.parse::<f64>().ok().filter(|&number| number > 1e8) {

@@ -74,6 +74,11 @@ impl BenchmarkTextFinder {
             || questions >= LIST_OF_QUERIES && has_nothing_else(text, &entries)
     }
 
+    /// A quick test that all benchmark text passes, and any text that holds a query.
+    pub fn may_be_benchmark_text(&self, text: &str) -> bool {
+        self.phrases.as_ref().is_some_and(|phrases| phrases.is_match(text)) || is_report(text)
+    }
+
     /// What may earn credit: all of an ordinary text, and of benchmark text what is no entry.
     pub fn own_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         if self.is_benchmark_text(text) { self.without_entries(text).into() } else { text.into() }

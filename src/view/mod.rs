@@ -9,7 +9,9 @@ mod tests;
 
 use jiff::Timestamp;
 
+use crate::record::Header;
 use crate::stats::{self, Estimate};
+use crate::text::format;
 pub use document::Document;
 pub use figures::{Bar, Chart, Interval, Intervals, Shape};
 
@@ -43,6 +45,30 @@ pub fn change(estimate: &Estimate) -> String {
         + &interval
             .map(|(low, high)| format!(" ({} to {})", signed(low), signed(high)))
             .unwrap_or_default()
+}
+
+/// What to call two runs, each with its system's title: by the first thing in which they differ.
+pub fn names_of_runs(runs: [(&str, &Header); 2]) -> [String; 2] {
+    let ways: [fn(&Header) -> Option<String>; 5] = [
+        |_| Some(String::new()),
+        |run| Some(format!(" {}", run.store.version.as_ref()?)),
+        |run| {
+            let remedies: Vec<_> =
+                run.store.applied.as_ref()?.iter().map(|own| own.words()).collect();
+            Some(match remedies.is_empty() {
+                true => " with no remedy".to_owned(),
+                false => format!(" with {}", format::list(&remedies, "and")),
+            })
+        },
+        |run| Some(run.time.strftime(" on %-d %B %Y").to_string()),
+        |run| Some(run.time.strftime(" at %H:%M UTC").to_string()),
+    ];
+    let mut names = ways.into_iter().filter_map(|way| {
+        let [first, second] = runs.map(|(system, run)| Some(format!("{system}{}", way(run)?)));
+        Some([first?, second?])
+    });
+    let in_order = || [format!("{} before", runs[0].0), format!("{} after", runs[1].0)];
+    names.find(|[first, second]| first != second).unwrap_or_else(in_order)
 }
 
 pub fn time(time: Timestamp) -> String {

@@ -2,7 +2,8 @@
 
 use super::{Evidence, finding};
 use crate::metrics::Metric;
-use crate::record::{Finding, Kind, QueryRecord};
+use crate::rate::record::{Kind, QueryRecord};
+use crate::record::Finding;
 
 /// The share of the queries from which either is worth saying.
 const NOTABLE: f64 = 0.1;
@@ -23,23 +24,19 @@ fn report(
 
 pub fn not_held(evidence: &Evidence<'_>) -> Option<Finding> {
     let absent = evidence.queries_where(|query| !query.is_answerable());
-    if evidence.run.is_judged() && evidence.run.arms.iter().all(|arm| !arm.baseline) {
-        let message = format!("Nothing relevant came back on {}.", evidence.some_of_all(&absent));
-        let remedy = "The notes may be missing, or search may have missed them. To find out, name the right \
- note for each query under `relevant`.";
-        return report(evidence, &absent, "nothing-relevant", message, remedy);
-    }
     let message =
         format!("The store seems not to hold the topics of {}.", evidence.some_of_all(&absent));
     let remedy = "These queries say little about this store. `openclaw-bench check` asks about what your \
  notes do hold.";
     report(evidence, &absent, "topics-not-held", message, remedy)
-        .filter(|_| evidence.run.is_judged())
+        .filter(|_| evidence.run.is_judged() && evidence.run.can_tell_what_is_held())
 }
 
 pub fn not_found(evidence: &Evidence<'_>) -> Option<Finding> {
     let missed = evidence.queries_where(|query| {
-        query.is_answerable() && query.scores(0, evidence.k())[Metric::HitRate] == 0.0
+        query.is_answerable()
+            && !evidence.never_written.contains(&query.id)
+            && query.scores(0, evidence.k())[Metric::HitRate] == 0.0
     });
     let message = format!(
         "The store holds an answer that the system fails to find on {}.",

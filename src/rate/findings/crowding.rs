@@ -1,8 +1,9 @@
-//! Places in the top k that go to summaries, repeats, reports or conversations.
+//! Places in the top k that go to summaries, reports or conversations.
 
 use super::{Evidence, NO_REMEDY, finding};
 use crate::metrics::{Metric, ratio};
-use crate::record::{CROWDED, Finding, Mark, QueryRecord};
+use crate::rate::record::{Mark, QueryRecord};
+use crate::record::{CROWDED, Finding};
 
 fn crowded_by(evidence: &Evidence<'_>, mark: Mark, code: &str, what: &str) -> Option<Finding> {
     let k = evidence.k();
@@ -45,10 +46,6 @@ fn crowded_by(evidence: &Evidence<'_>, mark: Mark, code: &str, what: &str) -> Op
 
 pub fn by_summaries(evidence: &Evidence<'_>) -> Option<Finding> {
     crowded_by(evidence, Mark::Summary, "crowding-summaries", "Summaries")
-}
-
-pub fn by_near_duplicates(evidence: &Evidence<'_>) -> Option<Finding> {
-    crowded_by(evidence, Mark::NearDuplicate, "crowding-duplicates", "Near-duplicates")
 }
 
 pub fn by_reports(evidence: &Evidence<'_>) -> Option<Finding> {

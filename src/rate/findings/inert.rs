@@ -1,7 +1,8 @@
 //! An ablation that has no effect, and so says nothing about the part it switches off.
 
 use super::{Evidence, finding};
-use crate::record::{Finding, Kind};
+use crate::rate::record::Kind;
+use crate::record::Finding;
 use crate::text::format;
 
 /// With fewer queries, identical lists may be chance.

@@ -2,8 +2,9 @@
 
 use super::{Evidence, NO_REMEDY, finding};
 use crate::metrics::Metric;
+use crate::rate::record::QueryRecord;
 use crate::record::Verdict;
-use crate::record::{Baseline, Finding, Part, QueryRecord, Role};
+use crate::record::{Baseline, Finding, Part, Role};
 
 const BM25: Role = Role::Baseline(Baseline::Bm25);
 

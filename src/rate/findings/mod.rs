@@ -5,7 +5,6 @@ mod coverage;
 mod crowding;
 mod inert;
 mod lost_answers;
-mod probes;
 mod regression;
 #[cfg(test)]
 mod tests;
@@ -13,8 +12,9 @@ mod tests;
 use super::rater::Outcome;
 use super::summary;
 use crate::metrics::Metric;
+use crate::rate::record::{QueryRecord, Run};
 use crate::record::Difference;
-use crate::record::{Finding, NO_REMEDY, QueryRecord, Run, codes};
+use crate::record::{Finding, NO_REMEDY, codes};
 use crate::stats;
 use crate::store::IndexHealth;
 use crate::text::format;
@@ -25,17 +25,13 @@ const CHECKS: &[fn(&Evidence<'_>) -> Option<Finding>] = &[
     lost_answers::to_empty_keyword_search,
     lost_answers::to_another_setting,
     crowding::by_summaries,
-    crowding::by_near_duplicates,
     crowding::by_reports,
     crowding::by_conversations,
     benchmark_text,
     coverage::not_found,
     coverage::not_held,
     baseline::no_better_than_bm25,
-    probes::outdated_first,
-    probes::answers_nonsense,
     regression::quality,
-    regression::latency,
     inert::ablation,
 ];
 
@@ -46,6 +42,7 @@ pub struct Evidence<'a> {
     run: &'a Run,
     health: &'a IndexHealth,
     benchmark_texts: usize,
+    never_written: &'a [String],
     /// The last run on this store with this instrument.
     previous: Option<&'a Run>,
     differences: Vec<Difference>,
@@ -57,11 +54,12 @@ pub fn find(
     previous: Option<&Run>,
     own_remedy: impl Fn(&str) -> Option<String>,
 ) -> Vec<Finding> {
-    let Outcome { run, health, benchmark_texts } = outcome;
+    let Outcome { run, health, benchmark_texts, never_written } = outcome;
     let evidence = Evidence {
         run,
         health,
         benchmark_texts: *benchmark_texts,
+        never_written,
         previous,
         differences: summary::differences(run),
     };

@@ -2,13 +2,9 @@
 
 use super::{Evidence, finding};
 use crate::metrics::Metric;
-use crate::rate::{compare, summary};
+use crate::rate::compare;
 use crate::record::Finding;
 use crate::record::Verdict;
-
-/// A time is slower if it grew by this factor and by this many milliseconds. The p95 of a few queries is the noisier.
-const SLOWER_P50: (f64, f64) = (1.5, 20.0);
-const SLOWER_P95: (f64, f64) = (2.0, 100.0);
 
 pub fn quality(evidence: &Evidence<'_>) -> Option<Finding> {
     let previous = evidence.previous?;
@@ -30,27 +26,6 @@ pub fn quality(evidence: &Evidence<'_>) -> Option<Finding> {
         previous.header.id, evidence.run.header.id
     );
     Some(finding("quality-fell", message, &remedy, &lost, Some(loss)))
-}
-
-pub fn latency(evidence: &Evidence<'_>) -> Option<Finding> {
-    let previous = evidence.previous?;
-    let (before, now) = (summary::latency(previous)?, summary::latency(evidence.run)?);
-    let is_slower = |before: f64, now: f64, (factor, margin): (f64, f64)| {
-        now >= before * factor && now >= before + margin
-    };
-    let message = format!(
-        "Search is slower than in run {}{}: latency p50 went from {:.0} to {:.0} ms, and p95 from {:.0} to {:.0} ms.",
-        previous.header.id,
-        upgrade(evidence),
-        before.p50,
-        now.p50,
-        before.p95,
-        now.p95
-    );
-    let remedy = "Run again on a quiet machine, to see whether it holds.";
-    let slow = evidence.queries_where(|query| query.latency_ms.is_some_and(|time| time >= now.p95));
-    (is_slower(before.p50, now.p50, SLOWER_P50) || is_slower(before.p95, now.p95, SLOWER_P95))
-        .then(|| finding("latency-rose", message, remedy, &slow, None))
 }
 
 fn upgrade(evidence: &Evidence<'_>) -> String {

@@ -1,7 +1,8 @@
 //! Each finding on a run where it must fire and on one where it must not.
 
 use super::*;
-use crate::record::{Kind, Mark, example};
+use crate::rate::example;
+use crate::rate::record::Mark;
 
 const GOOD: [(u32, u8); 2] = [(0, 5), (1, 4)];
 const POOR: [(u32, u8); 2] = [(8, 1), (9, 1)];
@@ -14,7 +15,7 @@ fn run(arms: &[(&str, &[(u32, u8)])]) -> Run {
 }
 
 fn outcome(run: Run) -> Outcome {
-    Outcome { run, health: IndexHealth::default(), benchmark_texts: 0 }
+    Outcome { run, health: IndexHealth::default(), benchmark_texts: 0, never_written: Vec::new() }
 }
 
 fn healthy() -> Outcome {
@@ -88,9 +89,7 @@ fn an_empty_keyword_search_matters_only_if_keywords_would_have_helped() {
 
 #[test]
 fn crowding_costs_what_the_freed_places_would_gain() {
-    for (mark, code) in
-        [(Mark::Summary, "crowding-summaries"), (Mark::NearDuplicate, "crowding-duplicates")]
-    {
+    for (mark, code) in [(Mark::Summary, "crowding-summaries"), (Mark::Copy, "crowding-reports")] {
         let mut crowded = run(&[("configured", &[(8, 1)]), ("bm25", &[(0, 5)])]);
         crowded.queries.iter_mut().take(3).for_each(|query| query.pool[1].mark = Some(mark));
         assert_eq!(assert_fires(&outcome(crowded.clone()), code).cost, Some(0.25));
@@ -124,7 +123,7 @@ fn topics_not_held_are_told_from_topics_not_found() {
         codes(&outcome(run(&[("configured", &POOR), ("random", &GOOD)])), None),
         ["topics-not-found"]
     );
-    assert_eq!(codes(&outcome(run(&[("configured", &POOR)])), None), ["nothing-relevant"]);
+    assert_eq!(codes(&outcome(run(&[("configured", &POOR)])), None), [""; 0]);
 }
 
 #[test]
@@ -136,29 +135,10 @@ fn an_ablation_with_identical_lists_is_inert() {
 }
 
 #[test]
-fn a_fall_in_quality_or_speed_is_measured_against_the_previous_run() {
-    let timed = |lists: &[(u32, u8)], milliseconds: f64| {
-        let mut timed = run(&[("configured", lists)]);
-        timed.queries.iter_mut().for_each(|query| query.latency_ms = Some(milliseconds));
-        timed
-    };
-    let previous = timed(&GOOD, 40.0);
-    assert_eq!(codes(&outcome(timed(&GOOD[1..], 40.0)), Some(&previous)), ["quality-fell"]);
-    assert_eq!(codes(&outcome(timed(&GOOD, 90.0)), Some(&previous)), ["latency-rose"]);
-    assert_eq!(codes(&outcome(timed(&GOOD, 55.0)), Some(&previous)), [""; 0]);
-}
-
-#[test]
-fn probes_show_stale_facts_and_answers_to_nonsense() {
-    let probes = |list: &[(u32, u8)], answers_nonsense: bool| {
-        let mut probes = Run { kind: Kind::Probes, ..run(&[("configured", list)]) };
-        probes.queries.iter_mut().for_each(|query| query.pool[1].mark = Some(Mark::Trap));
-        probes.queries[0].ability = Some("no-answer".into());
-        probes.queries[0].lists[0].retain(|_| answers_nonsense);
-        codes(&outcome(probes), None)
-    };
-    assert_eq!(probes(&[(9, 1), (0, 3)], true), ["outdated-facts-first", "answers-nonsense"]);
-    assert_eq!(probes(&[(0, 3), (9, 1)], false), [""; 0]);
+fn a_fall_in_quality_is_measured_against_the_previous_run() {
+    let previous = run(&[("configured", &GOOD)]);
+    let now = outcome(run(&[("configured", &GOOD[1..])]));
+    assert_eq!(codes(&now, Some(&previous)), ["quality-fell"]);
 }
 
 #[test]

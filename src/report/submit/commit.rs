@@ -45,7 +45,7 @@ impl Objects {
         // UTC, since a time zone would tell where the user is.
         let author = Signature::new(
             &plan.account.login,
-            &plan.author_email(),
+            &plan.account.email,
             &Time::new(Timestamp::now().as_second(), 0),
         )?;
         let commit = self.0.commit(

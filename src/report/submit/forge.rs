@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::connection::Connection;
-use super::names::{Account, Repository, is_name};
+use super::names::{Account, Repository, is_github, is_name};
 use super::plan::Plan;
 use super::transport::Remote;
 use crate::http;
@@ -83,7 +83,18 @@ impl Forge {
             user["login"].as_str().filter(|login| is_name(login)).zip(user["id"].as_u64());
         let (login, id) =
             account.context("the forge's answer names no account; check --api-url")?;
-        Ok(Account { login: login.to_owned(), id: id.to_string() })
+        let usual = Account::new(login, &id.to_string(), &self.api);
+        let own = (!is_github(&self.api)).then(|| self.no_reply_address(login)).flatten();
+        Ok(Account { email: own.unwrap_or(usual.email), ..usual })
+    }
+
+    /// Gitea tells it to whoever asks without a token. With one, it tells the real address.
+    fn no_reply_address(&self, login: &str) -> Option<String> {
+        let reply = self.connection.exchange(self.url(&format!("users/{login}"), &[]), &[], None);
+        let address = reply.ok()?.json()["email"].as_str()?.to_owned();
+        let (name, host) = address.split_once('@')?;
+        let is_no_reply = host.split('.').any(|label| label == "noreply");
+        (is_no_reply && is_name(host) && name.split('+').all(is_name)).then_some(address)
     }
 
     /// Under its current name, which may not be the one asked for.

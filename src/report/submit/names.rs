@@ -3,10 +3,30 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
+use url::Url;
 
 pub struct Account {
     pub login: String,
-    pub id: String,
+    /// The forge's no-reply address, and never the one in the user's git configuration.
+    pub email: String,
+}
+
+impl Account {
+    /// With the address in GitHub's form, which its Enterprise Server has too.
+    pub fn new(login: &str, id: &str, api: &Url) -> Self {
+        Self {
+            login: login.to_owned(),
+            email: format!("{id}+{login}@users.noreply.{}", web_host(api)),
+        }
+    }
+}
+
+pub fn web_host(api: &Url) -> &str {
+    api.host_str().unwrap_or_default().trim_start_matches("api.")
+}
+
+pub fn is_github(api: &Url) -> bool {
+    web_host(api) == "github.com" || web_host(api).ends_with(".ghe.com")
 }
 
 #[derive(Clone, Deserialize)]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::names::{Account, Repository};
+use super::names::{Account, Repository, is_github};
 use crate::http;
 use crate::report::{ValidReport, file_name};
 use crate::text::format;
@@ -30,6 +30,8 @@ pub struct Plan {
     pub(super) title: String,
     pub(super) body: String,
     forge: String,
+    /// What the forge is called before the word "account".
+    brand: &'static str,
     is_default_destination: bool,
 }
 
@@ -51,6 +53,7 @@ impl Plan {
             title: format!("bench: memory-bench report from {}", account.login),
             body: describe(report.value()),
             forge: http::origin(&request.api),
+            brand: if is_github(&request.api) { "GitHub" } else { "forge" },
             is_default_destination: request.repository.eq_ignore_ascii_case(DEFAULT_REPOSITORY),
             report,
             account,
@@ -60,10 +63,11 @@ impl Plan {
 
     /// With placeholders for what only the forge can tell.
     pub fn without_connecting(report: ValidReport, request: &Request) -> Self {
-        let account = Account {
-            login: request.expected_account.clone().unwrap_or_else(|| "<login>".to_owned()),
-            id: "<id>".to_owned(),
-        };
+        let login = request.expected_account.as_deref().unwrap_or("<login>");
+        let mut account = Account::new(login, "<id>", &request.api);
+        if !is_github(&request.api) {
+            account.email = "your no-reply address at that forge".to_owned();
+        }
         let upstream = Repository {
             full_name: format!("{} <or its current name>", request.repository),
             default_branch: "<default branch>".to_owned(),
@@ -78,11 +82,6 @@ impl Plan {
 
     pub(super) fn reference(&self) -> String {
         format!("refs/heads/{}", self.branch)
-    }
-
-    /// Never the identity in the user's git configuration.
-    pub(super) fn author_email(&self) -> String {
-        format!("{}+{}@users.noreply.github.com", self.account.id, self.account.login)
     }
 
     pub(super) fn commit_message(&self) -> String {
@@ -106,16 +105,26 @@ impl Plan {
         };
         let size = count("/memory_stats/memories/total_active", "memory");
         let queries = count("/retrieval_stats/total_queries", "query");
-        let checks = report["checks"].as_array().map(|checks| format::count(checks.len(), "check"));
-        let scored: Vec<_> = queries.into_iter().chain(checks).collect();
+        let listed = |list: &str, noun| {
+            report[list]
+                .as_array()
+                .filter(|own| !own.is_empty())
+                .map(|own| format::count(own.len(), noun))
+        };
+        let scored: Vec<_> = queries
+            .into_iter()
+            .chain(listed("checks", "check"))
+            .chain(listed("drills", "drill"))
+            .collect();
         let period = count("/collection_period_days", "day").unwrap_or_default();
         let system = match [text("/target/system"), text("/target/algorithm_version")] {
             [name, "unknown" | "unnamed"] => name.to_owned(),
             both => both.join(" "),
         };
+        let declines = if self.is_default_destination { " that it may decline" } else { "" };
         let lines = [
-            ("To", format!("{}, as a public pull request", self.upstream.full_name)),
-            ("From", format!("the GitHub account {}", self.account.login)),
+            ("To", format!("{}, as a public pull request{declines}", self.upstream.full_name)),
+            ("From", format!("the {} account {}", self.brand, self.account.login)),
             ("Signed", format!("{}, instance {}", text("/contributor"), text("/instance_id"))),
             ("System", format!("{system}, on {} {}", text("/system/os"), text("/system/arch"))),
             ("Store", size.map_or("no size".into(), |size| format!("counts of its {size}"))),
@@ -124,7 +133,7 @@ impl Plan {
                 if scored.is_empty() {
                     "none".into()
                 } else {
-                    format!("for {}", scored.join(" and "))
+                    format!("for {}", format::list(&scored, "and"))
                 },
             ),
             ("Period", format!("{period} up to {}", self.report.collected_at().strftime("%F"))),
@@ -143,7 +152,7 @@ impl Plan {
     pub fn to_json(&self) -> Value {
         json!({
             "repository": self.upstream.full_name, "account": self.account.login,
-            "branch": self.branch, "file": self.file, "author_email": self.author_email(),
+            "branch": self.branch, "file": self.file, "author_email": self.account.email,
             "commit_message": self.commit_message(), "title": self.title, "body": self.body,
             "report": self.report.value(),
         })
@@ -169,7 +178,7 @@ impl Proposal for Plan {
         let body: String = self.body.lines().map(|line| format!("    {line}\n")).collect();
         let mut preview = format!(
             "\nDestination:     {}, branch {} ({forge})\n\
-             GitHub account:  {login}\n\
+             Account:         {login}\n\
              Branch:          {branch}, {place}\n\
              File:            {file}\n\
              Commit author:   {login} <{}>\n\
@@ -178,7 +187,7 @@ impl Proposal for Plan {
              PR body:\n{body}\n",
             upstream.full_name,
             upstream.default_branch,
-            self.author_email(),
+            self.account.email,
             self.commit_message()
         );
         if self.is_default_destination {
@@ -189,9 +198,11 @@ impl Proposal for Plan {
         if self.report.value()["target"]["demo"] == true {
             preview += "This report describes the fictional demo store, not a memory of yours.\n";
         }
-        preview
-            + "A pull request is public at once, and a merged one is public and permanent.\n\
-                   It shows your GitHub account, even when the report is anonymous.\n"
+        format!(
+            "{preview}A pull request is public at once, and a merged one is public and permanent.\n\
+             It shows your {} account, even when the report is anonymous.\n",
+            self.brand
+        )
     }
 }
 

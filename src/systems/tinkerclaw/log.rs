@@ -9,9 +9,9 @@ use serde_json::json;
 
 use super::ARMS;
 use crate::metrics::Metric;
-use crate::record::{QueryRecord, Run};
 use crate::stats;
 use crate::storage::sqlite;
+use crate::store::LoggedSearch;
 
 /// Sets our rows apart from the Python tool's `hybrid`, whose nDCG and MAP mean something else.
 pub const STRATEGY: &str = "openclaw-bench";
@@ -42,11 +42,8 @@ const CREATE: &str = "CREATE TABLE IF NOT EXISTS retrieval_log (
     id INTEGER PRIMARY KEY, timestamp TEXT NOT NULL DEFAULT (datetime('now')),
     query TEXT NOT NULL, strategy TEXT NOT NULL DEFAULT 'hybrid')";
 
-pub fn append(path: &Path, run: &Run) -> Result<()> {
-    let logged = run.shown_arms().filter(|(_, arm)| !arm.baseline);
-    let rows: Vec<_> = logged
-        .flat_map(|(arm, _)| run.queries.iter().map(move |query| row(run, query, arm)))
-        .collect();
+pub fn append(path: &Path, searches: &[LoggedSearch<'_>]) -> Result<()> {
+    let rows: Vec<_> = searches.iter().map(row).collect();
     sqlite::write_briefly(path, |store| {
         store.execute_batch(CREATE)?;
         let present = sqlite::columns(store, "retrieval_log")?;
@@ -66,20 +63,18 @@ pub fn append(path: &Path, run: &Run) -> Result<()> {
     })
 }
 
-fn row(run: &Run, query: &QueryRecord, arm: usize) -> [Value; COLUMNS.len()] {
-    let name = &run.arms[arm].name;
-    let ratings: Vec<u8> = query.results(arm).map(|memory| memory.rating).collect();
-    let scores = query.scores(arm, run.instrument.k);
+fn row(search: &LoggedSearch<'_>) -> [Value; COLUMNS.len()] {
+    let LoggedSearch { arm, ratings, scores, .. } = search;
     let score = |metric: Metric| Value::Real(stats::round(scores[metric], 4));
     let text = |text: &str| Value::Text(text.to_owned());
     [
-        text(&run.header.time.strftime("%Y-%m-%d %H:%M:%S").to_string()),
-        text(&query.text),
-        text(&query.id),
+        text(&search.time.strftime("%Y-%m-%d %H:%M:%S").to_string()),
+        text(&search.query),
+        text(search.query_id),
         text(STRATEGY),
         Value::Integer(ratings.len() as i64),
         Value::Real(stats::round(stats::mean(ratings.iter().copied().map(f64::from)), 2)),
-        query.latency_ms.filter(|_| arm == 0).map_or(Value::Null, Value::Real),
+        search.latency_ms.map_or(Value::Null, Value::Real),
         score(Metric::Rar),
         score(Metric::Mrr),
         score(Metric::Ndcg),
@@ -87,9 +82,9 @@ fn row(run: &Run, query: &QueryRecord, arm: usize) -> [Value; COLUMNS.len()] {
         score(Metric::Precision),
         score(Metric::HitRate),
         text(&format!("{ratings:?}")),
-        text(&run.instrument.judge),
-        text(&json!({"activation": name == ARMS[0], "label": name}).to_string()),
-        text(run.header.store.version.as_deref().unwrap_or("unknown")),
-        text(&run.header.id),
+        text(search.judge),
+        text(&json!({"activation": *arm == ARMS[0], "label": arm}).to_string()),
+        text(search.version.unwrap_or("unknown")),
+        text(search.run_id),
     ]
 }

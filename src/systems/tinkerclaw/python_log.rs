@@ -7,8 +7,8 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::log::STRATEGY;
-use crate::rate::summary::Latency;
 use crate::stats;
+use crate::stats::Latency;
 use crate::storage::sqlite;
 use crate::store::{Period, statistics};
 

@@ -7,10 +7,10 @@ use anyhow::{Context as _, Result, bail};
 use super::database::Database;
 use super::{ARMS, Engine, Located, activation, build, embeddings, log, replica};
 use crate::record;
-use crate::record::Run;
 use crate::runner::Runner;
 use crate::storage::scratch::Scratch;
 use crate::storage::sqlite::Reader;
+use crate::store::LoggedSearch;
 use crate::store::{IndexHealth, Memory, ScratchSpec, SearchResults, SystemInfo, Target};
 
 pub struct Session {
@@ -183,13 +183,13 @@ impl Target for Session {
         Some(remedy.to_owned())
     }
 
-    fn log(self: Box<Self>, run: &Run) -> Result<()> {
+    fn log(self: Box<Self>, searches: &[LoggedSearch<'_>]) -> Result<()> {
         let path =
             self.located.path.clone().filter(|_| !self.located.demo && self.scratch.is_none());
         // Let go of the snapshot first, so that it does not keep the write-ahead log from being folded in.
         drop(self);
         path.map_or(Ok(()), |path| {
-            log::append(&path, run)
+            log::append(&path, searches)
                 .with_context(|| format!("cannot add to retrieval_log in {}", path.display()))
         })
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{items, problem};
+use super::{items, number, problem};
 use crate::input::json::Problem;
 use crate::record::Verdict;
 use crate::stats::paired::ALPHA;
@@ -39,10 +39,6 @@ pub fn problems(path: &str, run: &Value) -> Vec<Problem> {
         refuse(&format!("differences[{index}]"), fault_of_difference(difference, run));
     }
     problems
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_default()
 }
 
 fn mean(scored: &Value, metric: &str) -> Option<f64> {

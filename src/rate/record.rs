@@ -4,19 +4,17 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Arm, Header, Instrument, Role};
 use crate::metrics::{self, Scores};
-use crate::privacy::Pseudonym;
-use crate::questions::Style;
-use crate::stats::Estimate;
+use crate::privacy::{self, Pseudonym};
+use crate::questions::{NO_ANSWER, Style};
+use crate::record::{Arm, Engine, Header, Role};
+use crate::stats::{Estimate, Latency};
+use crate::store::LoggedSearch;
 
 pub const KNOWN_ANSWERS: &str = "known-answers";
-pub const BM25: &str = "bm25";
-pub const RANDOM: &str = "random";
 /// The lowest rating, of 1 to 5, that counts as relevant.
 pub const RELEVANT: u8 = 3;
-/// The ability of a query that should get no results, and of one that only asks for an erased text.
-pub const NO_ANSWER: &str = "no-answer";
+/// The ability of a query that only asks whether a text is gone.
 pub const ERASED: &str = "erased";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +47,17 @@ pub struct Fixture {
     pub unwanted: Vec<String>,
 }
 
+/// Everything about how a run measured. Runs that differ here are never averaged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Instrument {
+    pub system: String,
+    pub engine: Engine,
+    pub judge: String,
+    pub testset: String,
+    pub k: usize,
+    pub pool: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -76,6 +85,7 @@ pub struct Agreement {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QueryRecord {
     pub id: String,
+    /// Empty for a private query.
     pub text: String,
     pub category: Option<String>,
     pub difficulty: Option<String>,
@@ -88,6 +98,9 @@ pub struct QueryRecord {
     pub lists: Vec<Vec<usize>>,
     /// Of the configured system, if it is the real one.
     pub latency_ms: Option<f64>,
+    /// The length of each of the configured system's results, as the agent gets it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown_chars: Option<Vec<usize>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -109,7 +122,7 @@ pub enum Mark {
     Trap,
     /// A digest of other memories.
     Summary,
-    /// Nearly the same as a result above it.
+    /// Nearly the same as a result above it. Only older records have this mark.
     NearDuplicate,
     /// A quotation of other notes, such as a consolidation report.
     Copy,
@@ -132,6 +145,11 @@ impl Pooled {
 }
 
 impl QueryRecord {
+    /// For whatever leaves the history: a screen, a page or a system's log.
+    pub fn redacted_text(&self) -> String {
+        privacy::redact(&self.text)
+    }
+
     pub fn results(&self, arm: usize) -> impl Iterator<Item = &Pooled> + Clone {
         self.lists[arm].iter().map(|&position| &self.pool[position])
     }
@@ -201,6 +219,35 @@ impl Run {
 
     pub fn is_judged(&self) -> bool {
         self.instrument.judge != KNOWN_ANSWERS
+    }
+
+    /// With nothing but the system's own results in the pool, "answerable" would only mean "answered".
+    pub fn can_tell_what_is_held(&self) -> bool {
+        !self.is_judged() || self.arms.iter().any(|arm| arm.baseline)
+    }
+
+    pub fn latency(&self) -> Option<Latency> {
+        Latency::of(&self.queries.iter().filter_map(|query| query.latency_ms).collect::<Vec<_>>())
+    }
+
+    /// Of the system's own arms that are shown.
+    pub fn searches(&self) -> Vec<LoggedSearch<'_>> {
+        let arms = self.shown_arms().filter(|(_, arm)| !arm.baseline);
+        let searches = arms.flat_map(|(position, arm)| {
+            self.queries.iter().map(move |query| LoggedSearch {
+                run_id: &self.header.id,
+                time: self.header.time,
+                version: self.header.store.version.as_deref(),
+                judge: &self.instrument.judge,
+                arm: &arm.name,
+                query_id: &query.id,
+                query: query.redacted_text(),
+                ratings: query.results(position).map(|memory| memory.rating).collect(),
+                scores: query.scores(position, self.instrument.k),
+                latency_ms: query.latency_ms.filter(|_| position == 0),
+            })
+        });
+        searches.collect()
     }
 
     /// Whether every position points into its pool, so that a damaged record is an error and not a panic.

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::*;
+use super::record::*;
 use crate::privacy::Key;
+use crate::record::{Arm, BM25, Engine, Header, RANDOM, Settings, StoreInfo};
 
 /// `lists` gives, for a query's number, each arm's results as (memory, rating).
 pub fn run(arms: &[&str], queries: usize, lists: impl Fn(usize) -> Vec<Vec<(u32, u8)>>) -> Run {
@@ -33,6 +34,7 @@ pub fn run(arms: &[&str], queries: usize, lists: impl Fn(usize) -> Vec<Vec<(u32,
                 .collect(),
             pool: pool.iter().map(pooled).collect(),
             latency_ms: None,
+            shown_chars: None,
         }
     };
     let text = str::to_owned;
