@@ -120,7 +120,7 @@ impl Case {
     }
 }
 
-/// Before any search, so that a run which cannot be scored costs nothing.
+/// Called before any search, so that a run which cannot be scored costs nothing.
 pub fn require_scoring(queries: &[Query], reader: &Reader) -> Result<()> {
     if !reader.grades
         && queries
@@ -135,7 +135,7 @@ pub fn require_scoring(queries: &[Query], reader: &Reader) -> Result<()> {
     Ok(())
 }
 
-/// For a few questions: the right answer, another question's, and a vague one.
+/// Tests of the grader. Each of a few questions gets the right answer, another question's, and a vague one.
 fn probes(cases: &[Case]) -> Vec<Submission<'_>> {
     let mut seen = HashSet::new();
     let plain = cases
@@ -166,7 +166,7 @@ fn probes(cases: &[Case]) -> Vec<Submission<'_>> {
         .collect()
 }
 
-/// Answers each set of cases, as of each variant, with one round of requests for them all.
+/// Answers all the sets in one round of requests. `try` passes one set for each variant.
 pub fn measure(sets: &[Vec<Case>], reader: &Reader, key: &Key) -> Result<Vec<Answers>> {
     let cases: Vec<&Case> = sets.iter().flatten().collect();
     if cases.is_empty() {

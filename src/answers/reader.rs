@@ -51,7 +51,7 @@ pub struct Reply {
     pub text: MemoryText,
     /// In and out.
     pub tokens: u64,
-    /// Whether the server did not count them.
+    /// True if the server gave no count of tokens.
     pub is_estimate: bool,
 }
 

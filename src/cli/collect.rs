@@ -54,7 +54,7 @@ impl Collect {
         };
         let report = collect::collect(&mut *store, &history, &resources, &request)?;
 
-        let description = view::collected(&report).screen(ui::width());
+        let mut description = view::collected(&report);
         match self
             .output
             .as_ref()
@@ -63,15 +63,14 @@ impl Collect {
             Some(path) => {
                 files::write(path, report.text())?;
                 let name = host::quote(&path.to_string_lossy());
-                let next = format!(
-                    "\nWrote {name}. See every field with `openclaw-bench submit {name} \
-                     --dry-run`.\n"
-                );
-                global.print(report.value(), |_| description + &next)?;
+                description.gap().paragraph(format!(
+                    "Wrote {name}. See every field with `openclaw-bench submit {name} --dry-run`."
+                ));
+                global.print(report.value(), |width| description.screen(width))?;
             }
             None => {
                 ui::print(report.text())?;
-                ui::status(description);
+                ui::status(description.screen(ui::width()));
             }
         }
         history.record_report(report.instance_id(), report.collected_at())

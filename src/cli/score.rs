@@ -12,7 +12,7 @@ use crate::rate::view::scores;
 use crate::stats::interval;
 use crate::{input, ui};
 
-const MOST_BYTES: u64 = 2048 * input::MIB;
+const MOST_BYTES: u64 = 512 * input::MIB;
 
 /// Score a TREC run against judgments, as `trec_eval -c` does
 #[derive(Args)]

@@ -19,7 +19,7 @@ pub struct Listed {
     target: TargetSummary,
     #[serde(flatten)]
     result: ListedResult,
-    /// Since the run before it on the same store.
+    /// Compared with the previous record of the same store.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     settings_changed: Vec<ChangedSetting>,
 }

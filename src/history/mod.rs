@@ -37,7 +37,7 @@ const MIGRATIONS: &[&str] = &["
 pub struct History {
     home: Home,
     progress: Arc<dyn Progress>,
-    /// None until there is something to keep.
+    /// None until the first record is written.
     connection: Option<Connection>,
 }
 
@@ -61,7 +61,7 @@ impl History {
         Ok(Self { home: home.clone(), progress: progress.clone(), connection })
     }
 
-    /// One statement, so it is recorded whole or not at all.
+    /// Runs one statement, so a record is written whole or not at all.
     fn write(&mut self, sql: &str, values: impl Params) -> Result<()> {
         let path = self.home.prepare(FILE)?;
         let connection = match self.connection.take() {
@@ -87,7 +87,7 @@ impl History {
         rows.map_err(|error| name_damage(error, &path))
     }
 
-    /// What `pick` makes of each, newest first. One that this release cannot read is skipped.
+    /// The matching records that `pick` keeps, newest first. An unreadable record is skipped.
     fn records<T>(
         &self,
         condition: &str,

@@ -16,7 +16,7 @@ pub enum Record {
 }
 
 impl Record {
-    /// None for one that is damaged, or of a kind that a later release wrote.
+    /// None for a record that is damaged, or of a kind that a later release wrote.
     pub(super) fn parse(json: &str) -> Option<Self> {
         let run = serde_json::from_str(json).ok().filter(Run::is_sound).map(Self::Run);
         run.or_else(|| serde_json::from_str(json).ok().map(Self::Check))

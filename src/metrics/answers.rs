@@ -6,7 +6,7 @@ use crate::text::words;
 /// How an answer is held against the right one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rule {
-    /// It must hold the expected text.
+    /// The answer must contain the expected text.
     #[default]
     Contains,
     /// LoCoMo's token F1: plain, up to the right answer's first `;`, or part by part.

@@ -27,7 +27,7 @@ pub struct Item<'a> {
     pub query: &'a QueryRecord,
     pub result: &'a Pooled,
     query_number: usize,
-    /// How many of the run's results look just like it, itself included.
+    /// How many of the run's results have this query and excerpt.
     copies: usize,
 }
 
@@ -62,13 +62,13 @@ pub fn shuffled(run: &Run) -> Vec<Item<'_>> {
 #[derive(Clone)]
 pub struct Passage {
     excerpt: Excerpt,
-    /// The bytes at its start that are the tail of a word.
+    /// How many bytes at the start of the excerpt are the tail of a cut word.
     torn: usize,
 }
 
 impl Passage {
     fn of(whole: &Redacted, query: &str) -> Self {
-        /// More than this is no word, but a script that is written without spaces.
+        /// A longer run of letters is text in a script without spaces, and is kept.
         const LONGEST_WORD: usize = 40;
         let excerpt = whole.excerpt(query);
         let (whole, text) = (whole.as_str(), excerpt.as_str());
@@ -77,7 +77,7 @@ impl Passage {
         Self { torn: torn.map_or(0, |end| end + 1), excerpt }
     }
 
-    /// From its first whole word.
+    /// The excerpt from its first whole word.
     pub fn text(&self) -> &str {
         &self.excerpt.as_str()[self.torn..]
     }

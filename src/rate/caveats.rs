@@ -15,7 +15,7 @@ use crate::stats::{MIN_CLUSTERS, MIN_FOR_INTERVAL};
 use crate::text::fold::fold;
 use crate::text::format;
 
-/// The share of random memories that a judge may accept before that is worth saying.
+/// A judge that accepts this share of random memories gets a caveat.
 const LENIENT: f64 = 0.10;
 const MUCH_OF_A_STORE: f64 = 0.2;
 
@@ -63,7 +63,7 @@ pub fn on_queries(
                 Some(_) => "A remote judge gets only what the system returned",
                 None => "The system cannot list its memories",
             };
-            // That judge rates a result against the best in its pool.
+            // The embedded judge rates a result against the best in its pool.
             let affected = if judge::is_local(&judge.id()) {
                 "every score may"
             } else {
@@ -92,7 +92,7 @@ pub fn on_queries(
     notes
 }
 
-/// What keeps any system from a full score, or gives one too easily.
+/// Faults of the test set that put a full score out of reach, or make it too easy.
 fn on_answers(queries: &[Query], scan: Option<&CorpusScan>) -> Vec<Caveat> {
     let held_by = |notes| scan.map(|scan| scan.expected_in(notes, queries)).unwrap_or_default();
     let mut alike: BTreeMap<String, Vec<&Query>> = BTreeMap::new();

@@ -95,7 +95,7 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
 
     let mover = |(query, [old, new]): (&&QueryRecord, &[Scores; 2])| Mover {
         id: query.id.clone(),
-        query: query.redacted_text(),
+        query: query.shown_text(),
         before: old[Metric::Ndcg],
         after: new[Metric::Ndcg],
     };

@@ -103,7 +103,7 @@ impl Source<'_> {
             }
             let all = scenario.queries.len();
             scenario.queries.truncate(left);
-            // Those with no answer are cut in proportion.
+            // The questions that have no answer are cut in the same proportion.
             let share = (scenario.unanswerable.len() * scenario.queries.len()).checked_div(all);
             scenario.unanswerable.truncate(if self.reader.is_some() {
                 share.unwrap_or(usize::MAX)

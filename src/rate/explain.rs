@@ -1,4 +1,4 @@
-//! One query under the microscope: what each arm returned, and what the configured system missed.
+//! Explains one query: what each arm returned, and what the configured system missed.
 
 use anyhow::Result;
 use serde::Serialize;

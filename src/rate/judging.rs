@@ -23,7 +23,7 @@ use crate::text::echo::BenchmarkTextFinder;
 use crate::text::{format, replies};
 use crate::ui::Progress;
 
-/// A run that judges this many pairs says so first, and one with a deep pool for each query sooner.
+/// A run warns of its duration above this many pairs, or above a fifth of that if its pools are deep.
 const MANY_PAIRS: usize = 2000;
 const DEEP_POOL: usize = 50;
 /// Roughly what the embedded judge, which rates every pair, manages on one core.

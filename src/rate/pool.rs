@@ -21,7 +21,7 @@ pub struct Pool {
     /// For each arm, positions among the candidates with the system's own scores.
     pub lists: Vec<Vec<(usize, Option<f64>)>>,
     latency_ms: Option<f64>,
-    /// Of each result in the first list.
+    /// The length of each of the configured system's results.
     shown_chars: Vec<usize>,
 }
 
@@ -30,9 +30,9 @@ pub struct Candidate {
     pub name: String,
     /// None for a known answer that no arm returned.
     pub memory: Option<Memory>,
-    /// Set once it is judged.
+    /// What the judge saw. None until the candidate is judged.
     pub excerpt: Option<Excerpt>,
-    /// None until it is judged, unless the answers are known.
+    /// Set from the start for a known answer, and otherwise by the judge.
     pub rating: Option<u8>,
     mark: Option<Mark>,
 }
@@ -67,8 +67,7 @@ impl Pool {
             results.truncate(if returns_set && arm == 0 { usize::MAX } else { k });
             let mut list: Vec<(usize, Option<f64>)> = Vec::new();
             for memory in results {
-                // The first chunk of a file that is an answer stands for it. Later ones keep their
-                // places, for no gain.
+                // Where the answer is a whole file, only its first chunk in the list earns credit.
                 let is_listed =
                     |name: &str| list.iter().any(|entry| pool.candidates[entry.0].name == name);
                 let file = memory.path.as_deref().filter(|&path| {
@@ -188,7 +187,7 @@ impl Candidate {
         Self { name: name.to_owned(), memory, excerpt: None, rating, mark }
     }
 
-    /// What to call it in front of the user.
+    /// The candidate's name on screen.
     pub fn label(&self) -> &str {
         match &self.memory {
             Some(memory) if [EXPECTED, STALE].contains(&self.name.as_str()) => &memory.id,

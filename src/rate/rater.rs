@@ -9,7 +9,7 @@ use super::judge::Judge;
 use super::pool::Pool;
 use super::scan::CorpusScan;
 use super::{caveats, copies, judging};
-use crate::privacy::Key;
+use crate::privacy::{Key, QueryText};
 use crate::questions::{Planted, Query, TestSet, probes};
 use crate::rate::record::{Instrument, JudgeDetails, Kind, QueryRecord, Run};
 use crate::record::Arm;
@@ -50,11 +50,18 @@ pub(super) struct Retrieved {
 impl Rater {
     /// Finds the column that holds the test set's answers, if it goes by another name than ours.
     pub fn adopt_answers(&mut self, testset: &mut TestSet) -> Result<()> {
-        // A set that has all its answers keeps them, and so the id that it has in histories.
+        // Adopting another column would change the id of a test set that needs none.
         if !testset.queries.iter().any(Query::needs_judge) {
             testset.columns.adopt_no_more();
         }
-        answer_column::adopt(testset, |visit| self.target.corpus(visit))
+        answer_column::adopt(testset, |visit| self.target.corpus(visit))?;
+        // A file that quotes the notes is as private as they are, in all its queries.
+        if testset.queries.iter().any(|query| !query.expect.is_empty() || !query.stale.is_empty()) {
+            for query in &mut testset.queries {
+                query.text = QueryText::private(query.text.expose());
+            }
+        }
+        Ok(())
     }
 
     pub fn rate_queries(&mut self, testset: &TestSet, judge: &mut dyn Judge) -> Result<Outcome> {

@@ -110,7 +110,8 @@ fn a_stale_text_counts_when_it_comes_first_or_with_no_answer_at_all() {
         ("alarm code", &[], &["1234"]),
         ("old car", &[], &["Volvo"]),
     ];
-    let summary = Summary::of(&rate(&["gateway port 8080", "port 8443", "alarm 1234"], &queries));
+    let run = rate(&["gateway port 8080", "port 8443", "alarm 1234"], &queries);
+    let summary = Summary::of(&run);
     let counts = [&summary.arms[0].outdated_first, &summary.arms[0].unwanted_returns]
         .map(|share| share.as_ref().map(|share| (share.count, share.of)));
     assert_eq!((summary.testset.queries, counts), (1, [Some((1, 1)), Some((1, 2))]));

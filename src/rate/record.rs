@@ -96,7 +96,7 @@ pub struct QueryRecord {
     pub pool: Vec<Pooled>,
     /// For each arm, its results as positions in the pool.
     pub lists: Vec<Vec<usize>>,
-    /// Of the configured system, if it is the real one.
+    /// The configured system's time for this search. None for a replica.
     pub latency_ms: Option<f64>,
     /// The length of each of the configured system's results, as the agent gets it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -148,6 +148,11 @@ impl QueryRecord {
     /// For whatever leaves the history: a screen, a page or a system's log.
     pub fn redacted_text(&self) -> String {
         privacy::redact(&self.text)
+    }
+
+    /// For a table of queries.
+    pub fn shown_text(&self) -> String {
+        if self.text.is_empty() { "(private)".to_owned() } else { self.redacted_text() }
     }
 
     pub fn results(&self, arm: usize) -> impl Iterator<Item = &Pooled> + Clone {
@@ -230,7 +235,7 @@ impl Run {
         Latency::of(&self.queries.iter().filter_map(|query| query.latency_ms).collect::<Vec<_>>())
     }
 
-    /// Of the system's own arms that are shown.
+    /// Each search of the shown arms, without the baselines, for a system's own log.
     pub fn searches(&self) -> Vec<LoggedSearch<'_>> {
         let arms = self.shown_arms().filter(|(_, arm)| !arm.baseline);
         let searches = arms.flat_map(|(position, arm)| {

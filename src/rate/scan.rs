@@ -143,7 +143,7 @@ impl CorpusScan {
 struct Holders<'a> {
     queries: &'a [Query],
     finder: AnswerFinder,
-    /// For each query, whether any memory holds one, and the first two notes that do.
+    /// For each query, whether any memory holds an expected text, and the first two notes that do.
     found: Vec<(bool, HashSet<String>)>,
 }
 

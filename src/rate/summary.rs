@@ -82,7 +82,7 @@ pub struct ArmSummary {
     pub unwanted_returns: Option<Share>,
 }
 
-/// The whole of what a system selects, where that is a set fitted to a budget.
+/// For a system that returns a set fitted to a budget, and not a top k.
 #[derive(Serialize)]
 pub struct Selection {
     pub mean_size: f64,
@@ -101,7 +101,7 @@ pub struct Cut {
 pub struct Group {
     pub name: String,
     pub queries: usize,
-    /// How many of them got a relevant result.
+    /// How many of the group's queries got a relevant result.
     pub hits: usize,
     pub metrics: PerMetric<Estimate>,
 }

@@ -26,7 +26,7 @@ const MOST_PRIOR_DATES: usize = 5;
 
 pub struct Request {
     pub days: u32,
-    /// The names of the runs to report. With none, it is all those of the period.
+    /// The names of the runs to report. If empty, all runs of the period are reported.
     pub runs: Vec<String>,
     pub contributor: String,
     pub include_token_stats: bool,
@@ -111,7 +111,7 @@ pub fn check_contributor(name: &str) -> Result<()> {
     ))
 }
 
-/// Newest first.
+/// The records to report, newest first.
 fn chosen(
     history: &History,
     store: &Pseudonym,

@@ -14,7 +14,7 @@ use crate::input::json::Problem;
 
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
 const TIMES: [&str; 4] = ["collected_at", "time", "timestamp", "prior_dates"];
-/// Within one object, the first cannot be above the second.
+/// Pairs of fields of one object, where the first cannot be greater than the second.
 const ORDERED: [(&str, &str); 9] = [
     ("low", "mean"),
     ("mean", "high"),
@@ -90,7 +90,7 @@ pub fn impossibilities(report: &Value, now: Timestamp) -> Vec<Problem> {
     problems
 }
 
-/// Nothing in a report comes after it, and its runs lie in its period.
+/// No date may be later than the report's own, and every run must lie in its period.
 fn misplaced_dates(report: &Value) -> Option<Vec<Problem>> {
     const DAY: SignedDuration = SignedDuration::from_hours(24);
     let collected = time(&report["collected_at"])?;

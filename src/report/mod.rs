@@ -32,7 +32,7 @@ pub const MOST_BYTES: u64 = input::MIB;
 pub const FOLDER: &str = "benchmarks/memory-bench/reports";
 /// The Python tool rewrites this file, in the folder above the reports, with each submission.
 const PYTHON_TOOLS_INDEX: &str = "INDEX.json";
-/// `apply` changes no other.
+/// The only system that `apply` can change.
 const SYSTEM_WITH_REMEDIES: &str = "openclaw";
 /// How far apart the research protocol wants two reports.
 const PROTOCOL_GAP: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -49,12 +49,12 @@ fn problem(path: &str, message: impl Into<String>) -> Problem {
     Problem { path: path.to_owned(), message: message.into() }
 }
 
-/// Nothing, if the value is no list.
+/// The items of a JSON array. Any other value has none.
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// 0, if the value is no number.
+/// A JSON number. Any other value counts as 0.
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_default()
 }

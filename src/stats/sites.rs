@@ -52,27 +52,36 @@ mod tests {
         }
     }
 
-    /// At each site a query gains 0.5 with a chance of 0.3 ± `spread`, and loses 0.5 with one of 0.1.
-    #[test]
-    fn simulation_the_interval_covers_a_known_effect_95_times_in_100() {
+    /// At a site, each of 30 queries gains 0.5 with the chance that `gains` makes of a uniform draw,
+    /// which is 0.3 on average, and loses 0.5 with a chance of 0.1.
+    fn coverage(sites: usize, gains: impl Fn(f64) -> f64) -> f64 {
         const TRIALS: usize = 2000;
         let (truth, mut rng) = (0.5 * (0.3 - 0.1), generator(1, 0));
-        for (count, spread) in [3, 8, 20].into_iter().flat_map(|n| [(n, 0.0), (n, 0.25)]) {
-            let mut site = || {
-                let gains = 0.3 + spread * rng.random_range(-1.0..1.0);
-                let query = |_| match rng.random::<f64>() {
-                    draw if draw < gains => 0.5,
-                    draw if draw > 0.9 => -0.5,
-                    _ => 0.0,
-                };
-                Estimate::without_interval(mean((0..30).map(query)))
+        let mut site = || {
+            let gains = gains(rng.random());
+            let query = |_| match rng.random::<f64>() {
+                draw if draw < gains => 0.5,
+                draw if draw > 0.9 => -0.5,
+                _ => 0.0,
             };
-            let intervals = (0..TRIALS).filter_map(|_| {
-                across(&(0..count).map(|_| site()).collect::<Vec<_>>(), -1.0..=1.0).interval()
-            });
-            let covered = mean(intervals.map(|(low, high)| (low..=high).contains(&truth).into()));
-            println!("{count} sites, spread {spread}: {:.1}%", covered * 100.0);
-            assert!((0.93..0.97).contains(&covered), "{count} sites, spread {spread}: {covered}");
+            Estimate::without_interval(mean((0..30).map(query)))
+        };
+        let intervals = (0..TRIALS).filter_map(|_| {
+            across(&(0..sites).map(|_| site()).collect::<Vec<_>>(), -1.0..=1.0).interval()
+        });
+        mean(intervals.map(|(low, high)| (low..=high).contains(&truth).into()))
+    }
+
+    #[test]
+    fn simulation_the_interval_covers_a_known_effect_95_times_in_100() {
+        for sites in [3, 8, 20] {
+            let alike = coverage(sites, |_| 0.3);
+            let varied = coverage(sites, |draw| 0.05 + draw / 2.0);
+            // A few sites may all be of the common kind, and no interval can know of the other.
+            let skewed = coverage(sites, |draw| if draw < 0.2 { 0.7 } else { 0.2 });
+            println!("{sites} sites: alike {alike:.3}, varied {varied:.3}, skewed {skewed:.3}");
+            assert!([alike, varied].iter().all(|covered| (0.93..0.97).contains(covered)));
+            assert!(skewed > 0.8);
         }
     }
 }

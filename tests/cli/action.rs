@@ -1,5 +1,7 @@
 //! What the Action runs: `validate --git-range --format github`.
 
+use sha2::{Digest, Sha256};
+
 use crate::support::git::{commit, git, project_with};
 use crate::support::*;
 
@@ -8,9 +10,13 @@ const FOLDER: &str = "benchmarks/memory-bench/reports";
 const REPORT: &str = include_str!("../fixtures/report-3.0.0.json");
 
 fn name(account: &str) -> String {
-    let report: serde_json::Value = serde_json::from_str(REPORT).unwrap();
+    name_of(REPORT, account)
+}
+
+fn name_of(report: &str, account: &str) -> String {
+    let report: serde_json::Value = serde_json::from_str(report).unwrap();
     let [instance, time] = ["instance_id", "collected_at"].map(|it| report[it].as_str().unwrap());
-    let stamp = time.replace(['-', ':', 'Z'], "").replace('T', "-");
+    let stamp = time[..19].replace(['-', ':'], "").replace('T', "-");
     format!("{FOLDER}/{account}-{instance}-{stamp}.json")
 }
 
@@ -38,6 +44,22 @@ fn only_added_well_named_ordinary_reports_pass() {
 
     check(&|| add(&name("new"), REPORT)).succeeds().says("::notice file=benchmarks");
     assert!(sandbox.read("summary.md").contains(".json`: valid"));
+    for version in ["2.0.0", "3.0.0", "3.1.0", "3.2.0"] {
+        let fixture = project(&format!("tests/fixtures/report-{version}.json"));
+        let report = std::fs::read_to_string(fixture).unwrap();
+        // The Python tool rewrites its index with each report.
+        let with_index = || {
+            add(&name_of(&report, "new"), &report);
+            add("benchmarks/memory-bench/INDEX.json", "{}");
+        };
+        check(&with_index).succeeds().says("::notice file=benchmarks");
+    }
+    for companion in ["README.md", ".gitkeep"] {
+        check(&|| add(&format!("{FOLDER}/{companion}"), "Welcome")).succeeds();
+    }
+    for stray in [name("new").replace("reports/", ""), "report.json".to_owned()] {
+        check(&|| add(&stray, REPORT)).exits(1).says("a report belongs in benchmarks");
+    }
     check(&|| add("src/main.rs", "code")).succeeds().says("No report is touched");
     check(&|| {
         [name("new"), ".github/workflows/x.yml".into()].iter().for_each(|path| add(path, REPORT))
@@ -47,7 +69,7 @@ fn only_added_well_named_ordinary_reports_pass() {
     check(&|| add(&name("merged"), &format!("{REPORT} "))).exits(1).says("only be added");
     check(&|| drop(git(&checkout, &format!("mv {} {}", name("merged"), name("moved")))))
         .exits(1)
-        .says("only be added");
+        .says("withdraws a report");
     check(&|| add(&format!("{FOLDER}/deeper/{}", &name("new")[FOLDER.len() + 1..]), REPORT))
         .exits(1)
         .says("must be named");
@@ -98,4 +120,40 @@ fn a_merge_commit_in_a_shallow_checkout_shows_only_the_pull_requests_change() {
     git(&sandbox.path(""), &format!("clone -q --depth 2 'file://{}' shallow", checkout.display()));
     validate("shallow", "HEAD^1..HEAD").succeeds().says(": valid");
     validate("shallow", "absent..HEAD").exits(3).says("fetch-depth");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_released_validator_is_taken_only_for_the_released_commit_and_with_the_right_hash() {
+    let mut sandbox = Sandbox::new();
+    let (repository, tag) = (sandbox.path("repository"), concat!("v", env!("CARGO_PKG_VERSION")));
+    project_with(&repository, 0);
+    git(&repository, &format!("tag -a {tag} -m release"));
+    let released = git(&repository, "rev-parse HEAD");
+    sandbox.set("REPOSITORY_URL", format!("file://{}", repository.display()));
+    let download = |reference: &str, hash: &str| {
+        let validator = sandbox.path("validator");
+        let _ = std::fs::remove_file(&validator);
+        let mut script = sandbox.program("bash", ".github/actions/validate-reports/download.sh");
+        script.arg(&validator).env("REF", reference).env("SHA256", hash).current_dir(project(""));
+        (Output::of(&mut script).code, validator.exists())
+    };
+    let (taken, left_to_the_build, refused) = ((Some(0), true), (Some(0), false), (Some(1), false));
+    assert_eq!(download(&released, ""), left_to_the_build);
+
+    let name = format!("openclaw-bench-{tag}-{}-unknown-linux-gnu", std::env::consts::ARCH);
+    sandbox.write(&format!("{name}/openclaw-bench"), "the validator");
+    Output::of(&mut sandbox.program("tar", &format!("-czf archive {name}"))).succeeds();
+    let bytes = std::fs::read(sandbox.path("archive")).unwrap();
+    let (archive, hash) = (
+        format!("repository/releases/download/{tag}/{name}.tar.gz"),
+        hex::encode(Sha256::digest(&bytes)),
+    );
+    sandbox.write(&archive, bytes);
+    sandbox.write(&format!("{archive}.sha256"), format!("{hash}  {name}.tar.gz\n"));
+    assert_eq!([download(&released, ""), download(tag, &hash)], [taken; 2]);
+    assert_eq!(download(&git(&repository, "rev-parse HEAD^"), ""), left_to_the_build);
+    assert_eq!(download(&released, &"0".repeat(64)), refused);
+    sandbox.write(&archive, "another archive");
+    assert_eq!(download(&released, ""), refused);
 }

@@ -263,13 +263,13 @@ fn quiet_speaks_only_of_a_loss_and_runs_pair_on_shared_questions() {
 }
 
 #[test]
-fn a_report_holds_checks_as_counts_and_is_of_the_older_format_without_one() {
+fn a_report_holds_checks_as_counts() {
     let sandbox = Sandbox::new();
     let settings = json!({"query.minScore": 0.2, "model": "MARKER", "MARKER": 3});
     let runner = system(&sandbox, json!({"settings": settings}));
     let collect = |flags: &str| sandbox.json(&format!("collect {flags} {runner}"));
     let rated = sandbox.json(&format!("rate --testset set.csv {runner}"));
-    assert_eq!(collect("")["schema_version"], "3.0.0");
+    assert_eq!(collect("")["checks"], json!([]));
     sandbox.run(&format!("check {runner}")).succeeds();
     sandbox.run(&format!("check --testset set.csv {runner}")).succeeds();
 
@@ -279,7 +279,7 @@ fn a_report_holds_checks_as_counts_and_is_of_the_older_format_without_one() {
     assert_eq!(
         [&report["schema_version"], &check["found"], &check["causes"], &check["settings"]],
         [
-            &json!("3.1.0"),
+            &json!("3.2.0"),
             &json!(8),
             &json!([{"code": "cut-off", "count": 4}]),
             &json!({"model": "other", "query.minScore": 0.2})
@@ -293,7 +293,7 @@ fn a_report_holds_checks_as_counts_and_is_of_the_older_format_without_one() {
         (each(&latest["checks"], "source").len(), &latest["retrieval_stats"]["available"]),
         (1, &json!(false))
     );
-    assert_eq!(collect(&format!("--run {}", rated["run_id"]))["schema_version"], "3.0.0");
+    assert_eq!(collect(&format!("--run {}", rated["run_id"]))["checks"], json!([]));
     sandbox.run("collect --demo --run latest").exits(2).says("another store");
 
     for (pointer, value, fault) in [

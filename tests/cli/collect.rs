@@ -1,6 +1,6 @@
-//! `collect`, `aggregate` and `forget`.
+//! `collect` and `forget`.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::stores::notes_by_id;
 use crate::support::*;
@@ -179,6 +179,14 @@ fn a_run_that_the_format_has_no_place_for_is_left_out_and_counted() {
 }
 
 #[test]
+fn a_control_character_in_the_outputs_name_is_never_printed() {
+    let sandbox = Sandbox::new();
+    let runner = sandbox.scripted(json!({"memories": notes_by_id()}));
+    let collected = sandbox.run(&format!("collect {runner} --output 'a\u{1b}[2J.json'"));
+    collected.succeeds().says("Wrote").never_says("\u{1b}");
+}
+
+#[test]
 fn a_report_never_overwrites_a_database() {
     let sandbox = Sandbox::new();
     sandbox.tinkerclaw();
@@ -187,62 +195,6 @@ fn a_report_never_overwrites_a_database() {
         .exits(3)
         .says("it is a database");
     assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM memories"), 142);
-}
-
-/// Five sites whose latest precision is 0.1 to 0.5, one with another judge, and a file that is no
-/// report.
-pub fn write_sites(sandbox: &Sandbox) {
-    let report = sandbox.report();
-    let collected: jiff::Timestamp = report["collected_at"].as_str().unwrap().parse().unwrap();
-    let site = |instance: usize, runs: &[(u8, f64)], judge: &str| -> Value {
-        let run = |&(day, precision): &(u8, f64)| {
-            let mut run = report["retrieval_stats"]["runs"][0].clone();
-            let time = collected - jiff::SignedDuration::from_hours(24 * (9 - i64::from(day)));
-            (run["time"], run["instrument"]["judge"]) = (json!(time), json!(judge));
-            run["arms"][0]["metrics"]["precision"] = json!({"mean": precision});
-            run
-        };
-        let mut site = report.clone();
-        (site["instance_id"], site["retrieval_stats"]["runs"]) =
-            (json!(format!("0000000{instance}-000")), runs.iter().map(run).collect());
-        site["retrieval_stats"]["total_queries"] = json!(5 * runs.len());
-        site
-    };
-    (1..=5).for_each(|n| {
-        drop(sandbox.write_json(
-            &format!("sites/{n}.json"),
-            &site(n, &[(1, 0.9), (2, n as f64 / 10.0)], "local-v1"),
-        ))
-    });
-    sandbox.write_json("sites/earlier/1.json", &site(1, &[(1, 0.9)], "local-v1"));
-    sandbox.write_json("sites/6.json", &site(6, &[(1, 1.0)], "embed-v1"));
-    sandbox.write("sites/<script>.json", "{}");
-}
-
-#[test]
-fn aggregate_counts_each_instance_once_and_never_mixes_instruments() {
-    let sandbox = Sandbox::new();
-    write_sites(&sandbox);
-    let view = sandbox.json("aggregate sites");
-    assert_eq!(
-        (
-            &view["reports"],
-            each(&view["instances"], "reports").concat(),
-            each(&view["invalid"], "file").concat()
-        ),
-        (&json!(7), "211111".into(), "<script>.json".into())
-    );
-    let (local, embed) = (&view["groups"][0], &view["groups"][1]);
-    assert_close(mean(local, "precision"), 0.3, 1e-12);
-    assert!(
-        local["metrics"]["precision"]["low"].is_number()
-            && embed["metrics"]["precision"]["low"].is_null()
-    );
-    sandbox
-        .run("aggregate sites")
-        .succeeds()
-        .says("00000001-000 2 0.90 > 0.10")
-        .says("Invalid, and not counted");
 }
 
 #[test]

@@ -31,12 +31,12 @@ fn a_regression_fails_the_gate_and_names_the_queries() {
         (&json!("worse"), &json!(7), &json!(2.0 / 128.0))
     );
     assert_close(mean(&compared, "ndcg"), -0.7, 1e-12);
-    assert_eq!(each(&compared["lost"], "id"), ["Q4", "Q5", "Q6", "Q7", "Q8"]);
+    assert_eq!(each(&compared["lost"], "id"), ["Q4", "Q5", "Q6", "Q7", "Q8", "Q9", "Q10"]);
     sandbox
         .run("compare latest previous --fail-on-regression")
         .succeeds()
         .says(": better")
-        .says("Gained most");
+        .says("Gained on 7 queries");
 }
 
 #[test]
@@ -174,4 +174,32 @@ fn a_run_of_a_later_kind_is_skipped_with_a_warning() {
         each(&sandbox.json(&format!("collect {runner}"))["retrieval_stats"]["runs"], "queries"),
         ["10"]
     );
+}
+
+#[test]
+fn damage_past_the_historys_first_page_is_named_with_its_remedy() {
+    let sandbox = Sandbox::new();
+    rate(&sandbox, 10, "mine", "");
+    let mut bytes = std::fs::read(sandbox.path("state/history.db")).unwrap();
+    bytes[4096..].fill(0xAB);
+    sandbox.write("state/history.db", bytes);
+    for line in ["history", "show latest", "compare previous latest"] {
+        sandbox.run(line).exits(3).says("is damaged; restore it from a backup, or move it away");
+    }
+}
+
+#[test]
+fn runs_are_named_by_what_tells_them_apart() {
+    let sandbox = Sandbox::new();
+    sandbox.write("set.csv", "query,relevant\ngateway port,a\n");
+    for (version, found) in [("1.0", "b"), ("2.0", "a")] {
+        let results = json!({"configured": {"gateway port": [found]}});
+        let script =
+            json!({"memories": notes_by_id(), "results": results, "hello": {"version": version}});
+        sandbox.json(&format!("rate --testset set.csv {}", sandbox.scripted(script)));
+    }
+    let title = "scripted 2.0 against scripted 1.0";
+    let compared = sandbox.run("compare previous latest --html page.html").succeeds().says(title);
+    compared.says("Gained on 1 query").says("Q1 0.00 to 1.00 gateway port");
+    assert!([title, "gateway port"].iter().all(|text| sandbox.read("page.html").contains(text)));
 }

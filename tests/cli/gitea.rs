@@ -87,7 +87,7 @@ impl Drop for Gitea {
 fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_owner() {
     let mut sandbox = Sandbox::new();
     let gitea = Gitea::start(&sandbox);
-    sandbox.report();
+    assert_eq!(sandbox.report()["schema_version"], "3.2.0");
     for (name, user, source) in [
         ("fresh", 1, "visitor/fresh"),
         ("diverged", 1, "visitor/renamed"),
@@ -110,7 +110,7 @@ fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_own
             git(&checkout, &format!("push -q {upstream} trunk"));
         }
 
-        sandbox.set("GH_TOKEN", &gitea.tokens[user]);
+        sandbox.set("OPENCLAW_BENCH_FORGE_TOKEN", &gitea.tokens[user]);
         let submit = format!(
             "submit report.json --repo research/{name} --api-url http://{}/api/v1",
             gitea.address
@@ -128,5 +128,8 @@ fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_own
             1
         );
         assert_one_branch_with_one_file(&sandbox, &checkout, &gitea.remote(user, source));
+        let login = ["research", "visitor"][user];
+        let author = git(&checkout, "log -1 --format=%ae --branches=bench/*");
+        assert!(author.ends_with(&format!("{login}@noreply.127.0.0.1")), "{author}");
     }
 }

@@ -163,7 +163,12 @@ fn an_exhausted_quota_stops_the_run_and_a_rerun_does_not_pay_twice() {
 #[test]
 fn a_judge_that_is_dead_or_useless_never_gives_a_score() {
     let (sandbox, rate) = setup();
-    let answers: [fn(&Request) -> Response; 5] = [
+    let answers: [fn(&Request) -> Response; 7] = [
+        |_| Response { status: 200, headers: Vec::new(), body: "<p>MARKER</p>".into() },
+        |request| {
+            let texts = request.json()["texts"].as_array().map_or(0, Vec::len);
+            reply(200, json!({"embeddings": vec![[0.0; 3]; texts]}))
+        },
         |_| completion(json!({"content": null, "refusal": "MARKER"}), "stop"),
         |_| completion(json!({"content": "MARKER 3"}), "stop"),
         |_| completion(json!({"content": "3"}), "length"),

@@ -4,6 +4,7 @@
 #![cfg(unix)]
 
 mod action;
+mod aggregate;
 mod answers;
 mod causes;
 mod chat;

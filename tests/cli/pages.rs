@@ -9,7 +9,7 @@ use crate::support::stores::NOTES;
 use crate::support::*;
 
 fn write_pages(sandbox: &Sandbox) -> [&'static str; 4] {
-    crate::collect::write_sites(sandbox);
+    crate::aggregate::write_sites(sandbox);
     crate::compare::rate(sandbox, 10, "mine", "");
     crate::compare::rate(sandbox, 3, "mine", "--html rate.html");
     for line in [
@@ -75,9 +75,11 @@ fn inspect(sandbox: &Sandbox, name: &str, is_dark: bool) -> Value {
 #[ignore = "needs Chromium"]
 fn pages_fit_a_phone_in_light_and_dark_and_a_script_in_a_query_stays_text() {
     let sandbox = Sandbox::new();
-    // The first dot is nDCG 0.3, nDCG 0.3, the earlier run's nDCG 1, and the sites' precision 0.3.
-    for ((name, first_dot), is_dark) in
-        write_pages(&sandbox).into_iter().zip([0.3, 0.3, 1.0, 0.3]).zip([false, true, true, false])
+    // The first dot is nDCG 0.3 twice, a change of -0.7 on an axis of ±1, and +0.1 on one of ±0.6.
+    for ((name, first_dot), is_dark) in write_pages(&sandbox)
+        .into_iter()
+        .zip([0.3, 0.3, 0.15, 0.583])
+        .zip([false, true, true, false])
     {
         let seen = inspect(&sandbox, name, is_dark);
         assert_eq!(

@@ -225,3 +225,70 @@ fn completions_cover_the_commands() {
         Output::of(&mut sandbox.program("bash", "tab.sh")).succeeds().says(completed);
     }
 }
+
+#[test]
+fn the_curve_against_k_comes_from_one_search_and_an_empty_arm_says_so() {
+    let sandbox = Sandbox::new();
+    let results = json!({
+        "configured": {"first": ["a", "b", "c"], "second": ["b", "c", "a"]},
+        "vector-only": {"first": [], "second": []},
+    });
+    let hello = json!({"arms": ["configured", "vector-only"]});
+    let runner =
+        sandbox.scripted(json!({"memories": notes_by_id(), "results": results, "hello": hello}));
+    sandbox.write("set.csv", "query,relevant\nfirst,a\nsecond,a\n");
+    let run = sandbox.json(&format!("rate {runner} --testset set.csv -k 3 --ablation"));
+    assert_eq!(sandbox.read("requests.log").matches("\"first\"").count(), 2, "once for each arm");
+    let [a, b, c] = NOTES.map(|note| note.len() as f64);
+    let expected = [(0.5, (a + b) / 2.0), (0.5, (a + c) / 2.0 + b), (1.0, a + b + c)];
+    for (cut, (hit_rate, characters)) in expected.into_iter().enumerate() {
+        let point = &run["by_k"][cut];
+        assert_eq!(point["hit_rate"]["mean"], hit_rate);
+        assert_eq!((&point["k"], &point["shown_chars"]), (&json!(cut + 1), &json!(characters)));
+    }
+    sandbox.run("show --html run.html").succeeds().says("2 of 2 lists are empty");
+    assert!(sandbox.read("run.html").contains("Characters shown"));
+}
+
+#[test]
+fn an_answer_that_stands_in_no_note_is_not_called_held() {
+    let sandbox = Sandbox::new();
+    let runner = sandbox.scripted(json!({"memories": notes_by_id()}));
+    sandbox.write("set.csv", "query,expect\ngateway port,8443\nWho bakes?,Orla Finch\n");
+    let run = sandbox.json(&format!("rate {runner} --testset set.csv"));
+    assert!(!each(&run["findings"], "code").contains(&"topics-not-found".to_owned()));
+    named(&run["notes"], "expect-not-in-notes");
+}
+
+#[test]
+fn rate_and_check_both_match_only_what_is_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.write("set.csv", "query,expect\ngateway listens,8443\n");
+    for (shown, found) in [("The gateway listens", 0), (NOTES[0], 1)] {
+        let script = json!({"memories": notes_by_id(), "extras": {"a": {"shown": shown}}});
+        let flags = format!("--testset set.csv {}", sandbox.scripted(script));
+        assert_eq!(sandbox.json(&format!("check {flags}"))["found"]["count"], found);
+        let rated = sandbox.json(&format!("rate {flags}"));
+        assert_eq!(mean(&rated["arms"][0], "hit_rate"), f64::from(found));
+    }
+}
+
+#[test]
+fn a_key_in_a_query_reaches_no_page_screen_or_log() {
+    let (sandbox, key) = (Sandbox::new(), "sk-proj-Zx81Kq7Lm2Vb9Tn4Rw6Yd3Hs5Gf0Jc");
+    sandbox.tinkerclaw();
+    sandbox.write("set.csv", format!("query,relevant\nPostgres port for {key},10\n"));
+    sandbox.run("rate --testset set.csv --html run.html").succeeds().never_says(key);
+    let logged: String = sandbox.select("SELECT query FROM retrieval_log");
+    for kept in [logged, sandbox.read("run.html")] {
+        assert!(kept.contains("Postgres port for") && !kept.contains(key));
+    }
+}
+
+#[test]
+fn a_run_of_ranks_with_no_scores_is_ordered_by_rank() {
+    let sandbox = Sandbox::new();
+    sandbox.write("qrels.txt", "q1 0 a 1\nq2 0 b 1\n");
+    sandbox.write("ranks.tsv", "q1\tz\t2\nq1\ta\t1\nq2\tb\t3\nq2\tc\t1\nq2\td\t2\n");
+    assert_close(mean(&sandbox.json("score qrels.txt ranks.tsv"), "mrr"), 2.0 / 3.0, 1e-12);
+}

@@ -38,11 +38,10 @@ pub fn assert_one_branch_with_one_file(sandbox: &Sandbox, checkout: &Path, sourc
         git(checkout, &format!("show {branch}:benchmarks/memory-bench/reports/{file}")),
         sandbox.read("report.json").trim()
     );
-    Output::of(
-        sandbox.command(&format!("validate --git-range trunk..{branch}")).current_dir(checkout),
-    )
-    .succeeds()
-    .says(": valid");
+    let as_the_action = format!("validate --git-range=trunk..{branch} --format github");
+    Output::of(sandbox.command(&as_the_action).current_dir(checkout))
+        .succeeds()
+        .says("::notice file=benchmarks/memory-bench/reports/");
 }
 
 fn assert_published(sandbox: &Sandbox, forge: &Forge, repository: &str) {
@@ -76,13 +75,18 @@ fn a_report_reaches_a_pull_request_as_previewed_and_under_a_megabyte_moves() {
         .collect();
     assert_eq!(
         asked,
-        ["GET /api/user", "GET /api/repos/research/old-name", "GET /api/repos/research/reports"]
+        [
+            "GET /api/user",
+            "GET /api/users/visitor",
+            "GET /api/repos/research/old-name",
+            "GET /api/repos/research/reports"
+        ]
     );
     let shown = session
         .answer("publish")
         .succeeds()
         .says("Destination: research/reports")
-        .says("GitHub account: visitor")
+        .says("Account: visitor")
         .says("public and permanent");
     assert!(shown.stdout.trim_end().ends_with("/research/reports/pull/1"));
 
@@ -96,7 +100,7 @@ fn a_report_reaches_a_pull_request_as_previewed_and_under_a_megabyte_moves() {
     let [author, subject, date] = commit.split('|').collect::<Vec<_>>()[..] else {
         panic!("{commit}")
     };
-    assert!(author == "visitor <42+visitor@users.noreply.github.com>" && date.ends_with("+0000"));
+    assert!(author == "visitor <42+visitor@users.noreply.127.0.0.1>" && date.ends_with("+0000"));
     let body = pull["body"].as_str().unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
     shown
         .says(author)
@@ -122,7 +126,8 @@ fn nothing_is_written_without_a_terminal_and_the_exact_word() {
         .run("submit report.json --dry-run")
         .succeeds()
         .says("ENGRAM and CORTEX")
-        .says("has not adopted format 3,");
+        .says("as a public pull request that it may decline")
+        .says("<id>+<login>@users.noreply.github.com");
     sandbox.run(&format!("{} --yes", forge.submit())).exits(1).says("terminal");
     assert!(forge.server.requests().is_empty());
     sandbox.in_terminal(&forge.submit()).answer("Publish").exits(1).says("nothing was published");
@@ -160,12 +165,12 @@ fn a_long_preview_opens_with_ten_lines_and_is_paged_before_the_question() {
 #[test]
 fn the_token_comes_from_the_environment_or_gh_and_a_bad_one_is_explained() {
     let (mut sandbox, forge) = setup(0);
-    sandbox.set("GITHUB_TOKEN", TOKEN);
-    sandbox.set("GH_TOKEN", "wrong-token");
+    sandbox.set("OPENCLAW_BENCH_FORGE_TOKEN", "wrong-token");
     publish(&sandbox, &forge).exits(3).says("refused the token").never_says("wrong-token");
-    sandbox.env.retain(|name, _| !name.ends_with("_TOKEN"));
+    sandbox.env.remove("OPENCLAW_BENCH_FORGE_TOKEN");
+    ["GH_TOKEN", "GITHUB_TOKEN"].iter().for_each(|name| sandbox.set(name, TOKEN));
     sandbox.set("PATH", sandbox.path("bin").display());
-    publish(&sandbox, &forge).exits(3).says("gh auth login");
+    publish(&sandbox, &forge).exits(3).says("GITHUB_TOKEN go only to GitHub");
     std::fs::set_permissions(
         sandbox.write("bin/gh", format!("#!/bin/sh\necho {TOKEN}")),
         PermissionsExt::from_mode(0o755),

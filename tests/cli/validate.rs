@@ -141,5 +141,5 @@ fn the_python_tools_second_format_is_read_and_its_first_is_turned_away_by_name()
     sandbox.write("sites/old.json", report.replace("2.0.0", "1.0.0"));
     let refusal = "the Python tool's format 1.0.0, which is not read";
     sandbox.run("validate sites/old.json").exits(1).says(refusal);
-    sandbox.run("aggregate sites").succeeds().says("1 valid report from 1 instance").says(refusal);
+    sandbox.run("aggregate sites").succeeds().says("1 valid report from 1 site").says(refusal);
 }

@@ -5,7 +5,7 @@
 set -euo pipefail
 
 tag="v$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml | head -n 1)"
-name="openclaw-bench-$tag-$(uname -m)-unknown-linux-musl"
+name="openclaw-bench-$tag-$(uname -m)-unknown-linux-gnu"
 archive="$REPOSITORY_URL/releases/download/$tag/$name.tar.gz"
 [[ -n $REF && $(uname -s) == Linux ]] || exit 0
 

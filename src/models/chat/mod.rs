@@ -73,7 +73,7 @@ pub struct Completion<T> {
     pub value: T,
     /// The model that the server said it used.
     pub served_model: Option<String>,
-    /// Also of a reply from the cache, as it was counted then.
+    /// A cached reply keeps the count that it had when it arrived.
     pub usage: Option<Usage>,
     /// False if the model refused a temperature of 0, so that it may answer otherwise next time.
     pub has_temperature: bool,

@@ -21,7 +21,7 @@ impl Usage {
     /// Whether the server read only a part of the prompt, as Ollama does in silence when the prompt
     /// is longer than its context.
     pub(super) fn is_of_a_part(self, payload: &Value) -> bool {
-        /// No context is smaller, so a lower count is a server that does not count.
+        /// No model has a smaller context, so a lower count means that the server does not count tokens.
         const SMALLEST_CONTEXT: u64 = 500;
         // A tokenizer gives each of these at least one token.
         static PIECE: LazyLock<Regex> = LazyLock::new(|| {

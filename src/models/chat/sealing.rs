@@ -22,7 +22,7 @@ impl Sealed {
         Ok(Self { nonce, hex: hex::encode(bytes) })
     }
 
-    /// None under another key or prompt, or after damage.
+    /// The reply, or None if it was sealed under another key or prompt, or is damaged.
     pub fn open(&self, key: &Key, prompt: &str) -> Option<String> {
         let mut bytes = hex::decode(&self.hex).ok()?;
         let nonce = Nonce::assume_unique_for_key(self.nonce);

@@ -33,7 +33,7 @@ pub enum Route {
 pub struct Destination {
     pub url: Url,
     pub route: Route,
-    /// Whether it may pass requests on, and so is remote even at a loopback address.
+    /// Whether the server may pass requests on, and so is remote even at a loopback address.
     pub forwards: bool,
     /// What the user should check when a request fails, such as the flags that chose it.
     pub chosen_by: &'static str,
@@ -184,7 +184,7 @@ impl Sender<'_> {
                     scope.spawn(move || {
                         while let Some(index) = take().filter(|_| !is_stopped.load(SeqCst)) {
                             let result = work(index);
-                            // In this order, so that the cause arrives before what it stops.
+                            // The error is sent before the others are stopped, so that it is the one reported.
                             let has_failed = result.is_err();
                             let _ = results.send((index, result));
                             is_stopped.fetch_or(has_failed, SeqCst);

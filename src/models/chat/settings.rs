@@ -8,7 +8,7 @@ use crate::http::Reply;
 
 const CAPS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 const TOKENS: u64 = 1000;
-/// For a model that cannot be kept from thinking first.
+/// The limit of tokens for a model whose thinking cannot be switched off.
 const TOKENS_WITH_THOUGHTS: u64 = 8000;
 const OPTIONAL: [&str; 7] = [
     "temperature",
@@ -20,7 +20,7 @@ const OPTIONAL: [&str; 7] = [
     "chat_template_kwargs",
 ];
 
-/// They only ever change one way, so the tries that follow a change come to an end.
+/// Each setting changes in one direction only, so the retries after a change come to an end.
 #[derive(Clone, Default, PartialEq)]
 pub struct Settings {
     fields: Map<String, Value>,
@@ -46,13 +46,13 @@ impl Settings {
         self.fields.insert(name.to_owned(), value);
     }
 
-    /// Each kind of server heeds one of the two, and ignores the other.
+    /// Sets two fields, since each kind of server heeds one and ignores the other.
     pub(super) fn switch_thinking_off(&mut self) {
         self.set("reasoning_effort", "none".into());
         self.set("chat_template_kwargs", json!({"enable_thinking": false}));
     }
 
-    /// For a reply that was cut short.
+    /// Adjusts the settings after a reply that was cut short.
     pub(super) fn make_room(&mut self) {
         if !self.fields.contains_key("reasoning_effort") {
             return self.switch_thinking_off();

@@ -5,10 +5,10 @@ use crate::metrics::Metric;
 use crate::rate::record::{Kind, QueryRecord};
 use crate::record::Finding;
 
-/// The share of the queries from which either is worth saying.
+/// The share of the queries that must fail before a finding is made.
 const NOTABLE: f64 = 0.1;
 
-/// What `failed` would add if they did as well as the queries that got an answer.
+/// The cost is the nDCG that the `failed` queries would add if they did as well as the others.
 fn report(
     evidence: &Evidence<'_>,
     failed: &[&QueryRecord],

@@ -68,7 +68,7 @@ pub fn to_another_setting(evidence: &Evidence<'_>) -> Option<Finding> {
             matches!(Role::of(*arm, &difference.arm), Role::Without(_) | Role::Baseline(_));
         difference.test.verdict == Verdict::Better && !has_own_finding
     });
-    // Of equals, the first: it is the smaller change.
+    // Of arms that tie, the first is the smaller change.
     let (arm, best) = winners
         .min_by(|a, b| b.1.metrics[Metric::Ndcg].mean.total_cmp(&a.1.metrics[Metric::Ndcg].mean))?;
     let gained =

@@ -46,7 +46,7 @@ pub struct Options<'a> {
 
 pub struct Pair<'a> {
     pub query: &'a Redacted,
-    /// One of our own, for a standard query.
+    /// Words that an answer might use. Only the standard queries have them.
     pub hint: Option<&'a str>,
     pub style: Option<Style>,
     pub excerpt: &'a Excerpt,
@@ -76,7 +76,7 @@ pub trait Judge {
         None
     }
 
-    /// What to keep in mind about the ratings it has given.
+    /// A caveat on the ratings that this judge has given.
     fn caution(&self) -> Option<Caveat> {
         None
     }

@@ -212,7 +212,7 @@ fn queries(page: &mut Document, run: &Run, summary: &Summary<'_>) {
             false if run.can_tell_what_is_held() => "not held".to_owned(),
             false => "nothing relevant found".to_owned(),
         };
-        [query.id.clone(), query.redacted_text(), result]
+        [query.id.clone(), query.shown_text(), result]
     };
     let title = format!("{}, worst first", format::count(queries.len(), "query"));
     page.heading("Queries");

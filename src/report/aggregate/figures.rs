@@ -1,4 +1,4 @@
-//! What is kept of each run, check and drill, and what those of one group come to.
+//! The figures of each run, check and drill, and their means across the sites of a group.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::record::Verdict;
 use crate::report::items;
 use crate::stats::{Estimate, sites};
 
-/// The first three have a place on an axis of age.
+/// Only the first three bands are ages, and are drawn in the chart.
 pub const BANDS: [&str; 5] = ["last 7 days", "8 to 30 days", "older", "undated", "in no note"];
 
 pub struct RunFigures {
@@ -174,9 +174,9 @@ pub struct CheckGroup {
 #[derive(Serialize)]
 pub struct BandAcrossSites {
     pub band: &'static str,
-    /// How many have a question of this age.
+    /// How many sites have a question in this band.
     pub instances: usize,
-    /// The mean of their shares, so that a large store weighs no more than a small one.
+    /// The mean of the sites' shares, so that a large store weighs no more than a small one.
     pub found: Estimate,
 }
 

@@ -31,7 +31,7 @@ pub struct Aggregate {
     invalid: Vec<Invalid>,
 }
 
-/// As its newest report describes it.
+/// A site, as its newest report describes it.
 #[derive(Serialize)]
 struct Instance {
     instance_id: String,
@@ -40,7 +40,7 @@ struct Instance {
     collected_at: Timestamp,
     memories: Option<u64>,
     reports: usize,
-    /// In any of its reports.
+    /// Whether any of the site's reports met the protocol.
     protocol_met: bool,
 }
 

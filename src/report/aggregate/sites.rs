@@ -97,7 +97,7 @@ impl<K: Ord, T> Sites<K, T> {
         site.or_default().insert(consistency::time(&measured["time"]).unwrap_or_default(), figures);
     }
 
-    /// Those with most sites first.
+    /// The groups, those with most sites first.
     pub fn groups<G>(self, sum_up: fn(K, Timelines<T>) -> G) -> Vec<G> {
         let mut groups: Vec<_> = self.0.into_iter().collect();
         groups.sort_by_key(|(_, sites)| std::cmp::Reverse(sites.len()));

@@ -94,7 +94,7 @@ fn method(group: &RunGroup) -> String {
     format!("{}; {testset}, top {k}, {judge}.", format::count(group.instances.len(), "site"))
 }
 
-/// What trying an arm amounts to.
+/// An arm as the subject of a sentence.
 fn action(arm: &str) -> String {
     match arm {
         "bm25" => "Plain keyword search (BM25) in the system's place".to_owned(),

@@ -88,7 +88,7 @@ impl Forge {
         Ok(Account { email: own.unwrap_or(usual.email), ..usual })
     }
 
-    /// Gitea tells it to whoever asks without a token. With one, it tells the real address.
+    /// Asked without the token, since with it Gitea gives the user's real address.
     fn no_reply_address(&self, login: &str) -> Option<String> {
         let reply = self.connection.exchange(self.url(&format!("users/{login}"), &[]), &[], None);
         let address = reply.ok()?.json()["email"].as_str()?.to_owned();
@@ -97,7 +97,7 @@ impl Forge {
         (is_no_reply && is_name(host) && name.split('+').all(is_name)).then_some(address)
     }
 
-    /// Under its current name, which may not be the one asked for.
+    /// The repository under its current name, which may not be the one asked for.
     pub fn upstream(&self, name: &str) -> Result<Repository> {
         let found =
             expect(self.get(&format!("repos/{name}"))?, &format!("find the repository {name}"))?;
@@ -154,7 +154,7 @@ impl Forge {
             .context("the forge did not return a fork that belongs to your account")
     }
 
-    /// None if the forge does not say.
+    /// The newest commit that the fork and the upstream share, if the forge tells it.
     pub fn merge_base(&self, plan: &Plan, fork: &Repository, fork_tip: Oid) -> Option<Oid> {
         let path = format!(
             "repos/{}/compare/{}...{}:{}",

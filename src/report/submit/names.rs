@@ -12,7 +12,7 @@ pub struct Account {
 }
 
 impl Account {
-    /// With the address in GitHub's form, which its Enterprise Server has too.
+    /// The no-reply address has the form that GitHub and GitHub Enterprise Server use.
     pub fn new(login: &str, id: &str, api: &Url) -> Self {
         Self {
             login: login.to_owned(),

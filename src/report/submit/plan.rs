@@ -61,7 +61,7 @@ impl Plan {
         }
     }
 
-    /// With placeholders for what only the forge can tell.
+    /// The plan of a dry run, with placeholders for what only the forge can tell.
     pub fn without_connecting(report: ValidReport, request: &Request) -> Self {
         let login = request.expected_account.as_deref().unwrap_or("<login>");
         let mut account = Account::new(login, "<id>", &request.api);

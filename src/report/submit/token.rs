@@ -8,7 +8,7 @@ use url::Url;
 use super::names::{is_github, web_host};
 use crate::http::Secret;
 
-/// In the order of `gh`, which also keeps these two for GitHub's own hosts.
+/// The variables that `gh` reads, in its order. Like `gh`, we send them only to GitHub's hosts.
 const FOR_GITHUB: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 const FOR_OTHERS: &str = "OPENCLAW_BENCH_FORGE_TOKEN";
 
@@ -24,7 +24,7 @@ pub fn find(api: &Url) -> Result<Secret> {
     }
     let mut gh = Command::new("gh");
     gh.args(["auth", "token", "--hostname", api.authority().trim_start_matches("api.")]);
-    // Some releases of `gh` print these whatever the host.
+    // Some releases of `gh` print those variables' token whatever the host.
     FOR_GITHUB.iter().for_each(|variable| _ = gh.env_remove(variable));
     let output = gh.stdin(Stdio::null()).output().ok().filter(|output| output.status.success());
     let printed = output.map(|output| output.stdout).unwrap_or_default();

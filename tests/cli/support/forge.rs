@@ -38,7 +38,7 @@ pub struct Forge {
 
 impl Forge {
     pub fn start(sandbox: &mut Sandbox, files: usize) -> Self {
-        sandbox.set("GH_TOKEN", TOKEN);
+        sandbox.set("OPENCLAW_BENCH_FORGE_TOKEN", TOKEN);
         let (root, checkout) = (sandbox.path("forge"), sandbox.path("checkout"));
         git::project_with(&checkout, files);
         clone_bare(&checkout, &root.join(UPSTREAM));
