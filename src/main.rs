@@ -33,9 +33,9 @@ mod passages;
 mod plugin;
 mod questions;
 
-mod conversations;
 mod store;
 
+mod conversations;
 mod runner;
 
 mod openclaw;

@@ -7,16 +7,14 @@ use super::question_set::Question;
 use super::record::Source;
 use super::{CheckInput, ResultLists};
 use crate::answers::{Case, dated};
-use crate::exit;
 use crate::metrics::answers::Rule;
 use crate::privacy::{MemoryText, Redacted};
 use crate::questions::{AnswerKind, Answerability, Gold};
 use crate::record::Caveat;
 use crate::store::Memory;
 use crate::text::fold::fold;
-use crate::text::{phrases, pieces};
-
-const LONGEST_PASSAGE: usize = 700;
+use crate::text::phrases;
+use crate::{exit, passages};
 
 fn with_date(memory: &Memory, text: &MemoryText) -> Redacted {
     dated(memory.created.map(|created| created.strftime("%Y-%m-%d").to_string()).as_deref(), text)
@@ -31,14 +29,14 @@ fn readable_answers(question: &Question) -> Vec<MemoryText> {
 impl CheckInput {
     /// Fails if no reader could be scored on these questions, and says which are left out.
     pub fn caveat_on_reading(&self) -> Result<Option<Caveat>> {
-        if self.exam.source == Source::OwnWords {
+        if self.set.source == Source::OwnWords {
             return Err(exit::usage(
                 "--answers needs real questions, since a fact in its own words is its own answer; \
                  pass --testset, or save some with `questions`",
             ));
         }
         let left_out = self
-            .exam
+            .set
             .questions
             .iter()
             .filter(|question| question.has_answer() && readable_answers(question).is_empty())
@@ -51,26 +49,25 @@ impl CheckInput {
 
     /// The item that holds the answer, with its heading and its context, from the newest note.
     fn ideal(&self, question: &Question, answers: &[MemoryText]) -> Option<Redacted> {
-        let note = &self.library.notes[*question.notes.first()?].memory;
+        let note = &self.contents.notes[*question.notes.first()?].memory;
         let holds =
             |text: &String| answers.iter().any(|answer| phrases::holds(text, answer.expose()));
         // Redacted as a whole, since a secret's label may lie outside the item.
         let whole = note.text.redacted();
-        let is_whole = |line: &str| {
-            whole.as_str().contains(&line.split_whitespace().collect::<Vec<_>>().join(" "))
+        let with_context = |passage: passages::Passage<'_>| {
+            [passage.headings, passage.lead_ins, vec![passage.text.to_owned()]].concat().join("\n")
         };
-        let mut passages = pieces::cut(note.text.expose(), 0, LONGEST_PASSAGE, is_whole)
-            .into_iter()
-            .map(|piece| format!("{}\n{}", piece.heading, piece.lines.join("\n")));
-        let passage = passages
-            .find(holds)
-            .unwrap_or_else(|| whole.excerpt(question.focus()).as_str().to_owned());
+        let mut passages = passages::cut(note.text.expose()).into_iter().map(with_context);
+        let passage =
+            passages.find(holds).filter(|passage| passage.lines().all(|line| whole.keeps(line)));
+        let passage =
+            passage.unwrap_or_else(|| whole.excerpt(question.focus()).as_str().to_owned());
         Some(with_date(note, &MemoryText::new(passage)))
     }
 
-    pub fn cases(&self, sitting: &ResultLists) -> Vec<Case> {
+    pub fn cases(&self, lists: &ResultLists) -> Vec<Case> {
         let prompt: Vec<Redacted> = self
-            .library
+            .contents
             .notes
             .iter()
             .filter_map(|note| Some(note.in_prompt.as_ref()?.redacted()))
@@ -87,7 +84,7 @@ impl CheckInput {
             texts.first()?;
             let found = results
                 .iter()
-                .map(|memory| (memory, self.exam.own_text(memory, memory.shown())))
+                .map(|memory| (memory, self.set.own_text(memory, memory.shown())))
                 .filter(|(_, text)| !text.trim().is_empty())
                 .map(|(memory, text)| with_date(memory, &MemoryText::new(text)));
             let (shown, ideal) = (
@@ -100,9 +97,9 @@ impl CheckInput {
                 gold,
                 shown,
                 ideal,
-                self.exam.is_found(question, results),
+                self.set.is_found(question, results),
             ))
         };
-        self.exam.questions.iter().zip(&sitting.results).filter_map(case).collect()
+        self.set.questions.iter().zip(&lists.results).filter_map(case).collect()
     }
 }

@@ -12,7 +12,7 @@ use crate::record::{ChangedSetting, PairedChange, Setting, Settings, Share, answ
 use crate::stats::paired;
 
 /// With fewer saved questions than this, own words say more about the store.
-pub const ENOUGH_SAVED: usize = 30;
+const ENOUGH_SAVED: usize = 30;
 /// In days, for a system that fades its notes and does not say how fast.
 const USUAL_HALF_LIFE: f64 = 30.0;
 
@@ -48,10 +48,20 @@ pub struct Moved {
     pub id: String,
 }
 
+/// The source that leads, where so many questions of `source` were asked, and so many own words beside them.
+pub fn leading(source: Source, asked: usize, own_words: usize) -> Source {
+    if own_words > 0 && asked < ENOUGH_SAVED { Source::OwnWords } else { source }
+}
+
 /// Where the check's questions come from. The source that leads is first.
 pub fn sources(check: &Check) -> Vec<Source> {
     match check.source {
-        Source::Saved if check.items.len() < ENOUGH_SAVED => vec![Source::OwnWords, Source::Saved],
+        Source::Saved
+            if leading(check.source, check.items.len(), check.own_words.len())
+                == Source::OwnWords =>
+        {
+            vec![Source::OwnWords, Source::Saved]
+        }
         Source::Saved => vec![Source::Saved, Source::OwnWords],
         source => vec![source],
     }

@@ -11,14 +11,11 @@ use super::record::Source;
 use super::store_contents::StoreContents;
 use crate::privacy::{Key, MemoryText, Pseudonym};
 use crate::questions::{AnswerFinder, AnswerKey, Answerability, KnownAnswers, Query, plain_name};
-use crate::store::{ArmSearch, Memory, Origin, Target};
+use crate::store::{ArmSearch, Memory, Origin, Shown, Target};
 use crate::text::echo::BenchmarkTextFinder;
 use crate::text::fold::fold;
 use crate::text::phrases::Searchable;
 use crate::{questions as testset, stats};
-
-/// For a system that does not say how many results its agent gets.
-const USUAL_K: usize = 5;
 
 pub struct Question {
     pub query: Query,
@@ -27,6 +24,10 @@ pub struct Question {
     /// The positions of the notes that hold the answer, newest first, and the ids of such memories.
     pub notes: Vec<usize>,
     pub ids: Vec<String>,
+    /// Whether search can reach a memory that holds the answer.
+    pub is_searchable: bool,
+    /// False for a fact in its own words that search cannot reach: the provider has never had that text.
+    pub is_asked: bool,
     pub in_prompt: bool,
     is_stale_in_prompt: bool,
     /// The notes with logged tests that hold the answer outside those, and those that hold a stale text.
@@ -47,10 +48,8 @@ pub struct QuestionSet {
 /// What one store showed for each question.
 pub struct ResultLists {
     pub results: Vec<Vec<Memory>>,
-}
-
-pub fn result_count(target: &dyn Target) -> usize {
-    target.info().default_k.unwrap_or(USUAL_K)
+    /// The mean length of what one search shows.
+    pub shown_chars: f64,
 }
 
 /// For each question, the positions of the texts that hold its answer, and its stale text.
@@ -69,7 +68,7 @@ impl<'a> NameIndex<'a> {
     fn of(memories: &'a [&'a Memory]) -> Self {
         let mut positions: HashMap<_, Vec<usize>> = HashMap::new();
         for (position, memory) in memories.iter().enumerate() {
-            for name in [&memory.id].into_iter().chain(&memory.path).chain(&memory.source) {
+            for name in [&memory.id].into_iter().chain(&memory.path) {
                 positions.entry(plain_name(name)).or_default().push(position);
             }
         }
@@ -103,6 +102,8 @@ impl Question {
             query,
             notes: Vec::new(),
             ids: Vec::new(),
+            is_searchable: false,
+            is_asked: true,
             in_prompt: false,
             is_stale_in_prompt: false,
             answer_beside_tests: HashSet::new(),
@@ -128,11 +129,7 @@ impl Question {
     }
 
     fn is_named(&self, memory: &Memory) -> bool {
-        self.named().is_none_or(|answers| {
-            [&memory.path, &memory.source]
-                .iter()
-                .any(|path| answers.includes(&memory.id, path.as_deref()))
-        })
+        self.named().is_none_or(|answers| answers.includes(&memory.id, memory.path.as_deref()))
     }
 
     /// The answer if it is a text, or else the query: what an excerpt should be taken around.
@@ -140,24 +137,24 @@ impl Question {
         self.query.expect.first().map_or(self.query.text.expose(), MemoryText::expose)
     }
 
-    pub fn age_days(&self, library: &StoreContents, now: Timestamp) -> Option<u32> {
-        let created = library.notes[*self.notes.first()?].memory.created?;
+    pub fn age_days(&self, contents: &StoreContents, now: Timestamp) -> Option<u32> {
+        let created = contents.notes[*self.notes.first()?].memory.created?;
         Some((now.duration_since(created).as_hours() / 24).max(0) as u32)
     }
 }
 
 impl QuestionSet {
     /// Queries with neither an answer nor a stale text are left out.
-    pub fn new(source: Source, queries: Vec<Query>, library: &StoreContents) -> Result<Self> {
+    pub fn new(source: Source, queries: Vec<Query>, contents: &StoreContents) -> Result<Self> {
         // A note that repeats an own-words query is just the note.
         let listed = if source == Source::OwnWords { Vec::new() } else { testset::texts(&queries) };
         let echoes = BenchmarkTextFinder::of(&listed);
-        let benchmark_files = library.benchmark_files(&echoes);
+        let benchmark_files = contents.benchmark_files(&echoes);
         let questions = queries.into_iter().filter_map(Question::new).collect();
         let mut set = Self { source, questions, benchmark_files, echoes };
         let finder = AnswerFinder::new(set.questions.iter().map(|question| &question.answer_key))?;
-        set.locate(library, &finder);
-        set.locate_in_prompt(library, &finder);
+        set.locate(contents, &finder);
+        set.locate_in_prompt(contents, &finder);
         Ok(set)
     }
 
@@ -174,10 +171,10 @@ impl QuestionSet {
     }
 
     /// Finds the notes, and the memories in the index, that hold each answer and stale text.
-    fn locate(&mut self, library: &StoreContents, finder: &AnswerFinder) {
-        let (notes, memories) = (library.note_texts(), library.memories());
+    fn locate(&mut self, contents: &StoreContents, finder: &AnswerFinder) {
+        let (notes, memories) = (contents.note_texts(), contents.memories());
         let in_notes = self.holders(finder, &notes);
-        let in_chunks = library.has_chunks().then(|| self.holders(finder, &memories));
+        let in_chunks = contents.has_chunks().then(|| self.holders(finder, &memories));
         let in_memories = in_chunks.as_ref().unwrap_or(&in_notes);
         let (note_names, memory_names) = (NameIndex::of(&notes), NameIndex::of(&memories));
         for (number, question) in self.questions.iter_mut().enumerate() {
@@ -210,13 +207,13 @@ impl QuestionSet {
             own_notes.retain(|&note| {
                 let note = notes[note];
                 (question.is_named(note) || files.contains(note.note_name()))
-                    && matches!(note.origin, Origin::Note | Origin::Summary | Origin::Conversation)
+                    && !matches!(note.origin, Origin::Piece | Origin::Report)
             });
             own_notes.sort_by_key(|&note| (std::cmp::Reverse(notes[note].created), note));
             own_notes.dedup();
             // An answer that two chunks share between them stands in neither.
             if own.is_empty() {
-                let indexed = own_notes.iter().find(|&&note| library.notes[note].gap.is_none());
+                let indexed = own_notes.iter().find(|&&note| contents.notes[note].gap.is_none());
                 own = memory_names.named(indexed.map(|&note| notes[note].note_name()));
             }
             if !own_notes.is_empty()
@@ -224,6 +221,10 @@ impl QuestionSet {
             {
                 question.ids = own.iter().map(|&position| memories[position].id.clone()).collect();
             }
+            let is_private = own_notes.iter().all(|&note| contents.notes[note].is_unsent);
+            question.is_searchable = !question.ids.is_empty();
+            question.is_asked =
+                self.source != Source::OwnWords || question.is_searchable && !is_private;
             question.notes = own_notes;
             question.stale_remains = if in_notes.stale[number].is_empty() {
                 let mut chunks = in_memories.stale[number].iter();
@@ -234,8 +235,8 @@ impl QuestionSet {
         }
     }
 
-    fn locate_in_prompt(&mut self, library: &StoreContents, finder: &AnswerFinder) {
-        for note in library.notes.iter() {
+    fn locate_in_prompt(&mut self, contents: &StoreContents, finder: &AnswerFinder) {
+        for note in contents.notes.iter() {
             let Some(part) = &note.in_prompt else { continue };
             let held = finder.find(&self.own_text(&note.memory, part));
             let is_whole = fold(part.expose()).len() == fold(note.memory.text.expose()).len();
@@ -300,50 +301,43 @@ impl QuestionSet {
         !question.in_prompt && (question.is_stale_in_prompt || ahead.iter().any(is_stale))
     }
 
-    /// Searches one arm for some of the questions. The others get no results.
-    pub fn sit(
+    /// Searches one arm for the questions with these numbers, and gives each with its list.
+    pub fn search(
         &self,
         target: &mut dyn Target,
         search: &ArmSearch<'_>,
-        is_asked: impl Fn(usize) -> bool,
-    ) -> Result<ResultLists> {
-        let asked: Vec<usize> =
-            (0..self.questions.len()).filter(|&number| is_asked(number)).collect();
+        numbers: &[usize],
+    ) -> Result<Vec<(usize, Vec<Memory>)>> {
+        let numbers: Vec<_> =
+            numbers.iter().copied().filter(|&number| self.questions[number].is_asked).collect();
         let queries: Vec<&str> =
-            asked.iter().map(|&number| self.questions[number].query.text.expose()).collect();
+            numbers.iter().map(|&number| self.questions[number].query.text.expose()).collect();
         let lists =
-            if asked.is_empty() { Vec::new() } else { target.search_arm(&queries, search)? };
-        let most = if target.info().returns_set { usize::MAX } else { search.k };
-        let mut results = vec![Vec::new(); self.questions.len()];
-        for (number, list) in asked.into_iter().zip(lists) {
-            let mut seen = HashSet::new();
-            results[number] = list
-                .into_iter()
-                .filter(|memory| seen.insert(memory.id.clone()))
-                .take(most)
-                .collect();
-        }
-        Ok(ResultLists { results })
+            if queries.is_empty() { Vec::new() } else { target.search_arm(&queries, search)? };
+        let info = target.info();
+        Ok(numbers
+            .into_iter()
+            .zip(lists.into_iter().map(|list| info.first_distinct(list, search.k)))
+            .collect())
     }
 
     /// Whether each question that has an answer is found.
-    pub fn verdicts(&self, sitting: &ResultLists) -> Vec<bool> {
-        let answered = self
-            .questions
-            .iter()
-            .zip(&sitting.results)
-            .filter(|(question, _)| question.has_answer());
+    pub fn verdicts(&self, lists: &ResultLists) -> Vec<bool> {
+        let answered =
+            self.questions.iter().zip(&lists.results).filter(|(question, _)| question.has_answer());
         answered.map(|(question, results)| self.is_found(question, results)).collect()
     }
 }
 
 impl ResultLists {
-    /// The mean length of what one search shows.
-    pub fn shown_chars(&self) -> f64 {
-        let length = |results: &Vec<Memory>| {
-            results.iter().map(|memory| memory.shown().expose().chars().count()).sum::<usize>()
-                as f64
-        };
-        stats::mean(self.results.iter().map(length)).round()
+    /// None stands for a question that was not asked.
+    pub fn of(shown: impl Iterator<Item = Option<Shown>>) -> Self {
+        let shown: Vec<_> = shown.collect();
+        let shown_chars =
+            stats::mean(shown.iter().flatten().map(|own| own.characters as f64)).round();
+        Self {
+            results: shown.into_iter().map(|own| own.unwrap_or_default().memories).collect(),
+            shown_chars,
+        }
     }
 }

@@ -95,7 +95,7 @@ pub struct Item {
     /// The first result in which the answer is shown.
     pub rank: Option<usize>,
     pub in_prompt: bool,
-    /// Whether it is found with decay off, which time alone does not change.
+    /// For a miss, whether it is found with decay off, which time alone does not change.
     pub is_found_ageless: Option<bool>,
     /// For a miss, every cause that holds. The first is the one.
     pub causes: Vec<Cause>,
@@ -126,6 +126,7 @@ pub struct StaleItem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
+    SetUp,
     NotInNotes,
     NotIndexed,
     VectorsMismatch,
@@ -149,6 +150,7 @@ impl Cause {
 
     const fn described(self) -> (&'static str, &'static str) {
         match self {
+            Self::SetUp => ("set-up", "A fault of the set-up keeps the note from the agent."),
             Self::NotInNotes => (
                 "not-in-notes",
                 "No note holds the answer: it was never written down, or was deleted.",
@@ -181,7 +183,9 @@ impl Cause {
                 "too-few-results",
                 "The note is in the first 20, but the agent gets fewer results.",
             ),
-            Self::RankedLow => ("ranked-low", "Search ranks many other notes above the right one."),
+            Self::RankedLow => {
+                ("ranked-low", "Search ranks other notes above the right one, or misses it.")
+            }
         }
     }
 }

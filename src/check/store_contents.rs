@@ -50,12 +50,14 @@ impl StoreContents {
         self.notes.iter().filter(|note| note.memory.origin == Origin::Note).collect()
     }
 
-    pub fn facts(&self, key: &Key) -> Facts<'_> {
+    pub fn facts<'a>(&'a self, key: &Key) -> Facts<'a> {
         let notes = self.own_notes();
-        let texts: Vec<(&str, &MemoryText)> = notes
-            .iter()
-            .map(|note| (note.memory.note_name(), note.own.as_ref().unwrap_or(&note.memory.text)))
-            .collect();
+        let text = |note: &'a Note| match note.is_unsent {
+            true => MemoryText::EMPTY,
+            false => note.own.as_ref().unwrap_or(&note.memory.text),
+        };
+        let texts: Vec<_> =
+            notes.into_iter().map(|note| (note.memory.note_name(), text(note))).collect();
         Facts::of(&texts, key)
     }
 

@@ -1,8 +1,9 @@
 //! Each verdict and cause, on a system in memory.
 
-use super::record::Cause;
+use super::record::{Cause, Source};
 use super::*;
 use crate::privacy::QueryText;
+use crate::questions::{Query, TestSet};
 use crate::store::Origin;
 use crate::store::fake::Fake;
 
@@ -18,11 +19,7 @@ fn query(text: &str, expect: &str, stale: &str) -> Query {
 
 pub fn check(mut system: Fake, queries: &[Query]) -> CheckOutcome {
     let (resources, _home) = Resources::temporary();
-    let checker = Checker {
-        resources: &resources,
-        place: &StoreLocation::new("fake", ""),
-        ask: &|_| bail!("asked"),
-    };
+    let checker = Checker { resources: &resources, place: &StoreLocation::new("fake", "") };
     let testset = (!queries.is_empty()).then(|| {
         let mut testset = TestSet::standard();
         testset.queries = queries.to_vec();
@@ -75,7 +72,10 @@ fn what_crowds_a_note_out_is_named() {
     system.memories[..30].iter_mut().for_each(|memory| memory.origin = Origin::Conversation);
     let checked = check(system, &[query("gateway port", "8443", "")]);
     assert_eq!(checked.record.items[0].causes, [Cause::CrowdedOut]);
-    assert_eq!(checked.miss(0).detail.unwrap(), "its place went to conversations");
+    assert_eq!(
+        checked.summary().items.remove(0).miss.unwrap().detail.unwrap(),
+        "its place went to conversations"
+    );
 }
 
 #[test]
@@ -102,8 +102,13 @@ fn own_words_are_split_by_age_and_leave_no_text_in_the_record() {
     system.memories[0].created =
         Some(jiff::Timestamp::now() - jiff::SignedDuration::from_hours(8 * 24 + 1));
     let checked = check(system, &[]);
-    let bands: Vec<_> =
-        checked.summary().by_age.iter().map(|group| (group.band.words(), group.found)).collect();
+    let bands: Vec<_> = checked
+        .summary()
+        .tally
+        .by_age
+        .iter()
+        .map(|group| (group.band.words(), group.found))
+        .collect();
     assert_eq!(
         (checked.record.source, bands),
         (Source::OwnWords, vec![("8 to 30 days", 1), ("undated", 1)])

@@ -57,11 +57,8 @@ fn context(fact: &Fact, note: &Note) -> MemoryText {
         .flatten();
     // A secret's label may lie outside these lines, so the note is redacted as a whole.
     let (redacted, mut room) = (note.memory.text.redacted(), LONGEST_CONTEXT);
-    let is_whole = |line: &&&str| {
-        redacted.as_str().contains(&line.split_whitespace().collect::<Vec<_>>().join(" "))
-    };
     let fitting = lines
-        .filter(is_whole)
+        .filter(|line| redacted.keeps(line))
         .filter(|line| room.checked_sub(line.len()).map(|left| room = left).is_some());
     MemoryText::new(fitting.copied().collect::<Vec<_>>().join("\n"))
 }
@@ -95,12 +92,12 @@ fn overlap(question: &str, note: &str) -> f64 {
 pub fn top_up(
     saved: &SavedQuestions,
     wanted: usize,
-    library: &StoreContents,
+    contents: &StoreContents,
     client: &chat::Client,
     key: &Key,
 ) -> Result<Written> {
     let (before, used) = (saved.list()?.len(), HashSet::<_>::from_iter(saved.used_facts()?));
-    let (all, notes) = (library.facts(key), library.own_notes());
+    let (all, notes) = (contents.facts(key), contents.own_notes());
     let is_open = |fact: &Fact| !used.contains(&fact.id) && notes[fact.note].gap.is_none();
     let facts: Vec<&Fact> =
         all.harmless().filter(|fact| is_open(fact)).take(wanted.saturating_sub(before)).collect();

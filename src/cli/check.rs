@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 use clap::Args;
@@ -7,9 +8,15 @@ use super::flags::TargetFlags;
 use super::model_flags::ReaderFlags;
 use super::store::QuestionFlags;
 use super::{Global, show, store};
+use crate::check::summary::CheckSummary;
+use crate::check::view::CheckView;
 use crate::check::watch::Watch;
-use crate::check::{page, screen};
+use crate::check::{Checker, findings, record};
 use crate::history::History;
+use crate::resources::Resources;
+use crate::store::{Invocation, Options};
+use crate::text::format;
+use crate::view::Document;
 use crate::{answers, exit, ui};
 
 const EXAMPLES: &str = "\
@@ -36,6 +43,9 @@ pub struct Check {
     /// Also write a page with every miss. It quotes your notes, so only you can read the file
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Leave the agent's past conversations unread. By default their tool calls are counted
+    #[arg(long)]
+    no_conversations: bool,
     #[command(flatten)]
     target: TargetFlags,
     #[command(flatten)]
@@ -49,66 +59,133 @@ fn parse_gate(text: &str) -> Result<f64, &'static str> {
         .ok_or("write found= and a share from 0 to 1, as in found=0.8")
 }
 
+/// The check of one agent.
+struct Checked {
+    record: record::Check,
+    summary: CheckSummary,
+    invocation: Invocation,
+    /// What `--quiet` has to say.
+    alarms: Vec<String>,
+    /// Why the command fails, though there is a result to show.
+    failure: Option<anyhow::Error>,
+}
+
+impl Checked {
+    fn view(&self) -> CheckView<'_> {
+        CheckView::new(&self.record, &self.summary, &self.invocation)
+    }
+}
+
 impl Check {
-    pub fn run(self, global: &Global) -> Result<()> {
-        let resources = global.resources_with(self.quiet)?;
-        let mut history = History::open(&resources)?;
+    fn check(&self, options: &Options, resources: &Rc<Resources>) -> Result<Checked> {
+        let (mut history, key) = (History::open(resources)?, resources.home.key()?);
         let mut testset = self.questions.read()?;
-        let options = self.target.options(testset.as_ref());
-        let reader = self.reader.reader(&options, &resources)?;
-        let (place, mut target) = store::open(&options, &resources)?;
-        let earlier = history.checks_of(&place.id(&resources.home.key()?))?;
-        let watch = Watch::new(earlier, &resources.home, &place)?;
+        let reader = self.reader.reader(options, resources)?;
+        let (place, mut target) = store::open(options, resources)?;
+        let watch = Watch::new(history.checks_of(&place.id(&key))?, &resources.home, &place)?;
         testset.iter_mut().for_each(|testset| watch.recall_answers(testset));
-        let checker = store::checker(&resources, &place);
-        let prepared = self.questions.prepare(testset, &checker, &mut *target)?;
-        let caveat = reader.as_ref().map(|_| prepared.caveat_on_reading()).transpose()?.flatten();
-        let mut checked = checker.check(&mut *target, prepared, true)?;
-        checked.record.header.findings =
-            crate::check::findings::find(&checked, |code| target.remedy(code));
+        let checker = Checker { resources, place: &place };
+        let input = self.questions.prepare(testset, &checker, &mut *target)?;
+        let caveat = reader.as_ref().map(|_| input.caveat_on_reading()).transpose()?.flatten();
+        let mut outcome = checker.check(&mut *target, input, true)?;
+        if let Some(review) = (!self.no_conversations).then(|| target.conversations()).flatten() {
+            outcome.record.conversations = review.counts;
+            outcome.health.faults.extend(review.findings);
+            outcome.record.header.caveats.extend(review.caveats);
+        }
+        outcome.record.header.findings = findings::find(&outcome, |code| target.remedy(code));
+        let invocation = if place.demo {
+            Invocation::recorded(&outcome.record.header.store)
+        } else {
+            target.info().invocation
+        };
         drop(target);
         if let Some(reader) = &reader {
-            let cases = checked.prepared.cases(&checked.today);
-            checked.record.header.answers =
-                answers::measure(&[cases], reader, &resources.home.key()?)?.pop();
-            checked.record.header.caveats.extend(caveat);
+            let cases = outcome.input.cases(&outcome.lists[0]);
+            outcome.record.header.answers = answers::measure(&[cases], reader, &key)?.pop();
+            outcome.record.header.caveats.extend(caveat);
         }
 
-        let mut summary = checked.summary();
-        let share = summary.found.estimate.mean;
+        let mut summary = outcome.summary();
+        let (mut record, input) = (outcome.record, outcome.input);
+        let share = summary.lowest_share(&record);
         let missed_bar = self.fail_under.filter(|&least| share < least - 1e-9);
-        checked.record.is_accepted = self.accept && missed_bar.is_none();
-        let (notes, facts) = (&checked.prepared.library.notes, checked.prepared.facts.as_ref());
-        let review = watch.review(&mut checked.record, notes, facts)?;
+        record.is_accepted = self.accept && missed_bar.is_none();
+        let review = watch.review(&mut record, &input.contents.notes, input.facts.as_ref())?;
         summary.since = review.since;
-        let check = &checked.record;
+        let alarms = if self.quiet && !self.accept { review.alarms } else { Vec::new() };
+        let refusal = match missed_bar {
+            Some(least) => Some(format!("--fail-under: found is {share:.4}, under {least}")),
+            None => alarms.first().map(|_| {
+                format!("the agent's memory has got worse; {} shows more", invocation.of("check"))
+            }),
+        };
         // A result that cannot be recorded is still shown.
-        let recorded = history.record_check(check);
-        store::remember_testset(self.questions.testset.as_deref(), &resources, &place);
-        let broken = if self.quiet && !self.accept { review.alarms } else { Vec::new() };
-        if !self.quiet || global.json && !broken.is_empty() {
-            global.print(&summary, |width| screen::check(check, &summary, width))?;
-        } else {
-            ui::print(
-                &broken
-                    .iter()
-                    .map(|line| crate::text::format::printable(line) + "\n")
-                    .collect::<String>(),
-            )?;
-        }
-        recorded?;
-        show::write_private_page(self.html.as_deref(), &resources, || {
-            page::check(check, &summary)
-        })?;
+        let failure = history.record_check(&record).err().or(refusal.map(exit::refused));
+        store::remember_testset(self.questions.testset.as_deref(), resources, &place);
+        Ok(Checked { record, summary, invocation, alarms, failure })
+    }
 
-        match missed_bar {
-            Some(least) => {
-                Err(exit::refused(format!("--fail-under: found is {share:.4}, under {least}")))
+    fn print(&self, checked: &Checked) -> Result<()> {
+        let agent = checked
+            .summary
+            .agent
+            .as_ref()
+            .map(|agent| format!("Agent {agent}: "))
+            .unwrap_or_default();
+        let line = |alarm: &String| format::printable(&format!("{agent}{alarm}")) + "\n";
+        ui::print(&if self.quiet {
+            checked.alarms.iter().map(line).collect()
+        } else {
+            checked.view().screen(ui::width())
+        })
+    }
+
+    pub fn run(self, global: &Global) -> Result<()> {
+        let resources = global.resources_with(self.quiet)?;
+        let options = self.target.clone().options(self.questions.read()?.as_ref());
+        let several = store::several_agents(&options, &resources)?;
+        let agents = several
+            .clone()
+            .map_or(vec![options.agent.clone()], |ids| ids.into_iter().map(Some).collect());
+        let (mut all, mut failures) = (Vec::new(), Vec::new());
+        for agent in agents {
+            let named = |error: anyhow::Error| match agent.as_ref().filter(|_| several.is_some()) {
+                Some(agent) => error.context(format!("agent {}", format::printable(agent))),
+                None => error,
+            };
+            // One agent's failure does not cost the others their check.
+            match self.check(&Options { agent: agent.clone(), ..options.clone() }, &resources) {
+                Ok(mut checked) => {
+                    if !global.json {
+                        ui::print(if all.is_empty() || self.quiet { "" } else { "\n" })?;
+                        self.print(&checked)?;
+                    }
+                    failures.extend(checked.failure.take().map(named));
+                    all.push(checked);
+                }
+                Err(error) => failures.push(named(error)),
             }
-            None if broken.is_empty() => Ok(()),
-            None => Err(exit::refused(
-                "the agent's memory has got worse; `openclaw-bench check` shows more",
-            )),
         }
+        let is_news = all.iter().any(|checked| !self.quiet || !checked.alarms.is_empty());
+        let summaries: Vec<_> = all.iter().map(|checked| &checked.summary).collect();
+        match several {
+            _ if !global.json || !is_news => {}
+            Some(_) => ui::print_json(&summaries)?,
+            None => ui::print_json(summaries[0])?,
+        }
+        show::write_private_page(
+            self.html.as_deref().filter(|_| !all.is_empty()),
+            &resources,
+            || {
+                let mut page = Document::default();
+                all.iter().for_each(|checked| page.append(checked.view().document()));
+                page.page()
+            },
+        )?;
+        failures.sort_by_key(exit::code_of);
+        let worst = failures.pop();
+        failures.iter().for_each(|failure| ui::error(ui::causes(failure)));
+        worst.map_or(Ok(()), Err)
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Global, show};
-use crate::check::{page, pairing as check_pairing, screen};
+use crate::check::{self, pairing as check_pairing};
 use crate::history::History;
 use crate::history::Record;
 use crate::rate::compare;
@@ -63,9 +63,9 @@ impl Compare {
                 let regression = result.verdict == Verdict::Worse;
                 global.print(
                     &Compared { comparable: true, regression, result: &result },
-                    |width| screen::check_comparison(&result, width),
+                    |width| check::comparison::document(&result).screen(width),
                 )?;
-                show::write_page(page, || page::check_comparison(&result))?;
+                show::write_page(page, || check::comparison::document(&result).page())?;
                 regression
             }
             (.., why) => {

@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 use clap::Args;
@@ -8,18 +9,18 @@ use super::flags::{JudgeFlags, MeasureFlags, TargetFlags};
 use super::questions::AnswerFlags;
 use super::{Global, flags, store};
 use crate::check::record::Source;
-use crate::check::why_not::{WhyNot, why_not};
-use crate::check::{CheckInput, StoreContents, screen};
+use crate::check::why_not::{Unanswered, WhyNot};
+use crate::check::{CheckInput, Checker, StoreContents};
 use crate::history::History;
 use crate::history::Record;
 use crate::privacy::QueryText;
 use crate::questions::saved::SavedQuestions;
-use crate::questions::{Query, TestSet, facts, saved as questions};
-use crate::rate::explain;
-use crate::rate::explain::Explanation;
-use crate::rate::rater::Rater;
+use crate::questions::{KnownAnswers, Query, TestSet, facts, saved as questions};
+use crate::rate::explain::{self, Explanation};
 use crate::rate::view::judges;
-use crate::{exit, ui};
+use crate::resources::Resources;
+use crate::store::{Options, StoreLocation};
+use crate::{exit, openclaw, systems, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +38,9 @@ pub struct Explain {
     /// The test set in which to look it up [default: the last one used, then the standard one]
     #[arg(long, value_name = "FILE")]
     testset: Option<PathBuf>,
+    /// With no --expect, show each part of OpenClaw's ranking, as for other systems
+    #[arg(long)]
+    ablation: bool,
     #[command(flatten)]
     measure: MeasureFlags,
     #[command(flatten)]
@@ -46,29 +50,32 @@ pub struct Explain {
 }
 
 #[derive(Serialize)]
-struct Both {
+struct Both<T> {
     #[serde(flatten)]
     arms: Option<Explanation>,
     #[serde(flatten)]
-    why: WhyNot,
+    why: T,
 }
 
 /// The question that `text` names, and those that it stands among.
 fn look_up(
     text: &str,
     given: Option<TestSet>,
-    bench: &mut Rater,
+    (options, place): (&Options, &StoreLocation),
+    resources: &Rc<Resources>,
 ) -> Result<Option<(Query, Vec<Query>)>> {
-    let (resources, place) = (bench.resources.clone(), bench.place.clone());
+    let contents = || StoreContents::read(&mut *systems::locate(options, resources)?.open_notes()?);
     let is_generated = |prefix: &str| {
         text.strip_prefix(prefix).is_some_and(|rest| {
             rest.len() >= 8 && rest.bytes().all(|byte| byte.is_ascii_hexdigit())
         })
     };
-    let last_path = store::last_testset(&resources, &place).read()?;
+    let last_path = store::last_testset(resources, place).read()?;
     let mut sets = Vec::new();
     if let Some(mut testset) = given.or_else(|| store::read_private(&last_path?).ok()) {
-        bench.adopt_answers(&mut testset)?;
+        if testset.queries.iter().any(|query| query.id == text || query.text.expose() == text) {
+            contents()?.adopt_answers(&mut testset)?;
+        }
         sets.push(testset.queries);
     }
     sets.extend([
@@ -76,8 +83,8 @@ fn look_up(
         TestSet::standard().queries,
     ]);
     if is_generated(facts::ID_PREFIX) {
-        let library = StoreContents::read(&mut *bench.target)?;
-        let all = library.facts(&resources.home.key()?);
+        let contents = contents()?;
+        let all = contents.facts(&resources.home.key()?);
         sets.push(all.questions(&Vec::from_iter(all.all.iter().find(|fact| fact.id == text))));
     }
     for set in sets {
@@ -87,7 +94,7 @@ fn look_up(
             return Ok(Some((query.clone(), set)));
         }
     }
-    let was_asked = match History::open(&resources)?
+    let was_asked = match History::open(resources)?
         .before(&place.id(&resources.home.key()?), "", 1, Some)?
         .pop()
     {
@@ -105,7 +112,7 @@ fn look_up(
             }
             None => false,
         },
-        Some(Record::Check(check)) => check.items.iter().any(|item| item.id == text),
+        Some(Record::Check(check)) => check.all_items().any(|item| item.id == text),
         None => false,
     };
     match was_asked || is_generated(facts::ID_PREFIX) || is_generated(questions::ID_PREFIX) {
@@ -127,42 +134,55 @@ impl Explain {
             self.testset.as_deref().map(|path| flags::load_testset(Some(path))).transpose()?;
         let options = self.target.options(testset.as_ref());
         let mut judge = self.judge.create(&options, &resources)?;
-        let mut bench = self.measure.bench(&options, true, &resources)?;
+        let place = systems::locate(&options, &resources)?.location();
         let typed = || (Query { text: QueryText::public(text), ..Query::default() }, Vec::new());
-        let (mut query, mut others) = look_up(text, testset, &mut bench)?.unwrap_or_else(typed);
+        let (mut query, mut others) =
+            look_up(text, testset, (&options, &place), &resources)?.unwrap_or_else(typed);
         if let Some(flagged) = flagged {
             query = Query { text: QueryText::private(query.text.expose()), ..flagged };
         }
-        if query.expect.is_empty() && query.stale.is_empty() {
-            ui::status(format!("Searching {}: {}", bench.place.system, bench.place.location));
-            let explanation = explain::explain(&mut bench, query, &mut *judge)?;
+        let mut arms = || {
+            explain::explain(
+                &mut self.measure.bench(&options, true, &resources)?,
+                query.clone(),
+                &mut *judge,
+            )
+        };
+        let has_no_text = query.expect.is_empty() && query.stale.is_empty();
+        if has_no_text && (self.ablation || place.system != openclaw::NAME) {
+            ui::status(format!("Searching {}: {}", place.system, place.location));
+            let explanation = arms()?;
             return global.print(&explanation, |width| {
                 judges::explanation(&explanation, width).screen(width)
             });
         }
 
-        let target = &mut *bench.target;
-        target.check()?;
+        let (checker, (_, mut target)) =
+            (Checker { resources: &resources, place: &place }, store::open(&options, &resources)?);
+        target.require_usable_index()?;
+        let is_open = query.answerability().is_none();
         // The others only tell which notes list the questions.
-        others.insert(0, query.clone());
+        others.insert(
+            0,
+            Query {
+                answers: query.answers.clone().or(is_open.then(KnownAnswers::default)),
+                ..query.clone()
+            },
+        );
         let source =
             if query.id.starts_with(facts::ID_PREFIX) { Source::OwnWords } else { Source::Testset };
-        let mut prepared = CheckInput::of(source, others, StoreContents::read(target)?)?;
-        prepared.exam.questions.truncate(1);
-        let checked = store::checker(&resources, &bench.place).check(target, prepared, false)?;
-        let found = crate::check::findings::find(&checked, |code| target.remedy(code));
-        let remedy = found
-            .into_iter()
-            .find(|finding| !finding.queries.is_empty())
-            .map(|finding| finding.remedy);
-        let why = why_not(&checked, target, remedy)?;
-        let is_searched = global.json && (source != Source::OwnWords || why.indexed);
-        let both = Both {
-            arms: is_searched
-                .then(|| explain::explain(&mut bench, query, &mut *judge))
-                .transpose()?,
-            why,
-        };
-        global.print(&both, |width| screen::miss(&both.why, width))
+        let mut input = CheckInput::of(source, others, StoreContents::read(&mut *target)?)?;
+        input.set.questions.truncate(1);
+        let has_arms = global.json && input.set.questions[0].is_asked;
+        if is_open {
+            let why = Unanswered::of(&checker, &mut *target, &input)?;
+            drop(target);
+            let both = Both { arms: has_arms.then(arms).transpose()?, why };
+            return global.print(&both, |width| both.why.screen(width.min(80)));
+        }
+        let why = WhyNot::of(&checker.check(&mut *target, input, false)?, &mut *target)?;
+        drop(target);
+        let both = Both { arms: has_arms.then(arms).transpose()?, why };
+        global.print(&both, |width| both.why.screen(width.min(80)))
     }
 }

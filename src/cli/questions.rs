@@ -8,7 +8,7 @@ use super::flags::TargetFlags;
 use super::model_flags::ModelFlags;
 use super::{Global, store};
 use crate::check::record::Source;
-use crate::check::{QuestionSet, StoreContents, screen, write_questions};
+use crate::check::{QuestionSet, StoreContents, question_views, write_questions};
 use crate::privacy::{MemoryText, QueryText};
 use crate::questions::Query;
 use crate::questions::saved::SavedQuestions;
@@ -160,14 +160,16 @@ impl Questions {
         let store = systems::locate(&options, &resources)?;
         let saved = SavedQuestions::of(&resources.home, store.location().name());
         let library = || {
-            store.open().and_then(|mut target: Box<dyn Target>| StoreContents::read(&mut *target))
+            store
+                .open_notes()
+                .and_then(|mut target: Box<dyn Target>| StoreContents::read(&mut *target))
         };
         let (result, message) = match self.action.unwrap_or(Action::List) {
             Action::List => {
                 let questions = saved.list()?;
                 (
                     json!({"questions": questions.iter().map(listed).collect::<Vec<_>>()}),
-                    screen::questions(&questions, ui::width()),
+                    question_views::questions(&questions, ui::width()),
                 )
             }
             Action::Add { question, answer } => {
@@ -220,7 +222,7 @@ impl Questions {
                     written,
                     "the questions so far are saved, and the same command goes on from there",
                 )?;
-                (json!(written), screen::written(&written, count as usize, ui::width()))
+                (json!(written), question_views::written(&written, count as usize, ui::width()))
             }
         };
         global.print(&result, |_| message)

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::Global;
 use crate::check::summary::CheckSummary;
-use crate::check::{page, screen};
+use crate::check::view::CheckView;
 use crate::history::History;
 use crate::history::Record;
 use crate::metrics::Metric;
@@ -17,6 +17,7 @@ use crate::rate::view;
 use crate::resources::Resources;
 use crate::stats::Estimate;
 use crate::storage::files;
+use crate::store::Invocation;
 use crate::{exit, ui};
 
 const MOST_RUNS_IN_TREND: usize = 30;
@@ -48,9 +49,11 @@ impl Show {
             }
             Record::Check(check) => {
                 let summary = CheckSummary::of(&check);
-                global.print(&summary, |width| screen::check(&check, &summary, width))?;
+                let invocation = Invocation::recorded(&check.header.store);
+                let view = CheckView::new(&check, &summary, &invocation);
+                global.print(&summary, |width| view.screen(width))?;
                 return write_private_page(self.exports.html.as_deref(), &resources, || {
-                    page::check(&check, &summary)
+                    view.document().page()
                 });
             }
         };

@@ -7,33 +7,54 @@ use anyhow::{Context, Result};
 use clap::{Args, value_parser};
 use serde_json::Value;
 
-use crate::check::{CheckInput, Checker, Sending};
+use crate::check::{CheckInput, Checker};
+use crate::openclaw::Agent;
 use crate::privacy::QueryText;
 use crate::questions::TestSet;
+use crate::remedy::{NOTHING_TO_VARY, Variant};
 use crate::resources::Resources;
 use crate::storage::private_file::PrivateFile;
-use crate::store::{Options, StoreLocation, Target, Variant};
-use crate::systems;
-use crate::ui::consent::{Consent, Terminal};
+use crate::store::{Options, StoreLocation, Target};
+use crate::text::format;
+use crate::{exit, openclaw, systems};
 
+/// The store as its agent meets it.
 pub fn open(
     options: &Options,
     resources: &Rc<Resources>,
 ) -> Result<(StoreLocation, Box<dyn Target>)> {
     let store = systems::locate(options, resources)?;
-    Ok((store.location(), store.open()?))
+    Ok((store.location(), store.open_agent()?))
 }
 
-fn ask(sending: Sending) -> Result<Consent<Sending>> {
-    let action = format!(
-        "sending text from your notes to the remote embedding provider at {}",
-        sending.host
-    );
-    Terminal::require(&action)?.ask(sending, false)
+/// With several OpenClaw agents and none named, the ids of those that have a memory.
+pub fn several_agents(options: &Options, resources: &Rc<Resources>) -> Result<Option<Vec<String>>> {
+    let ids = openclaw::agent_ids();
+    if ids.len() < 2 || !systems::is_left_to_find(options, openclaw::NAME) {
+        return Ok(None);
+    }
+    let agents = openclaw::agent(
+        &Options { agent: ids.into_iter().next(), ..Options::default() },
+        resources,
+    )?
+    .siblings();
+    let (with, without): (Vec<_>, Vec<_>) = agents.into_iter().partition(Agent::has_memory);
+    for agent in without.iter().filter(|_| !with.is_empty()) {
+        resources
+            .progress
+            .status(&format!("Agent {} has no notes yet.", format::printable(&agent.id)));
+    }
+    Ok(Some(
+        if with.is_empty() { without } else { with }.into_iter().map(|agent| agent.id).collect(),
+    ))
 }
 
-pub fn checker<'a>(resources: &'a Resources, place: &'a StoreLocation) -> Checker<'a> {
-    Checker { resources, place, ask: &ask }
+/// The agent whose memory can be changed. Only OpenClaw's own can.
+pub fn changeable_agent(options: &Options, resources: &Rc<Resources>) -> Result<Agent> {
+    if systems::locate(options, resources)?.location().system != openclaw::NAME {
+        return Err(exit::usage(NOTHING_TO_VARY));
+    }
+    openclaw::agent(options, resources)
 }
 
 /// Its questions say what the notes hold, so they are as private as those.
@@ -62,10 +83,10 @@ pub fn remember_testset(path: Option<&Path>, resources: &Resources, place: &Stor
 
 #[derive(Args)]
 pub struct QuestionFlags {
-    /// Your own questions, each with an `expect` [default: the saved questions, else the notes' own words]
+    /// Your own questions, each with an `expect` [default: the notes' own words, and the saved questions]
     #[arg(long, value_name = "FILE")]
     pub testset: Option<PathBuf>,
-    /// Ask in the notes' own words, even if questions are saved
+    /// Ask only in the notes' own words, even if questions are saved
     #[arg(long, conflicts_with = "testset")]
     own_words: bool,
     /// Ask only so many [default: all questions, or 150 facts]
@@ -96,9 +117,10 @@ pub struct VariantFlags {
     /// A folder whose files are laid over the workspace
     #[arg(long, value_name = "DIR")]
     with: Option<PathBuf>,
-    /// keep-old-notes or split-long-notes; NAME=350 joins items into pieces of that length
-    #[arg(long, value_name = "NAME", value_parser = parse_change)]
-    change: Vec<(String, usize)>,
+    /// keep-old-notes: answer searches with short, dated passages, so that old notes no longer fade.
+    /// memory-habits: tell the agent when to write a note and when to search
+    #[arg(long, value_name = "NAME", value_parser = Variant::parse_change)]
+    change: Vec<String>,
 }
 
 fn parse_setting(text: &str) -> Result<(String, Value), String> {
@@ -113,29 +135,26 @@ fn parse_setting(text: &str) -> Result<(String, Value), String> {
     Ok((key.trim().to_owned(), json5::from_str(value).unwrap_or_else(|_| value.trim().into())))
 }
 
-fn parse_change(text: &str) -> Result<(String, usize), String> {
-    let (name, size) = text.split_once('=').unwrap_or((text, "0"));
-    Ok((name.to_owned(), size.parse().map_err(|_| "the length of a piece must be a whole number")?))
-}
-
 impl VariantFlags {
+    pub fn are_given(&self) -> bool {
+        !self.set.is_empty() || self.with.is_some() || !self.change.is_empty()
+    }
+
     /// None if no flag names one.
-    pub fn variant(self, target: &mut dyn Target) -> Result<Option<Variant>> {
-        if self.set.is_empty() && self.with.is_none() && self.change.is_empty() {
-            return Ok(None);
-        }
-        let system = crate::store::adjustable(target)?;
+    pub fn variant(&self, agent: &Agent) -> Result<Option<Variant>> {
         let settings =
-            self.set.into_iter().map(|(key, value)| Ok((system.setting_key(&key)?, value)));
-        let with = self.with.map(|folder| {
+            self.set.iter().map(|(key, value)| Ok((agent.setting_key(key)?, value.clone())));
+        let with = self.with.as_ref().map(|folder| {
             folder
                 .canonicalize()
                 .with_context(|| format!("cannot read the folder {}", folder.display()))
         });
-        Ok(Some(Variant {
+        let variant = Variant {
             settings: settings.collect::<Result<_>>()?,
             with: with.transpose()?,
-            changes: self.change.into_iter().collect(),
-        }))
+            changes: self.change.iter().map(|name| (name.clone(), 0)).collect(),
+            reindexes: false,
+        };
+        Ok(self.are_given().then_some(variant))
     }
 }

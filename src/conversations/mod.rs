@@ -11,7 +11,8 @@ use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::record::{Caveat, Conversations, Finding};
+use crate::record::{Caveat, Conversations};
+use crate::store::ConversationReview;
 use crate::text::format;
 pub use replay::{Replayed, replay};
 use tally::Tally;
@@ -33,28 +34,21 @@ pub struct Agent<'a> {
     pub drill_command: &'a str,
 }
 
-pub struct Review {
-    /// None if the conversations could not be opened, which a caveat then says.
-    pub counts: Option<Conversations>,
-    pub findings: Vec<Finding>,
-    pub caveats: Vec<Caveat>,
-}
-
 /// Counts the last 30 days. Conversations that cannot be read never cost a check its result.
-pub fn review(agent: &Agent<'_>) -> Review {
+pub fn review(agent: &Agent<'_>) -> ConversationReview {
     let (folder, mut tally) = (agent.state.join("agents").join(agent.id), Tally::default());
     let caveat = |message: String| Caveat::new("conversations-unread", message);
     match events::read(&folder, start_of_period(), |event| tally.add(event)) {
         Ok(unreadable) => {
             let rows = format::count(unreadable, "row");
             let skipped = format!("{rows} of past conversations could not be read.");
-            Review {
+            ConversationReview {
                 counts: Some(Conversations { days: DAYS, ..tally.counts }),
                 findings: tally.findings(agent),
                 caveats: Vec::from_iter((unreadable > 0).then(|| caveat(skipped))),
             }
         }
-        Err(_) => Review {
+        Err(_) => ConversationReview {
             counts: None,
             findings: Vec::new(),
             caveats: vec![caveat("Past conversations could not be read.".to_owned())],

@@ -83,7 +83,7 @@ fn state(conversations: &[Conversation], in_database: bool) -> tempfile::TempDir
     state
 }
 
-fn review_of(state: &Path) -> Review {
+fn review_of(state: &Path) -> ConversationReview {
     let (status_command, drill_command) = ("status", "drill");
     review(&Agent { state, id: "main", has_automatic_memory: false, status_command, drill_command })
 }

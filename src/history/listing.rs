@@ -104,8 +104,8 @@ pub fn list(records: &[Record]) -> Vec<Listed> {
 
 pub fn document(runs: &[Listed]) -> Document {
     let row = |run: &Listed| {
-        let store =
-            run.target.store.as_str().get(..4).filter(|_| !run.target.demo).unwrap_or("demo");
+        let store = run.target.store.as_str().get(..4).filter(|_| !run.target.demo);
+        let store = run.target.agent.as_deref().or(store).unwrap_or("demo");
         let (result, mut what) = run.result.words();
         what.extend(run.target.applied.iter().map(|remedy| format!(", with {}", remedy.words())));
         if !run.settings_changed.is_empty() {

@@ -10,21 +10,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{SCRIPTS, owner, point_at};
-use crate::host::install;
-use crate::http;
-use crate::http::{Failure, Reply};
+use super::script::{self, Script};
+use crate::http::{self, Failure, Reply};
 use crate::models::chat::{Destination, Model, Relay, Route};
 use crate::resources::Resources;
-use crate::runner::Runner;
-use crate::runner::process::Process;
 use crate::storage::scratch::Scratch;
 use crate::store::Options;
 use crate::text::format;
 
-const SCRIPT: &str = "openclaw/scripts/agent-model.mjs";
-/// The script answers at once, except while it loads OpenClaw.
-const TIMEOUT: Duration = Duration::from_secs(120);
 /// Providers with one of these in their name listen on this machine, and pass requests on.
 const FORWARDERS: [&str; 4] = ["proxy", "litellm", "gateway", "router"];
 
@@ -38,32 +31,23 @@ struct Described {
     prices: Option<(f64, f64)>,
 }
 
-struct Script {
+struct ThroughOpenClaw {
     // Fields drop in order: the process must be gone before its folder is removed.
-    process: Mutex<Process>,
+    script: Mutex<Script>,
     _folder: Scratch,
 }
 
 /// Sends the model nothing yet.
 pub fn agent_model(options: &Options, resources: &Rc<Resources>) -> Result<Model> {
-    let index = options.db.as_deref().map(std::path::absolute).transpose()?;
-    let (state, agent) = index.as_deref().and_then(owner).unzip();
-    let folder = Scratch::new(&resources.home)?;
-    let install = install::find(&folder)?;
+    let (agent, folder) = (super::agent(options, resources)?, Scratch::new(&resources.home)?);
     resources.progress.status("Asking OpenClaw for the agent's model.");
-    let settings = json!({
-        "packageDir": install.package.to_string_lossy(),
-        "agent": agent.as_deref().or(options.agent.as_deref()),
-        "workDir": folder.path().to_string_lossy(),
-    });
-    let mut command = Runner::bundled(&install.node, &folder, (&SCRIPTS, SCRIPT), &settings)?;
-    point_at(&mut command, state.as_deref());
-    let script = Script {
-        process: Mutex::new(Process::start(&mut command, &resources.progress)?),
+    let file = script::unpack(folder.path())?.join("agent-model.mjs");
+    let script = ThroughOpenClaw {
+        script: Mutex::new(Script::start(&agent, agent.real_node(), &file)?),
         _folder: folder,
     };
-
-    let described = Described::deserialize(script.ask(&json!({"op": "describe"}))?);
+    let described =
+        Described::deserialize(script.ask(&json!({"op": "prepare", "agentId": agent.id}))?);
     let Described { provider, id, address, proxied, prices } =
         described.ok().context("OpenClaw did not describe the agent's model")?;
     let name = format::shorten(&format::printable(&format!("{provider}/{id}")), 100);
@@ -83,29 +67,20 @@ pub fn agent_model(options: &Options, resources: &Rc<Resources>) -> Result<Model
     Ok(Model { name, at, prices: prices.filter(|prices| prices.0 > 0.0) })
 }
 
-impl Script {
+impl ThroughOpenClaw {
     fn ask(&self, request: &Value) -> Result<Value> {
-        let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
-        let line = process.exchange(request, TIMEOUT).context("OpenClaw failed")?;
-        let reply: Value = serde_json::from_slice(&line).unwrap_or_default();
-        bail!(match reply["error"].as_str() {
-            None if reply.is_object() => return Ok(reply),
-            Some("unsupported-version") => {
-                "this release of OpenClaw does not let other programs use its model"
-            }
-            Some("bad-config") => "OpenClaw's configuration is invalid; see `openclaw doctor`",
-            Some("unknown-agent") =>
-                "OpenClaw has no such agent, or several; name one with --agent",
-            Some("no-model") => {
-                "OpenClaw has no model for this agent, or no key for it; see `openclaw models \
-                 status`"
-            }
+        let reply = self.script.lock().unwrap_or_else(PoisonError::into_inner).ask(request);
+        bail!(match reply.as_ref().map(|reply| reply["refusal"].as_str()) {
+            Ok(None) => return reply,
+            Ok(Some("bad-config")) => "OpenClaw's configuration is invalid; see `openclaw doctor`",
+            Ok(Some("no-model")) =>
+                "OpenClaw has no model for this agent, or no key for it; see `openclaw models status`",
             _ => "OpenClaw failed to call the agent's model; see `openclaw models status`",
         })
     }
 }
 
-impl Relay for Script {
+impl Relay for ThroughOpenClaw {
     /// The pipe carries one exchange at a time, so a request is begun and then asked after, which
     /// lets others be under way beside it.
     fn post(&self, body: &str, timeout: Duration) -> Result<Reply> {

@@ -4,167 +4,132 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::pieces;
-use super::session::Session;
-use crate::check::record::Cause;
+use super::notes::PROMPT_FILES;
+use super::{Agent, old_pieces};
 use crate::privacy;
 use crate::record::Finding;
 use crate::store::{NotIndexedReason, Note, Origin};
 use crate::text::{format, words};
 
-/// The share of the notes from which an unsegmented script matters.
-const MANY_NOTES: f64 = 0.1;
+/// The share of the notes' letters from which a script without spaces matters.
+const MUCH_UNSEGMENTED: f64 = 0.05;
 const MOST_NAMED: usize = 4;
 
-pub fn find(session: &Session, notes: &[Note], misfits: usize, is_suspect: bool) -> Vec<Finding> {
+pub fn find(agent: &Agent, notes: &[Note], has_mismatched_vectors: bool) -> Vec<Finding> {
     let own: Vec<&Note> = notes.iter().filter(|note| note.memory.origin == Origin::Note).collect();
-    let mut faults = Vec::from_iter(vectors(session, misfits, is_suspect));
-    faults.extend(never_indexed(session, &own));
-    faults.extend(unsplit_text(session, &own));
-    faults.extend(drifted_pieces(session, notes));
+    let with_remedy = |code: &str, message: &str| {
+        Finding::new(code, message, agent.advice().remedy(code).unwrap_or_default())
+    };
+    let vectors = "Search by meaning is broken: the stored vectors do not fit the model.";
+    let unsplit = "Keyword search cannot split your notes into words: their script has no spaces.";
+    let mut faults =
+        Vec::from_iter(has_mismatched_vectors.then(|| with_remedy("vectors-mismatch", vectors)));
+    faults.extend(never_indexed(agent, &own));
+    faults.extend(is_unsplit(agent, &own).then(|| with_remedy("keyword-tokenizer", unsplit)));
+    faults.extend(pieces(agent));
     faults
 }
 
-fn vectors(session: &Session, misfits: usize, is_suspect: bool) -> Option<Finding> {
-    let code = Cause::VectorsMismatch.code();
-    if is_suspect {
-        let message = "No query comes near any note by meaning, so the stored vectors may be of another model.";
-        return Some(Finding::new(
-            code,
-            message,
-            format!("{} tests that.", session.advice.bench("check")),
-        ));
-    }
-    (misfits > 0).then(|| {
-        Finding::new(
-            code,
-            Cause::VectorsMismatch.meaning(),
-            session.advice.remedy(code).unwrap_or_default(),
-        )
-    })
-}
-
 /// The links' targets, with the extra paths that work already.
-pub fn extra_paths_for(session: &Session, notes: &[&Note]) -> Option<Value> {
-    let links: BTreeMap<&String, &String> = notes
-        .iter()
+pub fn extra_paths_for(agent: &Agent, notes: &[&Note]) -> Option<Value> {
+    let links: BTreeMap<&String, &String> = (notes.iter())
         .filter_map(|note| match &note.gap {
             Some(NotIndexedReason::Link { link, target }) => Some((link, target)),
             _ => None,
         })
+        .filter(|(link, _)| !PROMPT_FILES.contains(&link.as_str()))
         .collect();
-    let working = session
-        .setting("extraPaths")
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|path| links.keys().all(|link| **path != ***link));
-    (!links.is_empty()).then(|| {
-        working.cloned().chain(links.values().map(|target| target.as_str().into())).collect()
-    })
+    let written = agent.at(&agent.search_key())["extraPaths"].as_array().into_iter().flatten();
+    let working = written.filter(|path| links.keys().all(|link| **path != ***link)).cloned();
+    (!links.is_empty())
+        .then(|| working.chain(links.values().map(|target| target.as_str().into())).collect())
 }
 
 /// One finding for each reason.
-fn never_indexed(session: &Session, notes: &[&Note]) -> Vec<Finding> {
-    let mut by_reason: BTreeMap<&str, (&NotIndexedReason, usize, BTreeSet<&String>)> =
-        BTreeMap::new();
-    for (note, gap) in notes.iter().filter_map(|note| {
-        Some((note, note.gap.as_ref().filter(|&gap| *gap != NotIndexedReason::Stale)?))
-    }) {
-        let (_, count, places) = by_reason.entry(gap.why()).or_insert((gap, 0, BTreeSet::new()));
-        *count += 1;
-        places.insert(match gap {
-            NotIndexedReason::Link { link: place, .. } | NotIndexedReason::Folder(place) => place,
-            _ => &note.memory.id,
-        });
+fn never_indexed(agent: &Agent, notes: &[&Note]) -> Vec<Finding> {
+    use NotIndexedReason::{Encoding, Extension, Folder, Link, Name};
+    let mut by_reason: BTreeMap<_, (&NotIndexedReason, usize, BTreeSet<&String>)> = BTreeMap::new();
+    for (note, gap) in notes.iter().filter_map(|note| Some((note, note.gap.as_ref()?))) {
+        let place = match gap {
+            Link { link: place, .. } | Folder(place) => place,
+            Extension | Name | Encoding => &note.memory.id,
+            _ => continue,
+        };
+        let is_prompt_file = matches!(gap, Link { .. }) && PROMPT_FILES.contains(&place.as_str());
+        let own = by_reason.entry((is_prompt_file, gap.why())).or_insert((gap, 0, BTreeSet::new()));
+        own.1 += 1;
+        own.2.insert(place);
     }
-    let finding = |(gap, count, places): (&NotIndexedReason, usize, BTreeSet<&String>)| {
-        let mut names: Vec<String> =
+    let mut findings = Vec::new();
+    for ((is_prompt_file, _), (gap, count, places)) in by_reason {
+        let mut names: Vec<_> =
             places.iter().take(MOST_NAMED).map(|place| privacy::redact_id(place)).collect();
-        let listed = format::list(
-            &[&names[..], &Vec::from_iter((places.len() > MOST_NAMED).then(|| "more".to_owned()))]
-                .concat(),
-            "and",
-        );
-        let (why, step) = match gap {
-            NotIndexedReason::Link { .. } => {
-                names.push(session.advice.set(
-                    "extraPaths",
-                    &extra_paths_for(session, notes).unwrap_or_default().to_string(),
-                ));
+        let more = (places.len() > MOST_NAMED).then(|| "more".to_owned());
+        let listed = format::list(&names.iter().cloned().chain(more).collect::<Vec<_>>(), "and");
+        let skips = |why: &str| {
+            format!("Search skips {} in {listed}: OpenClaw {why}.", format::count(count, "note"))
+        };
+        let (code, message, step) = match gap {
+            Link { .. } if is_prompt_file => (
+                "prompt-file-linked",
+                format!(
+                    "OpenClaw follows no symbolic link, so it neither searches {listed} nor puts that in the prompt."
+                ),
+                "Replace the link with the file itself".to_owned(),
+            ),
+            Link { .. } => {
+                let set = agent.advice().set_search("extraPaths", extra_paths_for(agent, notes));
+                names.push(set.clone());
                 (
-                    "follows no symbolic link",
-                    format!("Name the real folders with {}", names[names.len() - 1]),
+                    "not-indexed",
+                    skips("follows no symbolic link"),
+                    format!("Name the real folders with {set}"),
                 )
             }
-            NotIndexedReason::Extension => {
-                ("reads only files that end in .md", "Rename them to end in .md".to_owned())
-            }
-            NotIndexedReason::Name => {
-                ("reads only MEMORY.md, in capitals", "Move its text into MEMORY.md".to_owned())
-            }
-            _ => ("looks only in memory/", "Move them into memory/".to_owned()),
+            Encoding => (
+                "note-encoding",
+                format!(
+                    "OpenClaw reads only UTF-8, so it garbles {listed}, saved as UTF-16 or in a Windows encoding."
+                ),
+                "Save each as UTF-8".to_owned(),
+            ),
+            Extension => (
+                "not-indexed",
+                skips("reads only files that end in .md"),
+                "Rename them to end in .md".into(),
+            ),
+            Name => (
+                "not-indexed",
+                skips("reads only MEMORY.md, in capitals"),
+                "Move its text into MEMORY.md".into(),
+            ),
+            _ => ("not-indexed", skips("looks only in memory/"), "Move them into memory/".into()),
         };
-        let message =
-            format!("Search skips {} in {listed}: OpenClaw {why}.", format::count(count, "note"));
-        let remedy = format!("{step}, then run {}.", session.advice.memory("index"));
-        Finding { names, ..Finding::new(Cause::NotIndexed.code(), message, remedy) }
-    };
-    by_reason.into_values().map(finding).collect()
-}
-
-pub fn can_change_tokenizer(session: &Session) -> bool {
-    session.setting("store.fts.tokenizer") == "unicode61"
-}
-
-fn unsplit_text(session: &Session, notes: &[&Note]) -> Option<Finding> {
-    let is_unsplit = |note: &&&Note| {
-        note.memory.text.expose().chars().filter(|&c| words::is_unsegmented(c)).nth(9).is_some()
-    };
-    let count = notes.iter().filter(is_unsplit).count();
-    let code = Cause::KeywordTokenizer.code();
-    let message = format!(
-        "Keyword search cannot split the text of {} into words: the script has no spaces.",
-        format::count(count, "note")
-    );
-    (can_change_tokenizer(session) && count > 0 && count as f64 >= MANY_NOTES * notes.len() as f64)
-        .then(|| Finding::new(code, message, session.advice.remedy(code).unwrap_or_default()))
-}
-
-fn drifted_pieces(session: &Session, notes: &[Note]) -> Vec<Finding> {
-    let pieces::Drift { orphaned, edited, notes_without } = pieces::drift(notes);
-    let again =
-        format!("Run {} again to bring the pieces up to date.", session.advice.bench("apply"));
-    let count = |count: usize| format::count(count, "kept piece");
-    let findings = [
-        (
-            orphaned,
-            "pieces-orphaned",
-            format!("Text that has left the notes lives on in {}.", count(orphaned)),
-            again.clone(),
-        ),
-        (
-            edited.len(),
-            "pieces-edited",
-            format!(
-                "Someone edited {}, such as {}, and not the note.",
-                count(edited.len()),
-                edited.first().map_or("", String::as_str)
-            ),
-            format!(
-                "Make the edit in the note that the piece names, and delete the piece. {again}"
-            ),
-        ),
-        (
-            notes_without,
-            "pieces-missing",
-            format!("There are no kept pieces yet of {}.", format::count(notes_without, "note")),
-            again,
-        ),
-    ];
+        let remedy = format!("{step}, then run {}.", agent.advice().memory("index"));
+        findings.push(Finding { names, ..Finding::new(code, message, remedy) });
+    }
     findings
-        .into_iter()
-        .filter(|finding| finding.0 > 0)
-        .map(|(_, code, message, remedy)| Finding::new(code, message, remedy))
-        .collect()
+}
+
+fn is_unsplit(agent: &Agent, notes: &[&Note]) -> bool {
+    let letters = notes
+        .iter()
+        .flat_map(|note| note.memory.text.expose().chars())
+        .filter(|c| c.is_alphabetic());
+    let (all, unsegmented) =
+        letters.fold((0, 0), |sum, c| (sum.0 + 1, sum.1 + u64::from(words::is_unsegmented(c))));
+    agent.search_settings().at("store.fts.tokenizer") == "unicode61"
+        && unsegmented as f64 > MUCH_UNSEGMENTED * f64::from(all)
+}
+
+fn pieces(agent: &Agent) -> Option<Finding> {
+    let count =
+        old_pieces::find(&agent.workspace()).iter().filter(|path| path.ends_with(".md")).count();
+    let message = format!(
+        "An earlier release wrote {} to memory/kept. Such copies keep deleted and replaced facts alive.",
+        format::count(count, "piece")
+    );
+    let [apply, undo] = ["apply", "apply --undo"].map(|words| agent.advice().bench(words));
+    let remedy = format!("{apply} replaces them with passages, and {undo} only removes them.");
+    (count > 0).then(|| Finding::new("old-pieces", message, remedy))
 }

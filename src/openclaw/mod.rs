@@ -1,35 +1,54 @@
-//! Stock OpenClaw: its own search, called through a bundled Node runner, and its index, read for statistics.
+//! Stock OpenClaw. All measuring happens in a private [`StateCopy`]: real agent turns for the owner's
+//! commands, and the search manager for `rate`.
 
-mod adjust;
+mod advice;
+mod agent;
 pub mod agent_model;
+mod candidates;
+mod contents;
+mod copy;
+mod copy_config;
+mod failure;
 mod faults;
+pub mod gateway;
+mod hits;
+mod index;
 mod notes;
-mod other_memory;
-mod pieces;
+pub mod old_pieces;
+mod plugins;
+mod provider;
+mod ranker;
+pub mod recorder;
+mod script;
 mod session;
+mod settings;
+mod setup;
 mod statistics;
+mod turn;
 mod writer;
-
-mod remedies;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context as _, Result, bail};
-use include_dir::{Dir, include_dir};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::{Value, json};
 
+pub use self::agent::Agent;
+pub use self::copy::{Source, StateCopy, WorkspaceFile};
+pub use self::faults::extra_paths_for;
+pub use self::ranker::planted_files;
+use self::ranker::{Ranker, ScratchOnly, SlotPlugin};
+pub use self::session::Session;
+pub use self::settings::is_about_matching;
+pub use self::writer::{ChangePreview, Writer};
 use crate::host;
-use crate::host::install;
 use crate::resources::Resources;
-use crate::runner::Runner;
-use crate::storage::scratch::Scratch;
 use crate::storage::sqlite;
 use crate::store::{Options, Period, Store, StoreLocation, StoreStats, Target};
-use remedies::Advice;
-use session::Session;
 
-static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/openclaw/scripts");
+pub const NAME: &str = "openclaw";
+/// Among our private files on a store: what `apply` has done to it.
+pub const JOURNAL: &str = "applied.json";
 
 /// An agent's database has its table of credentials even before it has an index.
 pub fn recognises(connection: &rusqlite::Connection) -> bool {
@@ -38,13 +57,10 @@ pub fn recognises(connection: &rusqlite::Connection) -> bool {
             .is_ok_and(|columns| !columns.is_empty())
 }
 
-const DEFAULT_AGENT: &str = "main";
-const AGENT_DATABASE: &str = "openclaw-agent.sqlite";
-
 pub fn usual_places(options: &Options) -> Vec<PathBuf> {
-    let (state, agent) = (host::state_dir(), options.agent.as_deref().unwrap_or(DEFAULT_AGENT));
+    let (state, agent) = (host::state_dir(), options.agent.as_deref().unwrap_or(agent::MAIN));
     let current =
-        |agent: &Path| state.join("agents").join(agent).join("agent").join(AGENT_DATABASE);
+        |agent: &Path| state.join("agents").join(agent).join("agent").join(agent::DATABASE);
     let mut found =
         vec![current(Path::new(agent)), state.join("memory").join(format!("{agent}.sqlite"))];
     if options.agent.is_none() {
@@ -64,7 +80,7 @@ pub fn usual_places(options: &Options) -> Vec<PathBuf> {
 fn owner(index: &Path) -> Option<(PathBuf, String)> {
     let up = |levels: usize| index.ancestors().nth(levels);
     let (state, agent) = match index.file_name()? {
-        name if name == AGENT_DATABASE && up(3)?.ends_with("agents") => {
+        name if name == agent::DATABASE && up(3)?.ends_with("agents") => {
             (up(4)?, up(2)?.file_name()?)
         }
         _ if up(1)?.ends_with("memory") => (up(2)?, index.file_stem()?),
@@ -73,11 +89,39 @@ fn owner(index: &Path) -> Option<(PathBuf, String)> {
     Some((state.to_owned(), agent.to_string_lossy().into_owned()))
 }
 
+/// The agent that `--agent` or `--db` names, or else the default one.
+pub fn agent(options: &Options, resources: &Rc<Resources>) -> Result<Agent> {
+    let Some(index) = options.db.as_deref().map(std::path::absolute).transpose()? else {
+        return Agent::find(options.agent.as_deref(), None, resources);
+    };
+    let (state, id) = owner(&index).with_context(|| {
+        format!(
+            "{} is an OpenClaw index, but OpenClaw searches one only inside its state folder, with the \
+             configuration it was built for; leave out --db, and set OPENCLAW_STATE_DIR if need be",
+            index.display()
+        )
+    })?;
+    let agent = Agent::find(Some(&id), Some(&state), resources)?;
+    let (searched, named) = (agent.database(), index.display());
+    let is_searched = same_file::is_same_file(&searched, &index).unwrap_or(false);
+    ensure!(
+        is_searched,
+        "the installed OpenClaw searches {}, not {named}; leave out --db",
+        searched.display()
+    );
+    Ok(agent)
+}
+
+/// The ids of the agents in the usual state folder.
+pub fn agent_ids() -> Vec<String> {
+    host::config::Config::read().map(|config| agent::ids(&config)).unwrap_or_default()
+}
+
 struct Located {
     index: PathBuf,
-    /// Statistics need only the index, so a runner that cannot start is an error only once it is needed.
-    session: Result<Session>,
-    resources: Rc<Resources>,
+    /// Statistics need only the index, so a missing OpenClaw is an error only once it is needed.
+    agent: Result<Agent>,
+    is_scratch_only: bool,
 }
 
 pub fn locate(
@@ -85,118 +129,82 @@ pub fn locate(
     found: Option<&Path>,
     resources: &Rc<Resources>,
 ) -> Result<Box<dyn Store>> {
-    let named = options.db.as_deref().map(std::path::absolute).transpose()?;
-    let session = match named.as_deref().map(|index| (index, owner(index))) {
-        // Which agent is the default is OpenClaw's decision, whatever the search came across first.
-        None => start(options.agent.as_deref(), None, resources),
-        Some((_, Some((state, agent)))) => start(Some(&agent), Some(&state), resources),
-        Some((index, None)) => Err(anyhow::anyhow!(
-            "{} is an OpenClaw index, but OpenClaw searches one only inside its state folder, with the configuration it \
-             was built for; leave out --db, and set OPENCLAW_STATE_DIR if need be",
-            index.display()
-        )),
+    let (index, agent) = match (agent(options, resources), found) {
+        (Ok(agent), _) => (agent.database(), Ok(agent)),
+        (Err(error), Some(found)) => (std::path::absolute(found)?, Err(error)),
+        (Err(error), None) => return Err(error),
     };
-    let reported = session
-        .as_ref()
-        .ok()
-        .and_then(|session| session.runner.hello.store.as_deref())
-        .map(PathBuf::from);
-    if let Some((named, reported)) = named.as_ref().zip(reported.as_ref())
-        && named.canonicalize().ok() != reported.canonicalize().ok()
-    {
-        let other = anyhow::anyhow!(
-            "the installed OpenClaw searches {}, not {}; leave out --db",
-            reported.display(),
-            named.display()
-        );
-        return Ok(Box::new(Located {
-            index: named.clone(),
-            session: Err(other),
-            resources: resources.clone(),
-        }));
-    }
-    match reported.or(found.map(Path::to_owned)) {
-        Some(index) => Ok(Box::new(Located { index, session, resources: resources.clone() })),
-        None => Err(session.err().context("OpenClaw did not say where its index is")?),
-    }
+    Ok(Box::new(Located { index, agent, is_scratch_only: options.scratch_only }))
 }
 
-fn start(agent: Option<&str>, state: Option<&Path>, resources: &Rc<Resources>) -> Result<Session> {
-    let folder = Scratch::new(&resources.home)?;
-    let install = install::find(&folder)?;
-    let _starting = resources.progress.task("Starting OpenClaw's memory search", 0);
-    let work = folder.path().join("work");
-    crate::storage::files::create_private_dir(&work)?;
-    let options = json!({"packageDir": install.package.to_string_lossy(), "agent": agent, "workDir": work.to_string_lossy()});
-    let mut command = Runner::bundled(
-        &install.node,
-        &folder,
-        (&SCRIPTS, "openclaw/scripts/runner.mjs"),
-        &options,
-    )?;
-    point_at(&mut command, state);
-    let state = state.map_or_else(host::state_dir, Path::to_owned);
-    let remedies = |advice: Advice| Rc::new(move |code: &str| advice.remedy(code));
-    let mut runner =
-        Runner::start(command, Some(folder), remedies(Advice::new(&state, None)), resources)?;
-    let advice = Advice::new(&state, Some(&runner.hello));
-    runner.remedies = remedies(advice.clone());
-    Ok(Session::new(runner, advice, Rc::new((install, state)), resources))
-}
-
-/// The totals come from conversations, which we never read, so the user's running gateway is asked for them.
-fn token_stats(state: Option<&Path>, days: u32, resources: &Resources) -> Option<Value> {
-    let mut command = install::command().ok()?;
-    point_at(&mut command, state);
-    let output = command
+/// The totals lie in a private cache of OpenClaw's, so the owner's running gateway is asked for them.
+fn token_stats(agent: &Agent, days: u32) -> Option<Value> {
+    let output = (agent.aim(agent.install.command()))
         .args(["gateway", "usage-cost", "--json", "--days", &days.to_string()])
         .output()
         .ok()?;
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     let Some(tokens) = reply["totals"]["totalTokens"].as_u64() else {
-        resources.progress.warn("OpenClaw gave no token totals; they need a running gateway (`openclaw gateway status`)");
+        agent.resources.progress.warn("OpenClaw gave no token totals; they need a running gateway (`openclaw gateway status`)");
         return None;
     };
     let cost = reply["totals"]["totalCost"].as_f64().map(|cost| crate::stats::round(cost, 2));
     Some(json!({"openclaw": {"total_tokens": tokens, "total_cost_usd": cost}}))
 }
 
-/// Aims a command at a state folder, by default the usual one. Our scripts resolve no path themselves.
-fn point_at(command: &mut std::process::Command, state: Option<&Path>) {
-    let usual = host::state_dir();
-    let other = state.filter(|state| state.canonicalize().ok() != usual.canonicalize().ok());
-    let config = other.map_or_else(host::config_file, host::config_file_in);
-    command.env("OPENCLAW_STATE_DIR", other.unwrap_or(&usual)).env("OPENCLAW_CONFIG_PATH", config);
-    command.env("OPENCLAW_BENCH_USER_HOME", host::home());
-}
-
 impl Store for Located {
     fn location(&self) -> StoreLocation {
-        StoreLocation::of_file("openclaw", &self.index)
+        StoreLocation::of_file(NAME, &self.index)
     }
 
     fn statistics(&mut self, period: &Period, with_tokens: bool) -> Result<StoreStats> {
-        let state = owner(&self.index).map(|(state, _)| state);
-        if !self.index.exists() {
-            let openclaw = Advice::new(&state.unwrap_or_else(host::state_dir), None).openclaw;
-            bail!(
-                "the memory index {} has never been built; run `{openclaw} memory index`",
-                self.index.display()
-            );
+        let agent = self.agent.as_ref().ok();
+        if let Some(agent) = agent.filter(|_| !self.index.exists()) {
+            bail!(agent.advice().explain(failure::Failure::IndexMissing));
         }
-        let hello = self.session.as_ref().ok().map(|session| &session.runner.hello);
-        let version = hello.map(|hello| hello.version.clone());
-        let workspace = hello.and_then(|hello| hello.extra["workspace"].as_str());
-        let memory_stats =
-            statistics::memory_stats(&self.index, state.as_deref(), workspace, period)?;
-        let token_stats = with_tokens
-            .then(|| token_stats(state.as_deref(), period.days, &self.resources))
-            .flatten()
-            .into();
-        Ok(StoreStats { version, memory_stats, token_stats, ..StoreStats::default() })
+        let state = owner(&self.index).map(|(state, _)| state);
+        let workspace = agent.map(|agent| agent.workspace().to_string_lossy().into_owned());
+        Ok(StoreStats {
+            version: agent.map(|agent| agent.version.clone()),
+            memory_stats: statistics::memory_stats(
+                &self.index,
+                state.as_deref(),
+                workspace.as_deref(),
+                period,
+            )?,
+            token_stats: agent
+                .filter(|_| with_tokens)
+                .and_then(|agent| token_stats(agent, period.days))
+                .into(),
+            ..StoreStats::default()
+        })
     }
 
     fn open(self: Box<Self>) -> Result<Box<dyn Target>> {
-        other_memory::or_built_in(self.session?)
+        let agent = self.agent?;
+        Ok(match agent.slot_plugin()? {
+            Some(id) => Box::new(SlotPlugin::of(&agent, &id)?),
+            None if self.is_scratch_only => Box::new(ScratchOnly(agent)),
+            None => Box::new(Ranker::of(&agent)?),
+        })
+    }
+
+    fn open_notes(self: Box<Self>) -> Result<Box<dyn Target>> {
+        match &self.agent {
+            Ok(agent) if agent.slot_plugin()?.is_none() => {
+                let contents = StateCopy::of(agent).and_then(|copy| contents::Contents::of(&copy));
+                Ok(Box::new(contents::NotesOnly(
+                    contents.map_err(|error| agent.advice().on(error))?,
+                )))
+            }
+            _ => self.open(),
+        }
+    }
+
+    fn open_agent(self: Box<Self>) -> Result<Box<dyn Target>> {
+        match &self.agent {
+            Ok(agent) if agent.slot_plugin()?.is_none() => Ok(Box::new(Session::of(agent)?)),
+            _ => self.open(),
+        }
     }
 }

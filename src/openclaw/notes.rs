@@ -4,123 +4,164 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use jiff::Timestamp;
 use regex::Regex;
-use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use super::pieces;
+use super::hits::Hit;
+use super::old_pieces;
+use crate::host::notes::date_in_name;
 use crate::privacy::MemoryText;
-use crate::store::{Memory, NotIndexedReason, Note, Origin, statistics};
+use crate::store::{Memory, NotIndexedReason, Note, Origin};
 use crate::{host, input};
 
+/// The files that OpenClaw may put in the prompt. The first two are memory, and are indexed too.
+pub const PROMPT_FILES: [&str; 8] = [
+    "MEMORY.md",
+    "USER.md",
+    "AGENTS.md",
+    "SOUL.md",
+    "IDENTITY.md",
+    "TOOLS.md",
+    "HEARTBEAT.md",
+    "BOOTSTRAP.md",
+];
 const LARGEST_NOTE: u64 = 64 * input::MIB;
 /// Outside `memory/` a workspace can hold anything, so the search for notes there has an end.
 const MOST_ENTRIES_SEEN: usize = 50_000;
 const LARGEST_STRAY: u64 = input::MIB;
+const MOST_STRAYS: usize = 500;
 /// Instructions and tools, which are no memory.
-const NOT_NOTES: &str = "AGENTS.md BOOT.md BOOTSTRAP.md CLAUDE.md DREAMS.md HEARTBEAT.md IDENTITY.md \
-    README.md SOUL.md TOOLS.md USER.md MEMORY.md canvas hooks node_modules skills venv";
+const NOT_NOTES: &str =
+    "BOOT.md CLAUDE.md DREAMS.md README.md canvas hooks node_modules skills venv";
 const MARKS_OF_A_PROJECT: [&str; 7] =
     [".git", "package.json", "Cargo.toml", "pyproject.toml", "go.mod", "Makefile", "SKILL.md"];
 
-/// What the runner says of the notes, under some settings.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Survey {
-    pub objection: Option<String>,
-    /// The hash of each note that would be indexed, and of each that is.
-    pub on_disk: BTreeMap<String, String>,
-    pub indexed: BTreeMap<String, String>,
-    pub keeps_vectors: bool,
-    pub embedding_host: Option<String>,
-    pub settings: BTreeMap<String, Value>,
-}
-
-/// A daily note is as old as its name says, whenever it was last saved.
-pub fn date_in_name(path: &str) -> Option<Timestamp> {
-    let date = path.rsplit('/').next()?.get(..10)?;
-    statistics::instant(date).filter(|_| date.matches('-').count() == 2)
-}
-
-pub fn origin(path: &str) -> Origin {
+fn origin(path: &str) -> Origin {
     match path.split('/').any(|part| part == "dreaming") {
         true => Origin::Report,
-        false if pieces::is_piece(path) => Origin::Piece,
+        false if old_pieces::is_piece(path) => Origin::Piece,
+        false if PROMPT_FILES[2..].contains(&path) => Origin::Instructions,
         false => Origin::Note,
     }
 }
 
-/// As OpenClaw reads it, whatever its encoding.
-pub fn text_of(file: &Path) -> Option<String> {
-    Some(String::from_utf8_lossy(&input::read_at_most(file, LARGEST_NOTE).ok()??).into_owned())
+/// The hit, with its snippet for a text and without the line that cites it.
+pub fn memory_of(hit: &Hit) -> Memory {
+    let is_conversation = hit.source == "sessions";
+    let prefix = if is_conversation { "sessions:" } else { "" };
+    let snippet = hit.snippet.expose();
+    let citation = snippet.rfind(&format!("\n\nSource: {}", hit.path));
+    let text = MemoryText::new(&snippet[..citation.unwrap_or(snippet.len())]);
+    Memory {
+        path: Some(hit.path.clone()),
+        score: (hit.score != 0.0).then_some(hit.score),
+        created: date_in_name(&hit.path),
+        origin: if is_conversation { Origin::Conversation } else { origin(&hit.path) },
+        ..Memory::new(format!("{prefix}{}#L{}-L{}", hit.path, hit.start_line, hit.end_line), text)
+    }
 }
 
-pub fn read(
-    workspace: &Path,
-    survey: &Survey,
-    extra_paths: &Value,
-    prompt_characters: Option<u64>,
-) -> Vec<Note> {
-    let gap = |path: &String, hash| {
-        (survey.indexed.get(path) != Some(hash)).then_some(NotIndexedReason::Stale)
-    };
-    let mut files: Vec<_> = survey
-        .on_disk
-        .iter()
-        .filter(|file| file.0.ends_with(".md"))
-        .map(|(path, hash)| (path.clone(), gap(path, hash)))
-        .collect();
-    let known = files.iter().map(|file| file.0.as_str()).chain([""]);
-    let seen = known.filter_map(|path| workspace.join(path).canonicalize().ok()).collect();
-    let mut walk = Walk { workspace, seen, entries: 0, strays: Vec::new() };
-    walk.visit("memory", None);
-    for entry in extra_paths.as_array().into_iter().flatten().filter_map(Value::as_str) {
-        walk.visit(&host::expand_tilde(entry.into()).to_string_lossy(), None);
-    }
-    for name in names_in(workspace) {
-        let gap = if name.eq_ignore_ascii_case("memory.md") {
-            NotIndexedReason::Name
-        } else {
-            NotIndexedReason::Folder(name.clone())
+/// As OpenClaw reads it, whatever its encoding.
+pub fn text_of(file: &Path) -> Option<MemoryText> {
+    Some(MemoryText::new(String::from_utf8_lossy(&input::read_at_most(file, LARGEST_NOTE).ok()??)))
+}
+
+/// As the index records it.
+pub fn hash(text: &MemoryText) -> String {
+    hex::encode(Sha256::digest(text.expose()))
+}
+
+/// What an index records of its extra paths, in each order in which a release sorts them.
+pub fn scope_hashes(mut paths: Vec<Value>, multimodal: &Value) -> [String; 2] {
+    let is_enabled = multimodal["enabled"] == true;
+    let named = multimodal["modalities"].as_array().cloned().unwrap_or_default();
+    let is_named =
+        |kind: &&str| named.is_empty() || named.iter().any(|own| own == "all" || own == kind);
+    let kinds: Vec<_> =
+        ["audio", "image"].into_iter().filter(|_| is_enabled).filter(is_named).collect();
+    let most = multimodal["maxFileBytes"].as_u64().unwrap_or(10 * input::MIB);
+    let multimodal = json!({"enabled": is_enabled, "modalities": kinds, "maxFileBytes": most});
+    [false, true].map(|is_by_locale| {
+        let place = |c: char| match is_by_locale {
+            true => "_-,.\"{}/".find(c).unwrap_or(c.to_ascii_lowercase() as usize),
+            false => c as usize,
         };
-        if !NOT_NOTES.split_whitespace().any(|other| other == name) {
-            walk.visit(&name, Some(gap));
+        paths.sort_by_key(|path| path.to_string().chars().map(place).collect::<Vec<_>>());
+        let scope = json!({"extraPaths": paths, "multimodal": multimodal}).to_string();
+        hash(&MemoryText::new(scope.replace("\\\\", "/")))
+    })
+}
+
+/// The lines of the prompt that stand in `file`, with a break wherever others lie between.
+pub fn in_prompt(file: &str, prompt: &str) -> MemoryText {
+    let mut part = String::new();
+    for line in prompt.lines() {
+        if !line.is_empty() && file.contains(line) {
+            part.extend([line, "\n"]);
+        } else if !part.is_empty() && !part.ends_with("\n\n") {
+            part.push('\n');
         }
     }
-    files.extend(walk.strays.into_iter().map(|(path, gap)| (path, Some(gap))));
-
-    let most = prompt_characters.map_or(20_000, |most| most as usize);
-    let note = |(path, gap): (String, Option<NotIndexedReason>)| {
-        let text = text_of(&workspace.join(&path))?;
-        let in_prompt = match path.as_str() {
-            "MEMORY.md" => Some(fitted(&text, most)),
-            "USER.md" => Some(fitted(&text, most.min(4_000))),
-            _ => None,
-        };
-        let own = without_copies(&text).map(MemoryText::new);
-        let memory = Memory {
-            created: date_in_name(&path),
-            origin: origin(&path),
-            path: Some(path.clone()),
-            ..Memory::new(path, MemoryText::new(text))
-        };
-        Some(Note { memory, gap, in_prompt: in_prompt.map(MemoryText::new), own })
-    };
-    files.into_iter().filter_map(note).collect()
+    MemoryText::new(part)
 }
 
-/// OpenClaw drops the middle of a long file from the prompt, and puts a notice in its place.
-fn fitted(text: &str, most: usize) -> String {
-    const NOTICE: usize = 110;
-    let units: Vec<u16> = text.trim_end().encode_utf16().collect();
-    if units.len() <= most {
-        return text.to_owned();
+/// The text as its writer meant it, and whether that is UTF-8, which alone OpenClaw reads.
+fn decoded(file: &Path) -> Option<(String, bool)> {
+    let bytes = input::read_at_most(file, LARGEST_NOTE).ok()??;
+    let is_utf8 = std::str::from_utf8(&bytes).is_ok();
+    let usual = if is_utf8 { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
+    Some((usual.decode(&bytes).0.into_owned(), is_utf8))
+}
+
+pub fn note(path: String, file: &Path, gap: Option<NotIndexedReason>) -> Option<Note> {
+    let (text, is_utf8) = decoded(file)?;
+    let own = without_copies(&text).map(MemoryText::new);
+    let memory = Memory {
+        created: date_in_name(&path),
+        origin: origin(&path),
+        path: Some(path.clone()),
+        ..Memory::new(path, MemoryText::new(text))
+    };
+    let gap = gap.or((!is_utf8).then_some(NotIndexedReason::Encoding));
+    Some(Note { gap, own, ..memory.into() })
+}
+
+/// `listed` are the files that OpenClaw would index, and `indexed` has the hash of each note in the index.
+pub fn read(
+    workspace: &Path,
+    listed: &[(String, PathBuf)],
+    extra_paths: &[Value],
+    indexed: &BTreeMap<String, String>,
+) -> Vec<Note> {
+    let known = listed.iter().map(|file| file.1.as_path()).chain([workspace]);
+    let seen = known.filter_map(|file| file.canonicalize().ok()).collect();
+    let mut walk = Walk { workspace, seen, entries: 0, strays: Vec::new() };
+    let extra =
+        extra_paths.iter().filter_map(Value::as_str).map(|path| host::expand_tilde(path.into()));
+    for path in ["memory", "MEMORY.md", "USER.md"].map(PathBuf::from).into_iter().chain(extra) {
+        walk.visit(&path.to_string_lossy(), None);
     }
-    let room = most.saturating_sub(NOTICE);
-    [&units[..room * 3 / 4], &units[units.len() - room / 4..]]
-        .map(String::from_utf16_lossy)
-        .join("\n…\n")
+    for name in names_in(workspace) {
+        let gap = match name.as_str() {
+            name if NOT_NOTES.split_whitespace().any(|other| other == name) => continue,
+            name if PROMPT_FILES.contains(&name) => continue,
+            name if name.eq_ignore_ascii_case("memory.md") => NotIndexedReason::Name,
+            name => NotIndexedReason::Folder(name.to_owned()),
+        };
+        walk.visit(&name, Some(gap));
+    }
+    let instructions =
+        PROMPT_FILES[2..].iter().map(|&name| (name.into(), NotIndexedReason::Instructions));
+    let passed_over = walk.strays.into_iter().chain(instructions).map(|(path, gap)| {
+        let file = workspace.join(&path);
+        (path, file, Some(gap))
+    });
+    let listed = listed.iter().map(|(path, file)| {
+        let is_current = indexed.get(path) == text_of(file).as_ref().map(hash).as_ref();
+        (path.clone(), file.clone(), (!is_current).then_some(NotIndexedReason::Stale))
+    });
+    listed.chain(passed_over).filter_map(|(path, file, gap)| note(path, &file, gap)).collect()
 }
 
 /// None if the text holds no promoted entry and no block that dreaming wrote.
@@ -158,7 +199,8 @@ impl Walk<'_> {
         let file = self.workspace.join(path);
         self.entries += usize::from(gap.is_some());
         let Ok(real) = file.canonicalize() else { return };
-        if self.entries > MOST_ENTRIES_SEEN && gap.is_some() || !self.seen.insert(real.clone()) {
+        let is_at_limit = self.entries > MOST_ENTRIES_SEEN || self.strays.len() >= MOST_STRAYS;
+        if is_at_limit && gap.is_some() || !self.seen.insert(real.clone()) {
             return;
         }
         if file.is_symlink() && gap.is_none() {
@@ -192,9 +234,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_middle_of_a_long_file_is_not_in_the_prompt() {
-        let kept = fitted(&"x".repeat(29_637), 20_000);
-        assert_eq!(kept.split("\n…\n").map(str::len).collect::<Vec<_>>(), [14_917, 4_972]);
+    fn only_what_stands_in_both_the_prompt_and_the_file_is_in_the_prompt() {
+        let prompt = "## Rules\n## MEMORY.md\n- one\n- two and\n[...truncated]\nhalf\n## Runtime";
+        let file = "- one\n- two and three\n- gone\n- the other half\n";
+        assert_eq!(in_prompt(file, prompt).expose(), "- one\n- two and\n\nhalf\n\n");
+    }
+
+    #[test]
+    fn the_scope_is_the_one_that_openclaw_records_for_no_extra_paths() {
+        let recorded = "e861c1d291b583b9f4bf96233b72b9e6984cc92320671a0805e1063946e4b1a1";
+        assert_eq!(scope_hashes(Vec::new(), &Value::Null)[0], recorded);
     }
 
     #[test]
@@ -224,12 +273,11 @@ mod tests {
         }
         std::os::unix::fs::symlink("../../vault", workspace.join("memory/vault")).unwrap();
         std::os::unix::fs::symlink("..", workspace.join("notes/circle")).unwrap();
-        let survey =
-            Survey { on_disk: [("memory/a.md".into(), "new".into())].into(), ..Survey::default() };
-        let gaps: Vec<_> = read(&workspace, &survey, &Value::Null, None)
-            .into_iter()
-            .map(|note| (note.memory.id, note.gap.unwrap()))
-            .collect();
+        let gaps: Vec<_> =
+            read(&workspace, &host::notes::indexed_files(&workspace, &[]), &[], &BTreeMap::new())
+                .into_iter()
+                .map(|note| (note.memory.id, note.gap.unwrap()))
+                .collect();
         let target = workspace.with_file_name("vault").display().to_string();
         let expected = [
             ("memory/a.md", NotIndexedReason::Stale),
@@ -237,6 +285,7 @@ mod tests {
             ("memory/vault/e.md", NotIndexedReason::Link { link: "memory/vault".into(), target }),
             ("memory.md", NotIndexedReason::Name),
             ("notes/c.md", NotIndexedReason::Folder("notes".into())),
+            ("SOUL.md", NotIndexedReason::Instructions),
         ];
         assert_eq!(gaps, expected.map(|(path, gap)| (path.to_owned(), gap)));
     }

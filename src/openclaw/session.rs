@@ -1,283 +1,345 @@
-//! OpenClaw's search through our runner, and what only this adapter knows about its memories.
+//! OpenClaw for `check`, `explain` and `try`: real agent turns in the private copy. What is shown is what
+//! the recorder receives, so tool policy, prompt limits and plugins count by construction.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use aho_corasick::AhoCorasick;
-use anyhow::Result;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use url::Url;
+use anyhow::{Result, anyhow};
+use serde_json::{Value, json};
 
-use super::notes::Survey;
-use super::remedies::Advice;
-use super::{faults, notes, pieces};
-use crate::host::install::Install;
-use crate::resources::Resources;
-use crate::runner::Runner;
-use crate::storage::sqlite;
+use super::candidates::{self, Candidates};
+use super::contents::{self, Contents};
+use super::copy::TEST_QUERY;
+use super::failure::Failure;
+use super::hits::{self, Hit};
+use super::notes::{self, PROMPT_FILES};
+use super::ranker::EVERY_CANDIDATE;
+use super::turn::{Output, Prompt, Turn};
+use super::{Agent, StateCopy, setup};
+use crate::passages;
+use crate::storage::home::Home;
+use crate::store::consent::QuestionConsent;
 use crate::store::{
-    Adjustable, ArmSearch, IndexHealth, Memory, Note, Origin, ScratchSpec, SearchResults, Step,
-    SystemInfo, Target, Trace,
+    ArmSearch, ConversationReview, IndexHealth, Memory, NotIndexedReason, Note, SearchResults,
+    Shown, SystemInfo, Target, Trace,
 };
 
-use crate::{exit, http};
-
-/// Where no query comes closer than this to any chunk, the two seem to come from different models.
-const SUSPECT_COSINE: f64 = 0.3;
-const SAMPLED_CHUNKS: usize = 3;
-/// Where each search starts OpenClaw's command anew.
-const SLOW_SEARCHES_A_MINUTE: usize = 8;
+const SEARCHES_A_STEP: usize = 10;
+/// Each request repeats the whole turn, so a long one grows slow.
+const MOST_SEARCHES_A_TURN: usize = 600;
+const ATTEMPTS: usize = 3;
+/// After a failure, OpenClaw refuses every search of that process for a minute. A new turn need not wait.
+const PAUSE: std::time::Duration = std::time::Duration::from_secs(2);
 
 pub struct Session {
-    pub runner: Runner,
-    pub advice: Advice,
-    /// With its state folder.
-    pub install: Rc<(Install, PathBuf)>,
-    pub resources: Rc<Resources>,
-    is_fork: bool,
-    notes: Option<Rc<[Note]>>,
+    // Fields drop in order: the agent must be gone before its folder is removed.
+    turn: Option<Turn>,
+    pub copy: StateCopy,
+    contents: Contents,
+    prompt: Prompt,
+    /// The wide search for each query, which all the experiments on it share.
+    wide: HashMap<String, Vec<Hit>>,
+    mismatched_vectors: usize,
+    /// The searches that our plugin should have answered, and did not.
+    fallbacks: usize,
 }
 
-/// The host that receives texts, unless it is this machine.
-pub fn remote_host(host: Option<&str>, settings: &BTreeMap<String, Value>) -> Option<String> {
-    let is_local =
-        Url::parse(&format!("http://{}", host?)).is_ok_and(|url| http::is_loopback(&url));
-    let is_passed_on =
-        settings.get("model").and_then(Value::as_str).is_some_and(http::is_cloud_model);
-    if is_local { is_passed_on.then(|| "ollama.com".to_owned()) } else { host.map(str::to_owned) }
+fn wide_arguments(query: &str) -> Value {
+    json!({"query": query, "maxResults": EVERY_CANDIDATE, "minScore": 0})
 }
 
-fn describe(memory: &mut Memory) {
-    let path = memory.path.as_deref().unwrap_or_default();
-    memory.origin =
-        if memory.id.starts_with("sessions:") { Origin::Conversation } else { notes::origin(path) };
-    memory.created = notes::date_in_name(path);
-    if memory.origin == Origin::Piece {
-        memory.source = pieces::source_of(memory.text.expose()).map(str::to_owned);
-        memory.created = memory.source.as_deref().and_then(notes::date_in_name);
-    }
+fn whole_hits(output: &Output) -> Result<Vec<Hit>, Failure> {
+    hits::of(output.whole.as_ref().ok_or(Failure::Unreachable)?)
 }
 
 impl Session {
-    pub fn new(
-        mut runner: Runner,
-        advice: Advice,
-        install: Rc<(Install, PathBuf)>,
-        resources: &Rc<Resources>,
-    ) -> Self {
-        let hello = &mut runner.hello;
-        hello.remote_embeddings =
-            remote_host(hello.extra["embedding_host"].as_str(), &hello.settings);
-        Self { runner, advice, install, resources: resources.clone(), is_fork: false, notes: None }
+    pub fn of(agent: &Agent) -> Result<Self> {
+        StateCopy::of(agent).map_err(|error| agent.advice().on(error)).and_then(Self::start)
     }
 
-    pub fn folder(&self) -> &Path {
-        Path::new(self.runner.hello.extra["workspace"].as_str().unwrap_or_default())
+    /// Starts the agent, and fails unless its search works. No private text is sent yet.
+    pub fn start(copy: StateCopy) -> Result<Self> {
+        let agent = copy.agent.clone();
+        let start = || {
+            let (contents, turn) = (Contents::of(&copy)?, Turn::start(&copy)?);
+            let prompt = turn.prompt.clone();
+            let mut session = Self {
+                turn: Some(turn),
+                copy,
+                contents,
+                prompt,
+                wide: HashMap::new(),
+                mismatched_vectors: 0,
+                fallbacks: 0,
+            };
+            session.read_prompt();
+            if session.prompt.can_search {
+                let Self { turn, copy, contents, .. } = &mut session;
+                let _testing = agent.resources.progress.task("Testing its search", 0);
+                let first = copy.without_unsent(|| {
+                    search(turn, copy, &[wide_arguments(TEST_QUERY)], whole_hits)
+                })?;
+                // Passages come from the notes themselves, and so do not need the stock search.
+                if !agent.has_passages() {
+                    contents.judge_test_search(copy, first.map(|mut all| all.remove(0)))?;
+                }
+            }
+            Ok(session)
+        };
+        start().map_err(|error| agent.advice().on(error))
     }
 
-    pub fn setting(&self, key: &str) -> &Value {
-        self.runner.hello.settings.get(key).unwrap_or(&Value::Null)
+    fn read_prompt(&mut self) {
+        let agent = &self.copy.agent;
+        // Codex leaves MEMORY.md to the tools.
+        let files = &PROMPT_FILES[usize::from(agent.other_harness().as_deref() == Some("codex"))..];
+        let has_passages = agent.has_passages();
+        let mut notes = self.contents.notes.to_vec();
+        for note in &mut notes {
+            if files.contains(&note.memory.id.as_str()) {
+                note.in_prompt =
+                    Some(notes::in_prompt(note.memory.text.expose(), &self.prompt.text));
+            }
+            // Passages need no index. But a fact is its own query, which the stock search sends to the provider.
+            let is_unindexed =
+                note.gap.take_if(|gap| has_passages && *gap == NotIndexedReason::Stale).is_some();
+            note.is_unsent = is_unindexed && self.copy.provider.remote_host.is_some();
+        }
+        setup::mark_withheld(agent, &self.prompt, &mut notes);
+        self.contents.notes = notes.into();
     }
 
-    pub fn survey(&mut self, settings: Option<&BTreeMap<String, Value>>) -> Result<Survey> {
-        let request = json!({"op": "survey", "settings": settings.cloned().unwrap_or_default()});
-        let survey: Survey = self.runner.ask(&request)?;
-        match &survey.objection {
-            Some(objection) => Err(exit::usage(format!(
-                "OpenClaw {} rejects that setting ({objection}); docs/try.md lists those that it has",
-                self.runner.hello.version
-            ))),
-            None => Ok(survey),
-        }
+    fn shown(&self, output: &Output) -> Result<(Shown, bool), Failure> {
+        let expand = |hits: Vec<Hit>| {
+            hits.iter().map(|hit| self.contents.chunks.expand(hit)).collect::<Vec<_>>()
+        };
+        let parsed = passages::parse(&output.text).filter(|_| self.copy.agent.has_passages());
+        let is_stock = parsed.is_none();
+        let memories = match parsed {
+            None => expand(hits::read_by_model(&output.text, output.whole.as_ref())?),
+            Some(parsed) => {
+                let passage = |passage: passages::ShownPassage| {
+                    notes::memory_of(&Hit {
+                        path: passage.path,
+                        start_line: passage.first_line as u32,
+                        end_line: passage.last_line as u32,
+                        snippet: passage.text,
+                        ..Hit::default()
+                    })
+                };
+                let others = expand(hits::of(&json!({"results": parsed.other_hits}))?);
+                parsed.passages.into_iter().map(passage).chain(others).collect()
+            }
+        };
+        Ok((Shown { memories, characters: output.text.chars().count() }, is_stock))
     }
 
-    pub fn all_notes(&mut self) -> Result<Rc<[Note]>> {
-        if self.notes.is_none() {
-            let survey = self.survey(None)?;
-            let in_prompt = self.runner.hello.extra["prompt_characters"].as_u64();
-            self.notes = Some(
-                notes::read(self.folder(), &survey, self.setting("extraPaths"), in_prompt).into(),
-            );
-        }
-        Ok(self.notes.clone().unwrap_or_default())
+    /// Searches each query once more, with no threshold and for every candidate.
+    fn search_wide(&mut self, queries: &[&str]) -> Result<()> {
+        let mut new: Vec<_> =
+            queries.iter().filter(|&&query| !self.wide.contains_key(query)).collect();
+        new.sort_unstable();
+        new.dedup();
+        let arguments: Vec<_> = new.iter().map(|query| wide_arguments(query)).collect();
+        let Self { turn, copy, contents, .. } = self;
+        let read = |output: &Output| {
+            let mut hits = whole_hits(output)?;
+            contents.require_vector_scores(copy, &hits)?;
+            // The chunk has the text. Only the start is needed, to tell the chunks of one long line apart.
+            hits.iter_mut().for_each(Hit::keep_only_start);
+            Ok(hits)
+        };
+        let found =
+            search(turn, copy, &arguments, read).map_err(|error| copy.agent.advice().on(error))?;
+        self.wide.extend(new.into_iter().map(|&query| query.to_owned()).zip(found));
+        Ok(())
     }
 
-    fn announce_wait(&self, searches: usize) {
-        if self.runner.hello.extra["is_slow"] == true && searches > SLOW_SEARCHES_A_MINUTE {
-            self.resources.progress.status(&format!(
-                "This OpenClaw starts anew for each search, so the next {searches} take about {} \
-                 minutes. --queries asks fewer.",
-                searches.div_ceil(SLOW_SEARCHES_A_MINUTE)
-            ));
-        }
+    fn can_experiment(&self) -> bool {
+        self.prompt.can_search && !self.copy.agent.has_passages()
     }
 
-    /// How many vectors are known not to fit, and whether the rest seem not to.
-    fn vector_trouble(&mut self) -> Result<(usize, bool)> {
-        #[derive(Deserialize)]
-        struct Counted {
-            misfits: usize,
-            best_cosine: f64,
-        }
-        if !self.runner.can("vectors") {
-            return Ok((0, false));
-        }
-        let Counted { misfits, best_cosine } = self.runner.ask(&json!({"op": "vectors"}))?;
-        let is_suspect = misfits == 0 && best_cosine > -1.0 && best_cosine < SUSPECT_COSINE;
-        // Notes go to a remote provider only with consent, which `check` asks for.
-        if !is_suspect || self.runner.hello.remote_embeddings.is_some() {
-            return Ok((misfits, is_suspect));
-        }
-        let mut ids = Vec::new();
-        self.corpus(&mut |memory| ids.push(memory.id.clone()))?;
-        let sample: Vec<_> = ids
-            .iter()
-            .step_by(ids.len().div_ceil(SAMPLED_CHUNKS).max(1))
-            .map(|id| (None, id.as_str()))
-            .collect();
-        Ok((self.mismatched_vectors(&sample)?.len(), false))
+    fn candidates(&self, query: &str) -> Candidates<'_> {
+        Candidates { hits: &self.wide[query], contents: &self.contents, agent: &self.copy.agent }
     }
+}
+
+/// Makes a search with each of `arguments`. One that fails is tried again in a new turn.
+fn search<T>(
+    turn: &mut Option<Turn>,
+    copy: &StateCopy,
+    arguments: &[Value],
+    read: impl Fn(&Output) -> Result<T, Failure>,
+) -> Result<Vec<T>> {
+    let bar = copy.agent.resources.progress.task("Searching", arguments.len());
+    let mut found = Vec::new();
+    // Our plugin gives up on a search after two seconds, which many at once would pass on a small machine.
+    let (mut failures, mut step) = (0, if copy.agent.has_passages() { 2 } else { SEARCHES_A_STEP });
+    while found.len() < arguments.len() {
+        let mut own = match turn.take().filter(|turn| turn.searches < MOST_SEARCHES_A_TURN) {
+            Some(turn) => turn,
+            None => Turn::start(copy)?,
+        };
+        let some: Vec<_> = arguments[found.len()..].iter().take(step).collect();
+        let outputs = own.search(copy, &some);
+        let stopped = || anyhow!("the agent stopped in the private copy, so nothing was measured");
+        match outputs
+            .ok_or_else(stopped)
+            .and_then(|all| Ok(all.iter().map(&read).collect::<Result<Vec<_>, _>>()?))
+        {
+            Ok(some) => {
+                found.extend(some);
+                (*turn, failures) = (Some(own), 0);
+            }
+            Err(error) => {
+                let may_pass = matches!(error.downcast_ref(), None | Some(Failure::TooSlow));
+                let may_pass_once =
+                    matches!(error.downcast_ref(), Some(Failure::Unreachable | Failure::NoCredit));
+                failures += 1;
+                if !(may_pass && failures < ATTEMPTS || may_pass_once && failures < 2) {
+                    return Err(error);
+                }
+                // Searches that run together share one time limit, and one rate limit.
+                step = step.div_ceil(3);
+                drop(own);
+                std::thread::sleep(PAUSE);
+            }
+        }
+        bar.set_position(found.len() as u64);
+    }
+    Ok(found)
 }
 
 impl Target for Session {
     fn info(&self) -> SystemInfo {
-        self.runner.info()
+        let arms = candidates::arms(&self.contents, self.can_experiment());
+        SystemInfo {
+            returns_set: !self.can_experiment(),
+            has_real_turns: true,
+            ..self.contents.info(&self.copy, arms)
+        }
     }
 
-    fn check(&mut self) -> Result<()> {
-        let _loading = self.resources.progress.task("Opening the index", 0);
-        self.runner.check()
+    fn require_usable_index(&mut self) -> Result<()> {
+        self.can_experiment().then(|| self.contents.warn_if_stale(&self.copy));
+        Ok(())
+    }
+
+    fn ask(&mut self, queries: &[&str], _: &QuestionConsent) -> Result<Vec<Shown>> {
+        if !self.prompt.can_search {
+            return Ok(queries.iter().map(|_| Shown::default()).collect());
+        }
+        let arguments: Vec<_> = queries.iter().map(|query| json!({"query": query})).collect();
+        let (mut turn, cache) = (self.turn.take(), Home::at(self.copy.passage_cache()));
+        let workspace = self.copy.workspace.clone();
+        let failures = || {
+            passages::failures(&cache, &workspace)
+                .iter()
+                .map(|failure| failure.count)
+                .sum::<usize>()
+        };
+        let mut ask = |arguments: &[Value]| {
+            let shown = search(&mut turn, &self.copy, arguments, |output| self.shown(output));
+            shown.map_err(|error| self.copy.agent.advice().on(error))
+        };
+        let (mut failed, mut shown) = (failures(), ask(&arguments)?);
+        // A busy machine can make our plugin fall back on the stock result. That is no verdict on the passages.
+        for _ in 1..ATTEMPTS {
+            if std::mem::replace(&mut failed, failures()) < failed {
+                for (own, arguments) in shown.iter_mut().zip(&arguments).filter(|own| own.0.1) {
+                    *own = ask(std::slice::from_ref(arguments))?.remove(0);
+                }
+            }
+        }
+        (self.turn, self.fallbacks) = (turn, self.fallbacks + failures() - failed);
+        if self.can_experiment() {
+            // A provider that has begun to answer rubbish fails this search too.
+            self.wide.remove(TEST_QUERY);
+            self.search_wide(&[TEST_QUERY])?;
+        }
+        Ok(shown.into_iter().map(|own| own.0).collect())
     }
 
     fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<SearchResults>> {
-        self.announce_wait(queries.len() * self.runner.hello.arms.len());
-        let mut all = self.runner.search(queries, k)?;
-        all.iter_mut().flat_map(|results| &mut results.lists).flatten().for_each(describe);
-        Ok(all)
+        let lists = self.search_arm(queries, &ArmSearch { arm: 0, k, without: &[] })?;
+        Ok(lists
+            .into_iter()
+            .map(|list| SearchResults { lists: vec![list], latency_ms: None })
+            .collect())
     }
 
     fn search_arm(&mut self, queries: &[&str], search: &ArmSearch<'_>) -> Result<Vec<Vec<Memory>>> {
-        self.announce_wait(queries.len());
-        let mut lists = self.runner.search_arm(queries, search)?;
-        lists.iter_mut().flatten().for_each(describe);
-        Ok(lists)
+        if !self.can_experiment() {
+            return Ok(vec![Vec::new(); queries.len()]);
+        }
+        self.search_wide(queries)?;
+        Ok(queries.iter().map(|query| self.candidates(query).list(search)).collect())
     }
 
     fn corpus(&mut self, visit: &mut dyn FnMut(&Memory)) -> Result<bool> {
-        self.runner.corpus(&mut |memory| {
-            let mut memory = memory.clone();
-            describe(&mut memory);
-            visit(&memory);
-        })
-    }
-
-    fn fork(&mut self, changes: &ScratchSpec<'_>) -> Result<Box<dyn Target>> {
-        let _indexing = self.resources.progress.task("Indexing a private copy", 0);
-        let files = changes
-            .files
-            .iter()
-            .map(|file| (file.path.clone(), json!(file.text.as_ref().map(|text| text.expose()))));
-        let extra = [
-            ("settings", json!(changes.settings)),
-            ("files", files.collect::<Map<_, _>>().into()),
-            ("with_unindexed", changes.with_unindexed.into()),
-            ("progress", true.into()),
-        ];
-        let (mut runner, described) = self.runner.fill(
-            changes,
-            extra.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
-        )?;
-        let hello = &mut runner.hello;
-        (hello.arms, hello.default_k, hello.settings) = Deserialize::deserialize(json!([
-            described["arms"],
-            described["default_k"],
-            described["settings"]
-        ]))?;
-        hello.extra["embedding_host"] = described["embedding_host"].clone();
-        let fork = Self::new(runner, self.advice.clone(), self.install.clone(), &self.resources);
-        Ok(Box::new(Self { is_fork: true, ..fork }))
+        if self.copy.agent.has_passages() {
+            let searched = self.contents.notes.iter().filter(|note| note.gap.is_none());
+            searched.for_each(|note| visit(&note.memory));
+        } else {
+            self.contents.chunks.all.iter().for_each(visit);
+        }
+        Ok(true)
     }
 
     fn notes(&mut self) -> Result<Option<Rc<[Note]>>> {
-        (!self.is_fork).then(|| self.all_notes()).transpose()
+        Ok(Some(self.contents.notes.clone()))
     }
 
     fn trace(&mut self, query: &str, ids: &[String]) -> Result<Option<Trace>> {
-        if !self.runner.can("trace") {
-            return Ok(None);
+        if !self.can_experiment() {
+            return Ok(Some(Trace::default()));
         }
-        let traced: Value = self.runner.ask(&json!({"op": "trace", "query": query, "ids": ids}))?;
-        let arms = &self.runner.hello.arms;
-        // Each with the arm that exists only if the step does.
-        let steps = |steps: &[(&str, &'static str, &str)]| {
-            let present = steps.iter().filter(|step| arms.iter().any(|arm| arm == step.2));
-            let step = |&(field, name, _): &(&str, &'static str, &str)| Step {
-                name,
-                rank: traced[field]["rank"].as_u64().map(|rank| rank as usize),
-                score: traced[field]["score"].as_f64(),
-            };
-            present.map(step).collect()
-        };
-        Ok(Some(Trace {
-            legs: steps(&[
-                ("vector", "by meaning", "vector-only"),
-                ("keyword", "by keywords", "configured"),
-            ]),
-            stages: steps(&[
-                ("merged", "together", "vector-only"),
-                ("decayed", "after decay", "no-decay"),
-                ("reordered", "after reordering", "no-mmr"),
-            ]),
-            threshold: self.setting("query.minScore").as_f64(),
-        }))
+        self.search_wide(&[query])?;
+        Ok(Some(self.candidates(query).trace(query, ids, self.copy.provider.embeds())))
     }
 
-    fn mismatched_vectors(&mut self, suspects: &[(Option<&str>, &str)]) -> Result<Vec<String>> {
-        if !self.runner.can("vectors") {
+    fn mismatched_vectors(&mut self, ids: &[&str]) -> Result<Vec<String>> {
+        if !self.can_experiment() {
             return Ok(Vec::new());
         }
-        let suspects: Vec<_> =
-            suspects.iter().map(|(query, id)| json!({"query": query, "id": id})).collect();
-        let reply: Value = self.runner.ask(&json!({"op": "vectors", "suspects": suspects}))?;
-        Ok(Vec::deserialize(&reply["ids"])?)
+        let Self { turn, copy, contents, .. } = self;
+        let search_wide = |texts: &[&str]| {
+            search(
+                turn,
+                copy,
+                &texts.iter().map(|text| wide_arguments(text)).collect::<Vec<_>>(),
+                whole_hits,
+            )
+        };
+        let mismatched = contents.mismatched_vectors(copy, ids, search_wide);
+        let mismatched = mismatched.map_err(|error| copy.agent.advice().on(error))?;
+        self.mismatched_vectors += mismatched.len();
+        Ok(mismatched)
     }
 
-    /// Looks at the databases' bytes: the recall log quotes results, and free pages keep old rows.
     fn residue(&mut self, texts: &[&str]) -> Result<Vec<bool>> {
-        let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(texts)?;
-        let index = PathBuf::from(self.runner.hello.store.clone().unwrap_or_default());
-        let databases = [index, self.install.1.join("state").join("openclaw.sqlite")];
-        let mut found = vec![false; texts.len()];
-        for path in
-            databases.iter().flat_map(|path| [path.clone(), sqlite::side_file(path, "-wal")])
-        {
-            let Ok(file) = std::fs::File::open(path) else { continue };
-            for place in finder.stream_find_iter(file) {
-                found[place?.pattern().as_usize()] = true;
-            }
-        }
-        Ok(found)
+        contents::residue(&self.copy.agent, texts)
     }
 
-    fn adjustable(&mut self) -> Option<&mut dyn Adjustable> {
-        (!self.is_fork).then_some(self)
-    }
-
-    fn health(&mut self, k: usize) -> Result<IndexHealth> {
-        let mut health = self.runner.health(k)?;
-        if self.runner.hello.extra["lacks_provider"] == true && self.setting("provider") == "none" {
-            health.notes.push(self.advice.on_keywords_only());
+    fn health(&mut self, _: usize) -> Result<IndexHealth> {
+        let mut health = self.contents.health(&self.copy, self.mismatched_vectors);
+        if self.copy.agent.has_passages() {
+            (health.stale, health.unindexed) = (false, 0);
+            health.notes.clear();
+            health.faults.retain(|fault| fault.code != "keyword-tokenizer");
         }
-        if !self.is_fork {
-            let (notes, (misfits, is_suspect)) = (self.all_notes()?, self.vector_trouble()?);
-            health.faults = faults::find(self, &notes, misfits, is_suspect);
-        }
+        let setup =
+            setup::faults(&self.copy.agent, &self.prompt, &self.contents.notes, self.fallbacks);
+        health.faults.splice(..0, setup);
+        health.notes.extend(setup::caveats(&self.copy));
         Ok(health)
     }
 
+    fn conversations(&self) -> Option<ConversationReview> {
+        Some(self.copy.agent.conversations())
+    }
+
     fn remedy(&self, code: &str) -> Option<String> {
-        self.advice.remedy(code)
+        self.copy.agent.advice().remedy(code)
     }
 }

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::notes::date_in_name;
+use crate::host::notes::date_in_name;
 use crate::storage::sqlite;
 use crate::storage::sqlite::Reader;
 use crate::store::statistics::{Ages, Tally};
@@ -34,12 +34,6 @@ const LAYOUTS: [Layout; 2] = [
 const RECALL_METADATA: &str = "memory_index_chunk_recall_metadata";
 /// The older layout has a rollback journal, under which a long read would block the agent.
 const CHUNKS_PER_READ: usize = 500;
-
-pub fn indexed_notes(index: &Path) -> Option<usize> {
-    let reader = Reader::strict(index).ok()?;
-    let sql = format!("SELECT count(*) FROM {} WHERE source = 'memory'", layout(&reader)?.files);
-    sqlite::value::<i64>(&reader, &sql).ok().map(|count| count as usize)
-}
 
 pub fn layout(connection: &Connection) -> Option<&'static Layout> {
     LAYOUTS.iter().find(|layout| {

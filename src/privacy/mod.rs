@@ -19,6 +19,8 @@ pub use redact::{is_sensitive, redact, redact_id, without_home};
 pub struct MemoryText(String);
 
 impl MemoryText {
+    pub const EMPTY: &Self = &Self(String::new());
+
     pub fn new(text: impl Into<String>) -> Self {
         Self(text.into())
     }
@@ -79,6 +81,11 @@ pub struct Redacted(String);
 impl Redacted {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Whether redaction left this line of the whole text as it was, so that it may be shown verbatim.
+    pub fn keeps(&self, line: &str) -> bool {
+        self.0.contains(&line.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
     pub fn excerpt(&self, query: &str) -> Excerpt {

@@ -41,7 +41,6 @@ impl AnswerKey {
     }
 
     /// The bytes of `text` that show the answer.
-    #[allow(dead_code, reason = "the page does not mark answers yet")]
     pub fn answer_span(&self, text: &str) -> Option<Range<usize>> {
         self.expect.iter().find_map(|phrase| phrase.span_in(text))
     }

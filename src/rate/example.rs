@@ -41,6 +41,7 @@ pub fn run(arms: &[&str], queries: usize, lists: impl Fn(usize) -> Vec<Vec<(u32,
     let store = StoreInfo {
         id: key.pseudonym("store", &[]),
         key: None,
+        agent: None,
         demo: false,
         version: None,
         memories: Some(100),

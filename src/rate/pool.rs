@@ -182,7 +182,7 @@ impl Candidate {
             Some(Origin::Summary) => Some(Mark::Summary),
             Some(Origin::Report) => Some(Mark::Copy),
             Some(Origin::Conversation) => Some(Mark::Conversation),
-            Some(Origin::Note | Origin::Piece) | None => None,
+            Some(Origin::Note | Origin::Piece | Origin::Instructions) | None => None,
         };
         Self { name: name.to_owned(), memory, excerpt: None, rating, mark }
     }

@@ -133,7 +133,7 @@ impl Rater {
 
     pub fn rate_probes(&mut self) -> Result<Outcome> {
         self.require_scratch_store("--probes")?;
-        self.target.check()?;
+        self.target.require_usable_index()?;
         let mut haystack = 0;
         let is_listed = self.target.corpus(&mut |_| haystack += 1)?;
         if is_listed && haystack == 0 {
@@ -303,7 +303,7 @@ pub(super) fn conclude(target: &mut dyn Target, mut run: Run) -> Result<Outcome>
 
 /// Comes before the first search of the user's store.
 pub(super) fn prepare_for_queries(target: &mut dyn Target, progress: &dyn Progress) -> Result<()> {
-    target.check()?;
+    target.require_usable_index()?;
     announce_remote_embeddings(target, "The queries, and only they,", progress);
     Ok(())
 }

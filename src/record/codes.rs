@@ -2,7 +2,9 @@
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
-    /// Of the set-up. It holds whatever the score.
+    /// A fault that keeps sound notes from the agent, or keeps it from writing any.
+    SetUp,
+    /// Of the store or the agent's habits. It holds whatever the score.
     Fault,
     /// A part of the ranking, or of the notes, that loses answers.
     Cause,
@@ -33,13 +35,19 @@ impl Code {
     }
 }
 
-use Class::{Cause, Fault, Outcome};
+use Class::{Cause, Fault, Outcome, SetUp};
 
 const VECTORS: &str = "vectors-mismatch";
 const TOKENIZER: &str = "keyword-tokenizer";
 
 /// Faults are shown in this order. A code that is not listed is a cause, and nobody's symptom.
 const CODES: &[Code] = &[
+    code("search-tool-withheld", SetUp),
+    code("workspace-moved", SetUp),
+    code("cannot-write", SetUp),
+    code("prompt-truncated", SetUp),
+    code("prompt-file-linked", SetUp).explains("not-indexed"),
+    code("passages-failing", SetUp),
     code(VECTORS, Fault),
     code("missing-vectors", Fault).explains(VECTORS),
     code("not-indexed", Fault),
@@ -48,8 +56,8 @@ const CODES: &[Code] = &[
     code("benchmark-text-indexed", Fault).explains("crowded-out"),
     code("crowding-conversations", Fault).explains("crowded-out"),
     code("crowding-reports", Fault).explains("crowded-out"),
-    code("pieces-orphaned", Fault),
-    code("pieces-edited", Fault),
+    code("note-encoding", Fault).explains("not-indexed"),
+    code("old-pieces", Fault).explains("crowded-out"),
     code("searches-fail", Fault),
     code("writes-fail", Fault),
     code("never-writes", Fault),
@@ -76,9 +84,12 @@ fn class(code: &str) -> Class {
     listed(code).map_or(Cause, |own| own.class)
 }
 
-/// Whether it is a fault of the set-up.
 pub fn is_fault(code: &str) -> bool {
-    class(code) == Fault
+    matches!(class(code), SetUp | Fault)
+}
+
+pub fn is_of_set_up(code: &str) -> bool {
+    class(code) == SetUp
 }
 
 /// Whether it is advice about ranking, which a perfect score makes pointless.
@@ -98,7 +109,7 @@ pub fn is_symptom_of(code: &str, other: &str) -> bool {
 /// A key that sorts faults first and in their order, then causes, then outcomes.
 pub fn rank(code: &str) -> usize {
     match class(code) {
-        Fault => CODES.iter().take_while(|own| own.name != code).count(),
+        SetUp | Fault => CODES.iter().take_while(|own| own.name != code).count(),
         Cause => CODES.len(),
         Outcome => CODES.len() + 1,
     }

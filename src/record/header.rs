@@ -36,6 +36,9 @@ pub struct StoreInfo {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<Pseudonym>,
     pub demo: bool,
+    /// In a system that has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     /// The version of the system that holds it.
     pub version: Option<String>,
     /// Not counting planted ones; unknown if the system cannot list them.
@@ -84,6 +87,8 @@ pub struct TargetSummary {
     pub version: Option<String>,
     pub store: Pseudonym,
     pub demo: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     pub memories: Option<usize>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub applied: BTreeSet<AppliedRemedy>,
@@ -91,7 +96,7 @@ pub struct TargetSummary {
 
 impl TargetSummary {
     pub fn new(system: &str, engine: &Engine, store: &StoreInfo) -> Self {
-        let StoreInfo { id, demo, version, memories, applied, .. } = store.clone();
+        let StoreInfo { id, demo, agent, version, memories, applied, .. } = store.clone();
         let (system, engine) = (system.to_owned(), engine.clone());
         Self {
             system,
@@ -99,6 +104,7 @@ impl TargetSummary {
             version,
             store: id,
             demo,
+            agent,
             memories,
             applied: applied.unwrap_or_default(),
         }

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::{conform, faults, items, number, schema};
 use crate::check::record::Check;
-use crate::check::summary::CheckSummary;
+use crate::check::summary::Tally;
 use crate::input::json::Problem;
 
 /// None for a check that the format has no place for, such as one with no questions.
 pub fn reported(check: &Check) -> Option<Value> {
-    let summary = CheckSummary::of(check);
+    let summary = Tally::of(&check.items);
     // Another system may use a listed key for something else.
     let settings = conform::to_schema(&check.header.settings, "/$defs/settings");
     let fields = json!({

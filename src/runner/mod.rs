@@ -286,7 +286,7 @@ impl Target for Runner {
         }
     }
 
-    fn check(&mut self) -> Result<()> {
+    fn require_usable_index(&mut self) -> Result<()> {
         if self.can("check") {
             self.condition = self.ask(&json!({"op": "check"}))?;
         }

@@ -146,7 +146,6 @@ impl From<WireMemory> for Memory {
             path: wire.path,
             text: wire.text,
             shown: wire.shown,
-            source: None,
             score: wire.score,
             is_noise: wire.noise == Some(true),
             created: statistics::instant(&created),

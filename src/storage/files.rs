@@ -59,11 +59,6 @@ fn is_database(path: &Path) -> bool {
     read.is_ok() && &header == b"SQLite format 3\0"
 }
 
-/// Writes scripts that ship inside the binary, given as (relative path, content), under `folder`.
-pub fn unpack(folder: &Path, files: &[(&str, &str)]) -> Result<()> {
-    files.iter().try_for_each(|(name, content)| write(&folder.join(name), content))
-}
-
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]

@@ -1,6 +1,6 @@
 //! What every system offers: a [`Store`] to describe, and a [`Target`] to search.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -9,10 +9,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Adjustable, Memory, Note, WorkspaceFile};
+use super::consent::QuestionConsent;
+use super::{Memory, Note};
 use crate::privacy::{Key, Pseudonym};
 use crate::questions::Planted;
-use crate::record::{Caveat, Engine, Finding};
+use crate::record::{AppliedRemedy, Caveat, Conversations, Engine, Finding, StoreInfo};
 
 /// Which store this is.
 #[derive(Clone)]
@@ -55,7 +56,18 @@ pub trait Store {
         None
     }
 
+    /// For ranked lists.
     fn open(self: Box<Self>) -> Result<Box<dyn Target>>;
+
+    /// For listing its memories only, where that is quicker.
+    fn open_notes(self: Box<Self>) -> Result<Box<dyn Target>> {
+        self.open()
+    }
+
+    /// For what the agent is shown, where that is more than the ranked list.
+    fn open_agent(self: Box<Self>) -> Result<Box<dyn Target>> {
+        self.open()
+    }
 }
 
 pub struct Period {
@@ -79,8 +91,21 @@ pub trait Target {
     fn info(&self) -> SystemInfo;
 
     /// Fails if searching would give a number that means nothing, as with an index for another model.
-    fn check(&mut self) -> Result<()> {
+    fn require_usable_index(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// What the agent gets when it searches for each query, with its own settings.
+    fn ask(&mut self, queries: &[&str], _: &QuestionConsent) -> Result<Vec<Shown>> {
+        let info = self.info();
+        let lists =
+            self.search_arm(queries, &ArmSearch { arm: 0, k: info.result_count(), without: &[] })?;
+        let shown = |list| {
+            let memories = info.first_distinct(list, info.result_count());
+            let lengths = memories.iter().map(|memory| memory.shown().expose().chars().count());
+            Shown { characters: lengths.sum(), memories }
+        };
+        Ok(lists.into_iter().map(shown).collect())
     }
 
     /// Searches every arm for each query.
@@ -110,9 +135,9 @@ pub trait Target {
         Ok(None)
     }
 
-    /// Those of the (query, memory) pairs, searched already, whose memory has a vector of zeros or of
-    /// another model. It may send the memory to the store's provider; one with no query, always.
-    fn mismatched_vectors(&mut self, _suspects: &[(Option<&str>, &str)]) -> Result<Vec<String>> {
+    /// Those of the memories whose vectors are zero or of another model. Their text may go to the store's
+    /// own provider, which has had it.
+    fn mismatched_vectors(&mut self, _ids: &[&str]) -> Result<Vec<String>> {
         Ok(Vec::new())
     }
 
@@ -121,14 +146,14 @@ pub trait Target {
         Ok(vec![false; texts.len()])
     }
 
-    /// None if the system has nothing that can be varied.
-    fn adjustable(&mut self) -> Option<&mut dyn Adjustable> {
-        None
-    }
-
     /// What the system knows about its own condition, after a search for the top `k`.
     fn health(&mut self, _k: usize) -> Result<IndexHealth> {
         Ok(IndexHealth::default())
+    }
+
+    /// What the agent did with its memory of late, where its conversations can be read.
+    fn conversations(&self) -> Option<ConversationReview> {
+        None
     }
 
     /// What mends the finding or cause with this code. Only what a test has seen work belongs here.
@@ -154,6 +179,13 @@ pub struct SystemInfo {
     pub default_k: Option<usize>,
     pub returns_set: bool,
     pub can_fork: bool,
+    /// Whether what is shown comes from the agent's real turns.
+    pub has_real_turns: bool,
+    /// In a system that has several.
+    pub agent: Option<String>,
+    pub invocation: Invocation,
+    /// None where we apply no remedies.
+    pub applied: Option<BTreeSet<AppliedRemedy>>,
     /// The host that receives queries and planted texts, if it is not this machine.
     pub remote_embeddings: Option<String>,
     /// Whatever else decides the results, such as a runner's command. Only its hash is kept.
@@ -161,6 +193,19 @@ pub struct SystemInfo {
 }
 
 impl SystemInfo {
+    pub fn result_count(&self) -> usize {
+        const USUAL: usize = 5;
+        self.default_k.unwrap_or(USUAL)
+    }
+
+    /// Without repeats, and cut at `k` unless the system selects a set.
+    pub fn first_distinct(&self, mut list: Vec<Memory>, k: usize) -> Vec<Memory> {
+        let mut seen = HashSet::new();
+        list.retain(|memory| seen.insert(memory.id.clone()));
+        list.truncate(if self.returns_set { usize::MAX } else { k });
+        list
+    }
+
     pub fn live(arms: Vec<String>) -> Self {
         Self {
             engine: Engine::Live,
@@ -170,10 +215,50 @@ impl SystemInfo {
             default_k: None,
             returns_set: false,
             can_fork: false,
+            has_real_turns: false,
+            agent: None,
+            invocation: Invocation::default(),
+            applied: None,
             remote_embeddings: None,
             identity: String::new(),
         }
     }
+}
+
+/// What stands before and after our own words in a command that is meant for this store.
+#[derive(Clone)]
+pub struct Invocation {
+    pub before: String,
+    pub after: String,
+}
+
+impl Default for Invocation {
+    fn default() -> Self {
+        Self { before: "openclaw-bench ".to_owned(), after: String::new() }
+    }
+}
+
+impl Invocation {
+    /// For a store of which only the record is at hand.
+    pub fn recorded(store: &StoreInfo) -> Self {
+        let agent =
+            store.agent.as_ref().map(|agent| format!(" --agent {}", crate::host::quote(agent)));
+        let after = if store.demo { Some(" --demo".to_owned()) } else { agent };
+        Self { after: after.unwrap_or_default(), ..Self::default() }
+    }
+
+    /// Between backticks, so that it is never wrapped.
+    pub fn of(&self, words: &str) -> String {
+        format!("`{}{words}{}`", self.before, self.after)
+    }
+}
+
+/// What one search puts before the agent's model.
+#[derive(Clone, Default)]
+pub struct Shown {
+    pub memories: Vec<Memory>,
+    /// The length of the whole output.
+    pub characters: usize,
 }
 
 pub struct SearchResults {
@@ -198,12 +283,10 @@ pub struct ScratchSpec<'a> {
     pub memories: &'a [Planted],
     /// A data set's settings, in the system's own format.
     pub options: Option<&'a Value>,
-    /// These three need an [`Adjustable`] system.
-    pub settings: Option<&'a BTreeMap<String, Value>>,
-    pub files: &'a [WorkspaceFile],
-    /// Whether notes that the index lacks are indexed too, which sends them to the provider.
-    pub with_unindexed: bool,
 }
+
+pub const BY_MEANING: &str = "by meaning";
+pub const BY_KEYWORDS: &str = "by keywords";
 
 /// A memory's place and score: in each leg of the search, then after each stage that follows.
 #[derive(Default, Serialize)]
@@ -212,6 +295,9 @@ pub struct Trace {
     pub stages: Vec<Step>,
     /// The lowest score that is returned.
     pub threshold: Option<f64>,
+    /// Whether keyword search would find the memory with a tokenizer for scripts without spaces.
+    #[serde(skip)]
+    pub cannot_split: bool,
 }
 
 #[derive(Serialize)]
@@ -234,6 +320,13 @@ pub struct IndexHealth {
     pub notes: Vec<Caveat>,
     /// Faults that only the system itself can name.
     pub faults: Vec<Finding>,
+}
+
+pub struct ConversationReview {
+    /// None if the conversations could not be opened, which a caveat then says.
+    pub counts: Option<Conversations>,
+    pub findings: Vec<Finding>,
+    pub caveats: Vec<Caveat>,
 }
 
 /// Something of ours in or beside a user's store, which `forget` removes.

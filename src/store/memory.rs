@@ -19,11 +19,10 @@ pub struct Memory {
     pub origin: Origin,
     /// In the result for a fixture: the system's own rules say that it should have stayed out.
     pub is_noise: bool,
-    /// For a piece, the file that it was copied from.
-    pub source: Option<String>,
 }
 
 /// What the owner wrote: a file, where memory is kept in files, and otherwise one memory.
+#[derive(Clone)]
 pub struct Note {
     pub memory: Memory,
     /// Why the index lacks it, or has another version of it.
@@ -32,6 +31,10 @@ pub struct Note {
     pub in_prompt: Option<MemoryText>,
     /// Its text without what the system copied into it, if there is any such.
     pub own: Option<MemoryText>,
+    /// Whether search reaches it, though a remote provider has never had its text.
+    pub is_unsent: bool,
+    /// The code of the fault of the set-up that explains a miss in this note.
+    pub withheld_by: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +51,11 @@ pub enum NotIndexedReason {
     Extension,
     /// It has a name that is not indexed.
     Name,
+    /// It is not UTF-8, and is garbled in the index.
+    Encoding,
+    /// It is meant for the prompt alone.
+    Instructions,
+    OtherWorkspace,
 }
 
 impl NotIndexedReason {
@@ -58,13 +66,16 @@ impl NotIndexedReason {
             Self::Folder(_) => "it lies outside the folders that are indexed",
             Self::Extension => "its name does not end in .md",
             Self::Name => "a file of that name is not indexed",
+            Self::Encoding => "it is not saved as UTF-8",
+            Self::Instructions => "search skips that file, and the prompt lacks the answer",
+            Self::OtherWorkspace => "it lies in a workspace that the agent no longer has",
         }
     }
 }
 
 impl From<Memory> for Note {
     fn from(memory: Memory) -> Self {
-        Self { memory, gap: None, in_prompt: None, own: None }
+        Self { memory, gap: None, in_prompt: None, own: None, is_unsent: false, withheld_by: None }
     }
 }
 
@@ -76,8 +87,10 @@ pub enum Origin {
     Summary,
     /// The system's account of consolidating, which quotes notes.
     Report,
-    /// A piece of a note, written by `apply`.
+    /// A piece of a note, which an earlier release's `apply` wrote.
     Piece,
+    /// A file of the prompt that is no memory, such as AGENTS.md.
+    Instructions,
     Conversation,
     #[default]
     #[serde(other)]

@@ -1,8 +1,8 @@
 //! What every memory system offers, whichever it is.
 
-pub mod adjustable;
 pub mod answer_column;
 mod budget;
+pub mod consent;
 #[cfg(test)]
 pub mod fake;
 pub mod health;
@@ -13,7 +13,6 @@ pub mod options;
 pub mod recording;
 pub mod statistics;
 
-pub use adjustable::*;
 pub use budget::ByteBudget;
 pub use interface::*;
 pub use log::LoggedSearch;

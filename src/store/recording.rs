@@ -24,10 +24,11 @@ pub fn id_and_time() -> Result<(String, Timestamp)> {
 
 pub fn store(place: &StoreLocation, info: &SystemInfo, key: &Key) -> StoreInfo {
     StoreInfo {
-        applied: None,
+        applied: info.applied.clone(),
         id: place.id(key),
         key: Some(key.pseudonym("key", &[])),
         demo: place.demo,
+        agent: info.agent.clone(),
         version: info.version.clone(),
         memories: None,
     }

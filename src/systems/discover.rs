@@ -27,6 +27,16 @@ pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn St
     system.locate(options, found.as_deref(), resources)
 }
 
+/// Whether no flag points at a store, and the search would end at the system with this name.
+pub fn is_left_to_find(options: &Options, name: &str) -> bool {
+    let has_store = |system: &System| system.usual_places(options).iter().any(|path| path.exists());
+    let in_slot = || Config::read().ok()?.memory_plugin().and_then(host::config::target_for_plugin);
+    let found = || in_slot().or(System::ALL.into_iter().find(has_store).map(System::name));
+    flags::given(options).is_empty()
+        && options.db.is_none()
+        && options.system.as_deref().or_else(|| found()) == Some(name)
+}
+
 /// The system that `--target` names, or else the first that takes all the flags given.
 fn named_by_flags(options: &Options) -> Result<Option<System>> {
     let (named, given) = (options.system.as_deref().and_then(System::named), flags::given(options));

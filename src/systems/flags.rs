@@ -9,7 +9,7 @@ use super::System;
 use crate::questions::TestSet;
 use crate::store::Options;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Which store (by default, the first found in the usual places)")]
 pub struct TargetFlags {
     /// The memory system

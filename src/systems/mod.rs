@@ -20,7 +20,7 @@ use crate::questions::dataset::Format;
 use crate::resources::Resources;
 use crate::store::{Options, Store};
 use crate::{http, openclaw, record};
-pub use discover::{leftovers, locate};
+pub use discover::{is_left_to_find, leftovers, locate};
 pub use flags::TargetFlags;
 
 #[derive(Clone, Copy, PartialEq)]

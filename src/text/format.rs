@@ -16,6 +16,7 @@ pub fn count(n: usize, noun: &str) -> String {
     let noun = match (n, noun.strip_suffix('y')) {
         (1, _) => noun.to_owned(),
         (_, Some(stem)) if !stem.ends_with(['a', 'e']) => format!("{stem}ies"),
+        _ if noun.ends_with("ss") || noun.ends_with("ch") => format!("{noun}es"),
         _ => format!("{noun}s"),
     };
     format!("{} {noun}", number(n))

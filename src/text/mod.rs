@@ -6,7 +6,6 @@ pub mod fold;
 pub mod format;
 pub mod outline;
 pub mod phrases;
-pub mod pieces;
 pub mod replies;
 pub mod top_k;
 pub mod words;

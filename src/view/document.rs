@@ -151,6 +151,10 @@ impl Document {
         self.push(Block::SideBySide([Self::of(left), Self::of(right)]))
     }
 
+    pub fn append(&mut self, other: Self) {
+        self.blocks.extend(other.blocks);
+    }
+
     pub fn page_only(&mut self, fill: impl FnOnce(&mut Self)) -> &mut Self {
         self.push(Block::PageOnly(Self::of(fill)))
     }

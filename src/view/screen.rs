@@ -99,11 +99,6 @@ impl Screen {
         textwrap::fill(&format::printable(text), options).trim_end().to_owned()
     }
 
-    pub fn heading(&mut self, text: &str) {
-        self.gap();
-        self.title(text);
-    }
-
     pub fn title(&mut self, text: &str) {
         self.text += &format!("{}\n", style(self.wrap("", text)).bold());
     }

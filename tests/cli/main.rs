@@ -6,6 +6,7 @@
 mod action;
 mod aggregate;
 mod answers;
+mod apply;
 mod causes;
 mod chat;
 mod check;

@@ -1,33 +1,29 @@
 // Calls the agent's own chat model through OpenClaw's SDK, for agent_model.rs. Requests and replies
 // have the shape of OpenAI's chat API, whatever the provider speaks.
 
-import { createInterface } from "node:readline";
-import { RunnerError } from "../../runner/scripts/serve.mjs";
-import { chooseAgent, readConfig } from "./config.mjs";
-import { prepareEnvironment } from "./environment.mjs";
-import { Install } from "./install.mjs";
+import { sdkModule, serve } from "./sdk.mjs";
 
-/** @typedef {Record<string, any>} Json */
-/** @typedef {{sdk: Record<string, Function>, cfg: Json, model: Json, auth: unknown}} Prepared */
+/** @typedef {import("./sdk.mjs").Json} Json */
+/** @typedef {{sdk: Json, cfg: Json, model: Json, auth: unknown}} Prepared */
+
+/** @type {Prepared} */
+let prepared;
+/** @type {Json[]} The outcome of each request, by its ticket. Empty while it is under way. */
+const outcomes = [];
 
 /**
- * @param {{packageDir: string, agent: string | null, workDir: string}} options
- * @returns {Promise<Prepared>}
+ * @param {Json} request
+ * @returns {Promise<Json>}
  */
-async function prepare(options) {
-  prepareEnvironment();
-  const install = new Install(options.packageDir);
-  const sdk = await install.functions("/plugin-sdk/simple-completion-runtime", [
-    "prepareSimpleCompletionModelForAgent",
-    "completeWithPreparedSimpleCompletionModel",
-    "extractAssistantText",
-  ]);
-  if (!sdk) throw new RunnerError("unsupported-version");
-  const cfg = await readConfig(install, options.workDir);
-  const agentId = chooseAgent(cfg, options.agent).id;
+async function prepare({ agentId }) {
+  const sdk = await sdkModule("simple-completion-runtime");
+  // An observed read records the file's health in the owner's state database.
+  const { valid, config: cfg } = await (await sdkModule("health")).readConfigFileSnapshot({ observe: false });
+  if (!valid) return { refusal: "bad-config" };
   const { error, model, auth } = await sdk.prepareSimpleCompletionModelForAgent({ cfg, agentId });
-  if (error) throw new RunnerError("no-model", error);
-  return { sdk, cfg, model, auth };
+  if (error) return { refusal: "no-model" };
+  prepared = { sdk, cfg, model, auth };
+  return describe(prepared);
 }
 
 /**
@@ -83,41 +79,14 @@ function refusal({ errorMessage: message = "", errorCode: code, errorType: type 
   return { status: Number(status), body: { error: { message, code, type } } };
 }
 
-/**
- * @param {unknown} error
- * @returns {Json}
- */
-function failed(error) {
-  // For someone who runs the script by hand: the bench discards stderr.
-  console.error(error);
-  return { error: error instanceof RunnerError ? error.code : "failed" };
-}
-
-/** @type {Json[]} The outcome of each request, by its ticket. Empty while it is under way. */
-const outcomes = [];
-/** @type {Promise<Prepared> | undefined} */
-let preparing;
-
-/**
- * @param {Json} request
- * @returns {Promise<Json>}
- */
-async function answer({ op, body, seconds, ticket }) {
-  const prepared = await (preparing ??= prepare(JSON.parse(process.argv[2])));
-  if (op === "describe") return describe(prepared);
-  if (op === "collect") return outcomes[ticket];
-  const next = outcomes.push({}) - 1;
-  void complete(prepared, body, seconds)
-    .catch(failed)
-    .then((outcome) => (outcomes[next] = outcome));
-  return { ticket: next };
-}
-
-// Whatever OpenClaw prints must not pass for a reply.
-const write = process.stdout.write.bind(process.stdout);
-process.stdout.write = process.stderr.write.bind(process.stderr);
-for await (const line of createInterface({ input: process.stdin })) {
-  write(`${JSON.stringify(await answer(JSON.parse(line)).catch(failed))}\n`);
-}
-// OpenClaw may keep timers alive.
-process.exit(0);
+await serve({
+  prepare,
+  begin({ body, seconds }) {
+    const ticket = outcomes.push({}) - 1;
+    void complete(prepared, body, seconds)
+      .catch(() => ({ refusal: "failed" }))
+      .then((outcome) => (outcomes[ticket] = outcome));
+    return { ticket };
+  },
+  collect: ({ ticket }) => outcomes[ticket],
+});

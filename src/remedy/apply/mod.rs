@@ -1,27 +1,27 @@
 //! The only code that changes the agent's memory or settings. It writes only files of its own, sets
-//! settings through the system's command, and can take all of it back.
+//! settings through OpenClaw's command, and can take all of it back.
 
 mod journal;
+mod settings;
+mod undo;
+
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::resources::Resources;
+use self::journal::{Journal, Owner};
+use self::settings::PreviousSetting;
+pub use self::undo::undo;
+use super::variant::KEEP_OLD_NOTES;
+use super::{Steps, Variant};
+use crate::openclaw::{Agent, ChangePreview, JOURNAL, WorkspaceFile, Writer, old_pieces};
 use crate::storage::home::Home;
-use crate::storage::private_file::PrivateFile;
-use crate::storage::{files, private_file};
-use crate::store::{
-    Amendment, Outlay, ScratchSpec, StoreLocation, Target, Variant, WorkspaceFile, adjustable,
-};
+use crate::storage::private_file::{self, PrivateFile};
+use crate::store::consent::{self as sending, EmbeddingEstimate, IndexConsent};
 use crate::text::format;
-use crate::ui::consent::Consent;
-use crate::{exit, privacy};
-use journal::{Journal, Owner};
-
-const JOURNAL: &str = "applied.json";
-
-/// Shows the change and asks. With `true`, text leaves the machine, so a person must be there.
-pub type Confirm<'a> = &'a dyn Fn(Amendment, bool) -> Result<Consent<Amendment>>;
+use crate::ui::consent::{self, Terminal};
+use crate::{exit, passages, plugin, privacy};
 
 #[derive(Default, Serialize)]
 pub struct Applied {
@@ -32,13 +32,17 @@ pub struct Applied {
     /// Files of ours that someone has edited, and that were left as they are.
     pub files_left: Vec<String>,
     pub settings: Vec<String>,
-    /// What the owner must still do.
+    /// Settings that the owner has changed since, and that were left as they are.
+    pub settings_left: Vec<String>,
+    /// What happens to a running gateway, or what the owner must do to it.
     pub restart: Option<String>,
+    /// Why the index was not brought up to date, with the command that does so.
+    pub reindex: Option<String>,
 }
 
-/// What `try` last recommended for a store.
-pub fn recommendation(home: &Home, place: &StoreLocation) -> PrivateFile<Variant> {
-    PrivateFile::new(home, place.name(), "recommended.json")
+/// What `try` last recommended for an agent.
+pub fn recommendation(agent: &Agent) -> PrivateFile<Variant> {
+    PrivateFile::new(&agent.resources.home, agent.location().name(), "recommended.json")
 }
 
 /// Whether any store has a change that could no longer be undone without our state.
@@ -46,240 +50,347 @@ pub fn is_any_applied(home: &Home) -> bool {
     !private_file::all(home, JOURNAL).is_empty()
 }
 
-/// The files of a variant, sorted by what is to be done with them.
-#[derive(Default)]
-struct Plan<'a> {
-    write: Vec<(&'a WorkspaceFile, &'a str)>,
-    remove: Vec<&'a str>,
-    left: Vec<String>,
+fn journal_file(agent: &Agent) -> PrivateFile<Journal> {
+    PrivateFile::new(&agent.resources.home, agent.location().name(), JOURNAL)
 }
 
-impl<'a> Plan<'a> {
-    fn new(journal: &Journal, files: &'a [WorkspaceFile]) -> Result<Self> {
-        let mut plan = Self::default();
-        for file in files {
-            let (text, owner) =
-                (file.text.as_ref().map(|text| text.expose()), journal.owner(&file.path));
-            let is_there = |text: &str| {
-                std::fs::read(journal.workspace.join(&file.path))
-                    .is_ok_and(|now| now == text.as_bytes())
-            };
-            match (text, owner) {
-                (Some(text), _) if is_there(text) => {}
-                (Some(text), Owner::Nobody | Owner::Us) => plan.write.push((file, text)),
-                (None, Owner::Us) => plan.remove.push(&file.path),
-                (Some(_), Owner::Other) => {
-                    let path = privacy::redact_id(&file.path);
-                    return Err(exit::refused(format!(
-                        "the workspace has a file {path} already, and `apply` never replaces one that it did not write. Nothing was changed"
-                    )));
-                }
-                _ => {}
-            }
+/// The journal's paths mean nothing in another workspace.
+fn read_journal(agent: &Agent) -> Result<Option<Journal>> {
+    let (Some(mut journal), workspace) = (journal_file(agent).read()?, agent.workspace()) else {
+        return Ok(None);
+    };
+    if journal.has_files()
+        && !same_file::is_same_file(&journal.workspace, &workspace)
+            .unwrap_or(journal.workspace == workspace)
+    {
+        return Err(exit::refused(format!(
+            "files were added in {}, and the agent's workspace is now {}. Move it back, or point the agent at the \
+             former again, and run this once more. Nothing was changed",
+            journal.workspace.display(),
+            workspace.display()
+        )));
+    }
+    journal.workspace = workspace;
+    Ok(Some(journal))
+}
+
+fn has_terminal() -> bool {
+    Terminal::require("").is_ok()
+}
+
+fn on_restart(agent: &Agent) -> String {
+    match agent.at("gateway.reload.mode").as_str() {
+        Some("off" | "hot") => {
+            format!(
+                "A running gateway sees the changed settings only after {}.",
+                agent.advice().command("gateway restart")
+            )
         }
-        plan.left = edited(journal);
-        Ok(plan)
+        _ => "A running gateway reloads or restarts by itself as soon as the settings are written."
+            .to_owned(),
+    }
+}
+
+fn bullets(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| format!("  - {}\n", format::printable(&line))).collect()
+}
+
+/// How the real index is brought up to date.
+struct Reindexing {
+    estimate: EmbeddingEstimate,
+    /// Otherwise the index only lists files that are gone, and OpenClaw drops those by itself in time.
+    is_required: bool,
+}
+
+impl Reindexing {
+    fn new(mut estimate: EmbeddingEstimate, after: &Agent, is_required: bool) -> Self {
+        estimate.and_more = after.provider().embeds().then(|| {
+            match after.search_settings().indexes_conversations {
+                true => "every past conversation that the index lacks",
+                false => "whatever else the index lacks",
+            }
+        });
+        Self { estimate, is_required }
     }
 
-    fn preview(
-        &self,
-        journal: &Journal,
-        variant: &Variant,
-        outlay: &Outlay,
-        price: &[&str],
-    ) -> String {
-        let folders = self
-            .write
-            .iter()
-            .map(|(file, _)| file.path.rsplit_once('/').map_or("the workspace", |path| path.0));
-        let folders = Vec::from_iter(
-            folders.map(privacy::redact_id).collect::<std::collections::BTreeSet<_>>(),
-        );
-        let at = outlay
-            .remote_host
-            .as_ref()
-            .map(|host| format!(" at the remote provider {host}"))
-            .unwrap_or_default();
-        let steps = [
-            (!self.write.is_empty()).then(|| {
-                format!(
-                    "add {} to {}",
-                    format::count(self.write.len(), "file"),
-                    format::list(&folders, "and")
-                )
-            }),
-            (!self.remove.is_empty()).then(|| {
-                format!(
-                    "remove {} of its own, which are out of date",
-                    format::count(self.remove.len(), "file")
-                )
-            }),
-        ];
-        let settings = variant.settings.iter().map(|(key, value)| format!("set {key} to {value}"));
-        let index = format!("reindex, which embeds {}{at}", outlay.describe());
-        let steps: String = steps
-            .into_iter()
-            .flatten()
-            .chain(settings)
-            .chain([index])
-            .map(|step| format!("  - {}\n", format::printable(&step)))
-            .collect();
-        let unseen = outlay
-            .example
-            .as_ref()
-            .filter(|_| outlay.remote_host.is_some() && outlay.unseen > 0)
-            .map(|example| {
-                format!(
-                    "That host has never had {} of those texts, such as:\n  {}\n",
-                    outlay.unseen,
-                    format::shorten(&format::printable(example.as_str()), 300)
-                )
-            });
-        let price: String = price.iter().map(|price| format!("  - {price}\n")).collect();
-        format!(
-            "Applying {} in {} will:\n{steps}{}{}{price}Your own notes stay as they are, and `apply --undo` takes it back.\n",
-            format::printable(&variant.name()),
-            journal.workspace.display(),
-            unseen.unwrap_or_default(),
-            if price.is_empty() { "" } else { "The price:\n" }
-        )
+    fn describe(&self) -> String {
+        match (&self.estimate.remote_host, self.estimate.and_more) {
+            (_, None) => "reindex".to_owned(),
+            (None, _) => format!("reindex, which embeds {}", self.estimate.describe()),
+            (Some(host), _) => format!(
+                "reindex, which embeds {}, at the remote provider {host}",
+                self.estimate.describe()
+            ),
+        }
     }
+
+    /// None where reindexing can wait, and nobody is there to agree to it.
+    fn ask(&self) -> Result<Option<IndexConsent>> {
+        let must_wait = !self.is_required && self.estimate.remote_host.is_some() && !has_terminal();
+        (!must_wait)
+            .then(|| sending::ask_to_index(std::slice::from_ref(&self.estimate)))
+            .transpose()
+    }
+}
+
+/// Reindexing without the provider would drop the vectors.
+fn require_provider(agent: &Agent) -> Result<()> {
+    let tested = agent.provider().embeds().then(|| agent.test_provider()).transpose();
+    tested.map(drop).map_err(|error| agent.advice().on(error))
+}
+
+/// Gives what the owner must be told if the index has to wait.
+fn reindex_if_possible(
+    agent: &Agent,
+    writer: &Writer<'_>,
+    consent: Option<IndexConsent>,
+) -> Result<Option<String>> {
+    let why = match consent {
+        None => "that would send text to a remote provider",
+        Some(_) if require_provider(agent).is_err() => "the embedding provider does not answer",
+        Some(consent) => return writer.reindex(&consent).map(|()| None),
+    };
+    Ok(Some(format!(
+        "The index was not renewed, as {why}. Run {} for that.",
+        agent.advice().memory("index")
+    )))
+}
+
+/// What to apply: `wanted`, or else what `try` recommended. With neither, what is applied is set up afresh.
+fn choose(
+    agent: &Agent,
+    wanted: Option<Variant>,
+    journal: Option<&Journal>,
+    yes: bool,
+) -> Result<Variant> {
+    let has_pieces = !old_pieces::find(&agent.workspace()).is_empty();
+    if has_pieces && !has_terminal() && !wanted.as_ref().is_some_and(Variant::has_passages) {
+        return Err(exit::refused(format!(
+            "an earlier release copied notes into pieces, and passages have replaced those. Run {} once in a \
+             terminal to switch, and take it out of cron: passages need no refreshing. Nothing was changed",
+            agent.advice().bench("apply")
+        )));
+    }
+    // Any `try` renews the recommendation, so a line in cron must never pick it up.
+    let may_take_recommendation = wanted.is_none() && !(yes && (journal.is_some() || has_pieces));
+    let recommended =
+        may_take_recommendation.then(|| recommendation(agent).read()).transpose()?.flatten();
+    let mut variant = match (wanted.or(recommended), journal) {
+        (None, None) if !has_pieces => {
+            let command = agent.advice().bench("try");
+            return Err(exit::usage(format!(
+                "there is nothing to apply yet; run {command} first, or name a change"
+            )));
+        }
+        (Some(variant), _) => variant,
+        (None, _) => Variant::default(),
+    };
+    if let Some(journal) = journal {
+        // Settings that were applied before are the owner's to change since, so only the plugin is renewed.
+        let (settings, changes) = (journal.unset.clone(), journal.variant.changes.clone());
+        let earlier = Variant { settings, ..journal.unfinished.clone().unwrap_or_default() };
+        let is_still_on = |name: &String| {
+            agent.applied_switches()[if name == super::variant::MEMORY_HABITS {
+                "memoryHabits"
+            } else {
+                "keepOldNotes"
+            }] == true
+        };
+        let changes = changes.into_iter().filter(|change| is_still_on(&change.0)).collect();
+        variant = Variant { changes, ..Variant::default() }.and(&earlier).and(&variant);
+    }
+    Ok(if has_pieces { variant.and(&Variant::change(KEEP_OLD_NOTES)) } else { variant })
+}
+
+/// The files that are not there yet as the steps have them.
+fn files_to_write<'a>(journal: &Journal, steps: &'a Steps) -> Result<Vec<&'a WorkspaceFile>> {
+    let is_there = |file: &&WorkspaceFile| {
+        std::fs::read(journal.workspace.join(&file.path))
+            .is_ok_and(|now| now == file.text.expose().as_bytes())
+    };
+    let mut files: Vec<_> = steps.files.iter().filter(|file| !is_there(file)).collect();
+    if let Some(taken) = files.iter().find(|file| journal.owner(&file.path) == Owner::Other) {
+        return Err(exit::refused(format!(
+            "the workspace has a file {} already, and `apply` never replaces one that it did not write. Nothing was changed",
+            privacy::redact_id(&taken.path)
+        )));
+    }
+    files.retain(|file| journal.owner(&file.path) != Owner::Editor);
+    Ok(files)
+}
+
+fn preview(
+    agent: &Agent,
+    variant: &Variant,
+    steps: &Steps,
+    journal: &Journal,
+    reindexing: Option<&Reindexing>,
+) -> Result<String> {
+    let (files, pieces) =
+        (files_to_write(journal, steps)?, old_pieces::find(&journal.workspace).len());
+    let folders =
+        files.iter().map(|file| file.path.rsplit_once('/').map_or("the workspace", |path| path.0));
+    let folders = Vec::from_iter(folders.map(privacy::redact_id).collect::<BTreeSet<_>>());
+    let search = steps.agent.search_settings();
+    let download = (steps.wants_model())
+        .then(|| {
+            passages::download_needed(&agent.resources, &journal.workspace, search.extra_paths())
+        })
+        .flatten();
+    let lines = [
+        (pieces > 0).then(|| {
+            format!(
+                "remove {} that an earlier release wrote to memory/kept",
+                format::count(pieces, "file")
+            )
+        }),
+        (!files.is_empty()).then(|| {
+            format!(
+                "add {} to {}",
+                format::count(files.len(), "file"),
+                format::list(&folders, "and")
+            )
+        }),
+        variant
+            .has_passages()
+            .then(|| "have our plugin answer memory_search with short, dated passages".to_owned()),
+        download.map(|bytes| {
+            format!(
+                "download a model of {} MB from huggingface.co; --offline goes without",
+                bytes / 1_000_000
+            )
+        }),
+        variant.has_habits().then(|| {
+            "have our plugin tell the agent when to write a note and when to search".to_owned()
+        }),
+    ];
+    let settings = variant.settings.iter().map(|(key, value)| format!("set {key} to {value}"));
+    let lines = bullets(
+        lines.into_iter().flatten().chain(settings).chain(reindexing.map(Reindexing::describe)),
+    );
+    let price = bullets(variant.price().into_iter().map(str::to_owned));
+    let changes_settings = steps.settings.iter().any(|(key, value)| agent.at(key) != value);
+    Ok(match lines.is_empty() {
+        true => "All that was applied is in place, so nothing will change.\n".to_owned(),
+        false => format!(
+            "Applying {} for the agent {} will:\n{lines}{}{price}{}Your own notes stay as they are, and `apply --undo` takes it back.\n",
+            format::printable(&variant.name()),
+            format::printable(&agent.id),
+            if price.is_empty() { "" } else { "The price:\n" },
+            if changes_settings { on_restart(agent) + "\n" } else { String::new() },
+        ),
+    })
+}
+
+fn write_files(agent: &Agent, journal: &Journal, files: &[&WorkspaceFile]) -> Result<()> {
+    let bar = agent.resources.progress.task("Writing", files.len());
+    for (done, file) in bar.wrap_iter(files.iter().enumerate()) {
+        // On a full disk, make room again: taking the change back needs some.
+        journal.write(file).inspect_err(|_| {
+            files[..done].iter().for_each(|file| _ = journal.remove(&file.path))
+        })?;
+    }
+    Ok(())
+}
+
+pub fn apply(
+    agent: &Agent,
+    wanted: Option<Variant>,
+    yes: bool,
+    is_offline: bool,
+) -> Result<Applied> {
+    let (file, home) = (journal_file(agent), &agent.resources.home);
+    let _lock = file.lock()?;
+    let earlier = read_journal(agent)?;
+    let variant = choose(agent, wanted, earlier.as_ref(), yes)?;
+    let mut journal = earlier.unwrap_or_else(|| Journal::new(agent.workspace()));
+    agent.require_built_in_memory()?;
+    let steps = Steps::of(&variant, agent, is_offline)?;
+    files_to_write(&journal, &steps)?;
+    steps.validate(&variant)?;
+
+    let pieces = old_pieces::find(&journal.workspace);
+    let is_required = steps.needs_new_index || variant.reindexes;
+    let reindexing = (is_required || !pieces.is_empty())
+        .then(|| Reindexing::new(steps.estimate(agent), &steps.agent, is_required));
+    if is_required {
+        require_provider(&steps.agent).context("nothing was changed")?;
+    }
+    let agreed = consent::confirm(
+        ChangePreview(preview(agent, &variant, &steps, &journal, reindexing.as_ref())?),
+        yes,
+    )?;
+    let index_consent = reindexing.as_ref().map(Reindexing::ask).transpose()?;
+
+    // The prompts may have waited for hours, so the files and settings are looked at again.
+    let (writer, now) = (Writer::new(agent, &agreed), agent.reloaded()?);
+    let steps = Steps {
+        files: steps.files,
+        ..Steps::of(&Variant { with: None, ..variant.clone() }, &now, is_offline)?
+    };
+    let files = files_to_write(&journal, &steps)?;
+    let changed: Vec<_> =
+        steps.settings.iter().filter(|(key, value)| now.at(key) != *value).collect();
+    for &(key, value) in &changed {
+        // Where the owner has changed a setting since we set it, theirs is the value to go back to.
+        if journal.applied_value(key) != now.at(key) && journal.unfinished.is_none()
+            || !journal.settings.contains_key(key)
+        {
+            journal.settings.insert(key.clone(), PreviousSetting::of(&now, key));
+        }
+        journal
+            .plugin_settings
+            .extend((!variant.settings.contains_key(key)).then(|| (key.clone(), value.clone())));
+    }
+    files.iter().try_for_each(|file| journal.intend(&file.path, file.text.expose()))?;
+    journal.variant = journal.variant.clone().and(&variant);
+    (journal.unset, journal.unfinished) =
+        (variant.settings.clone(), Some(Variant { reindexes: is_required, ..variant.clone() }));
+    file.write(&journal).context("nothing was changed")?;
+
+    let change = || {
+        journal.remove_files(&pieces)?;
+        write_files(agent, &journal, &files)?;
+        if steps.has_plugin {
+            plugin::unpack(&plugin::folder(home, agent.state()), home.path())?;
+            steps.prepare_passages(
+                home.path(),
+                &journal.workspace,
+                steps.agent.search_settings().extra_paths(),
+            )?;
+        }
+        // Writing the settings can restart a gateway, so that comes last unless the index depends on them.
+        let needs_settings = !steps.agent.search_settings().has_same_index(&now.search_settings());
+        needs_settings.then(|| writer.set(&steps.settings)).transpose()?;
+        let waiting = match index_consent {
+            Some(Some(consent)) if is_required => writer.reindex(&consent).map(|()| None)?,
+            Some(consent) => reindex_if_possible(&steps.agent, &writer, consent)?,
+            None => None,
+        };
+        writer.set(&steps.settings).map(|()| waiting)
+    };
+    let reindex = change().context("the change is not complete; run `apply` again to finish it, or `apply --undo` to take it back")?;
+    journal.prune();
+    (journal.unset, journal.unfinished) = Default::default();
+    // Reindexing alone leaves nothing to take back.
+    if journal.has_files() || !journal.settings.is_empty() {
+        file.write(&journal)
+    } else {
+        file.remove()
+    }?;
+    recommendation(agent).remove()?;
+    Ok(Applied {
+        variant: Some(journal.variant.name()),
+        files_written: files.len(),
+        files_removed: pieces.len(),
+        files_left: edited(&journal),
+        settings: changed.iter().map(|setting| setting.0.clone()).collect(),
+        restart: (!changed.is_empty()).then(|| on_restart(agent)),
+        reindex,
+        ..Applied::default()
+    })
 }
 
 fn edited(journal: &Journal) -> Vec<String> {
-    journal
-        .paths()
-        .filter(|path| journal.owner(path) == Owner::Editor)
-        .map(|path| privacy::redact_id(path))
-        .collect()
-}
-
-/// Applies `wanted`, else the last recommendation, and brings what was applied before up to date.
-pub fn apply(
-    target: &mut dyn Target,
-    place: &StoreLocation,
-    wanted: Option<Variant>,
-    resources: &Resources,
-    confirm: Confirm<'_>,
-) -> Result<Applied> {
-    let system = adjustable(target)?;
-    let (file, recommendation) = (
-        PrivateFile::<Journal>::new(&resources.home, place.name(), JOURNAL),
-        recommendation(&resources.home, place),
-    );
-    let _lock = file.lock()?;
-    let earlier = file.read()?;
-    let Some(wanted) = wanted
-        .map_or_else(|| recommendation.read(), |wanted| Ok(Some(wanted)))?
-        .or(earlier.as_ref().map(|_| Variant::default()))
-    else {
-        return Err(exit::usage(format!(
-            "there is nothing to apply yet; run {} first, or name a change",
-            system.command("try")
-        )));
-    };
-    let mut journal = earlier.unwrap_or_else(|| Journal::new(system.workspace()));
-    // Settings that were applied before are the owner's to change since, so only the layout is renewed.
-    let variant =
-        Variant { changes: journal.variant.changes.clone(), ..Variant::default() }.and(&wanted);
-    let variant = Variant { settings: journal.unset.clone(), ..Variant::default() }.and(&variant);
-    let files = system.lay_out(&variant, &[])?;
-    let outlay = system.outlay(&ScratchSpec {
-        files: &files,
-        settings: Some(&variant.settings),
-        ..ScratchSpec::default()
-    })?;
-    let plan = Plan::new(&journal, &files)?;
-    system.require_provider().context("nothing was changed")?;
-    let preview = plan.preview(&journal, &variant, &outlay, &system.price(&variant));
-    let consent = confirm(Amendment(preview), outlay.remote_host.is_some() && outlay.unseen > 0)?;
-    let mut writer = system.writer(&consent)?;
-
-    let keys: Vec<&str> = variant.settings.keys().map(String::as_str).collect();
-    for (key, former) in keys.iter().zip(writer.former(&keys)?) {
-        journal.settings.entry((*key).to_owned()).or_insert(former);
-    }
-    plan.write.iter().try_for_each(|(file, text)| journal.intend(&file.path, text))?;
-    (journal.variant, journal.unset) =
-        (journal.variant.clone().and(&variant), variant.settings.clone());
-    file.write(&journal).context("nothing was changed")?;
-
-    let mut change = || {
-        plan.remove.iter().try_for_each(|path| files::remove(&journal.workspace.join(path)))?;
-        for (done, (file, text)) in resources
-            .progress
-            .task("Writing", plan.write.len())
-            .wrap_iter(plan.write.iter().enumerate())
-        {
-            // On a full disk, make room again: taking the change back needs some.
-            journal.write(&file.path, text, file.mode).inspect_err(|_| {
-                plan.write[..done]
-                    .iter()
-                    .for_each(|(file, _)| drop(files::remove(&journal.workspace.join(&file.path))));
-            })?;
-        }
-        let _indexing = resources.progress.task("Setting and indexing", 0);
-        variant.settings.iter().try_for_each(|(key, value)| writer.set(key, value))?;
-        writer.reindex()
-    };
-    change().context("the change is not complete; run `apply` again to finish it, or `apply --undo` to take it back")?;
-    journal.prune();
-    journal.unset.clear();
-    file.write(&journal)?;
-    recommendation.remove()?;
-    Ok(Applied {
-        variant: Some(journal.variant.name()),
-        files_written: plan.write.len(),
-        files_removed: plan.remove.len(),
-        files_left: plan.left,
-        restart: (!keys.is_empty()).then(|| writer.after_settings()),
-        settings: variant.settings.keys().cloned().collect(),
-    })
-}
-
-/// Takes back all that was applied. `reopen` gives the store afresh, under the settings of that moment.
-pub fn undo(
-    target: &mut dyn Target,
-    place: &StoreLocation,
-    reopen: &dyn Fn() -> Result<Box<dyn Target>>,
-    resources: &Resources,
-    confirm: Confirm<'_>,
-) -> Result<Applied> {
-    let file = PrivateFile::<Journal>::new(&resources.home, place.name(), JOURNAL);
-    let _lock = file.lock()?;
-    let Some(journal) = file.read()? else { return Ok(Applied::default()) };
-    let ours = journal.paths().filter(|path| journal.owner(path) == Owner::Us).count();
-    let settings: String = journal
-        .settings
-        .keys()
-        .map(|key| format!("  - put {} back as it was\n", format::printable(key)))
-        .collect();
-    let preview = format!(
-        "Undoing {} in {} will:\n  - remove {} of its own\n{settings}  - reindex\n",
-        format::printable(&journal.variant.name()),
-        journal.workspace.display(),
-        format::count(ours, "file")
-    );
-    let mut writer = adjustable(target)?.writer(&confirm(Amendment(preview), false)?)?;
-
-    let _undoing = resources.progress.task("Undoing", 0);
-    let mut change = || {
-        journal.remove_files()?;
-        writer.restore(&journal.settings)?;
-        match journal.settings.is_empty() {
-            true => adjustable(target)?.require_provider()?,
-            false => adjustable(&mut *reopen()?)?.require_provider()?,
-        }
-        writer.reindex()
-    };
-    change().context("the change is not wholly undone; run `apply --undo` again")?;
-    file.remove()?;
-    Ok(Applied {
-        variant: Some(journal.variant.name()),
-        files_removed: ours,
-        files_left: edited(&journal),
-        settings: journal.settings.keys().cloned().collect(),
-        restart: (!journal.settings.is_empty()).then(|| writer.after_settings()),
-        ..Applied::default()
-    })
+    journal.paths(Owner::Editor).iter().map(|path| privacy::redact_id(path)).collect()
 }

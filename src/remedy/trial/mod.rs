@@ -1,40 +1,64 @@
-//! `try`: builds each variant in a scratch store, asks it the same questions, and picks one.
+//! `try`: `check` on each variant in a private copy, with today's memory first.
 
-mod bench;
-mod candidates;
 mod choice;
+mod copies;
+mod probes;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::answers;
+pub use self::copies::Copies;
+use super::{NOTHING_TO_VARY, Variant};
 use crate::answers::reader::Reader;
-use crate::check::record::Source;
-use crate::check::summary::count_causes;
-use crate::check::{CheckInput, Checker, QuestionSet, result_count};
-use crate::record::Caveat;
-use crate::record::PairedChange;
-use crate::record::Share;
+use crate::check::question_set::Question;
+use crate::check::quote::{Quoted, Quoter};
+use crate::check::record::{Cause, Source};
+use crate::check::summary::Tally;
+use crate::check::{CheckInput, Checker, QuestionSet, ResultLists, StoreContents};
+use crate::privacy::Redacted;
+use crate::questions::Planted;
 use crate::record::answers::{AnswersSummary, PairedAnswers, pair};
-use crate::store::{Adjustable, NOTHING_TO_VARY, Target, Variant, adjustable};
-use bench::{VariantRunner, dated_probes};
-use candidates::{Candidate, clear, suggested};
-use choice::{choose, correct};
+use crate::record::{Caveat, PairedChange, Share, Verdict};
+use crate::stats::paired;
+use crate::store::consent::IndexConsent;
+use crate::store::{Memory, Target};
 
-const MOST_RESULTS: usize = 20;
+/// A system whose variants can be built on a copy.
+pub trait Variants {
+    /// What may mend misses with this cause.
+    fn suggestions(&self, cause: Cause, contents: &StoreContents) -> Vec<Variant>;
+
+    /// With whatever `apply` would do besides.
+    fn complete(&self, variant: Variant) -> Variant;
+
+    /// Whether the variant chooses the model or weighs the legs, on which own words say nothing.
+    fn is_about_matching(&self, variant: &Variant) -> bool;
+
+    /// Gets consent for all that the variants embed, and gives how many texts each does.
+    fn prepare(&mut self, variants: &[Variant]) -> Result<Vec<usize>>;
+
+    fn open(&mut self, variant: &Variant, planted: &[Planted]) -> Result<Box<dyn Target>>;
+
+    fn index_consent(&self) -> &IndexConsent;
+}
 
 #[derive(Serialize)]
 pub struct Trial {
+    pub agent: Option<String>,
     pub source: Source,
     pub questions: usize,
     pub baseline: Measured,
     pub variants: Vec<Tried>,
     pub recommended: Option<String>,
+    /// Why the variant with most answers is not recommended, if it is not.
+    pub best_lost: Option<String>,
     /// What the owner gives up by the variant in focus: the recommended one, or else the best.
     pub price: Vec<&'static str>,
-    /// The same variant on the notes' own words, where the questions are real ones.
-    pub own_words: Option<OwnWords>,
-    pub notes: Vec<Caveat>,
+    /// That variant on the questions that did not decide: own words, or a few saved ones.
+    pub own_words: Option<Beside>,
+    pub saved: Option<Beside>,
+    #[serde(rename = "notes")]
+    pub caveats: Vec<Caveat>,
 }
 
 #[derive(Serialize)]
@@ -43,19 +67,28 @@ pub struct Measured {
     pub shown_chars: f64,
     /// How many memories the index holds.
     pub index_size: usize,
-    /// Null if it was not measured.
-    pub outdated_first: Option<Outdated>,
+    /// Both are null if replaced facts were not measured.
+    pub replaced: Option<Replaced>,
+    pub outdated_first: Option<OutdatedFirst>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<AnswersSummary>,
-
     #[serde(skip)]
     verdicts: Vec<bool>,
 }
 
+/// For the other questions, neither fact is shown.
 #[derive(Clone, Copy, Serialize)]
-pub struct Outdated {
-    #[serde(flatten)]
-    pub share: Share,
+pub struct Replaced {
+    pub questions: usize,
+    pub current_first: usize,
+    /// The outdated fact comes first, or alone.
+    pub outdated: usize,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct OutdatedFirst {
+    pub count: usize,
+    pub of: usize,
     /// `questions` with a stale text, or else fictional `probes`.
     pub from: &'static str,
 }
@@ -65,175 +98,345 @@ pub struct Tried {
     pub name: String,
     #[serde(flatten)]
     pub measured: Measured,
+    /// Against today or, where the index is stale, against the row `reindex`.
     #[serde(flatten)]
-    pub shift: PairedChange,
+    pub change: PairedChange,
     pub files: usize,
     pub texts_to_embed: usize,
-    /// Against today's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers_paired: Option<PairedAnswers>,
     #[serde(skip)]
+    pub does_harm: bool,
+    #[serde(skip)]
     pub variant: Variant,
+    #[serde(skip)]
+    pub moved: Vec<Moved>,
+}
+
+/// An answer that a variant gains or loses.
+pub struct Moved {
+    pub is_gained: bool,
+    pub question: Redacted,
+    pub before: Vec<Quoted>,
+    pub after: Vec<Quoted>,
 }
 
 #[derive(Serialize)]
-pub struct OwnWords {
+pub struct Beside {
     pub questions: usize,
     pub baseline: Share,
     pub variant: String,
     pub found: Share,
 }
 
-/// Short pieces leave room for more results, at no greater cost than today's.
-fn with_more_results(
-    system: &dyn Adjustable,
-    k: usize,
-    today: &Measured,
-    tried: &[Tried],
-    candidates: &[Candidate],
-) -> Option<Candidate> {
-    let in_pieces = tried.iter().zip(candidates).filter(|pair| !pair.1.variant.changes.is_empty());
-    let (shortest, candidate) = in_pieces.min_by_key(|pair| pair.0.measured.shown_chars as u64)?;
-    let room = 0.97 * today.shown_chars / shortest.measured.shown_chars.max(1.0);
-    let more = MOST_RESULTS.min((k as f64 * room) as usize);
-    let variant = candidate.variant.clone().and(&system.with_results(more));
-    (more > k).then(|| Candidate { variant, ..candidate.clone() })
+impl Measured {
+    fn new(verdicts: Vec<bool>, shown_chars: f64, index_size: usize) -> Self {
+        let found = Share::of(verdicts.clone());
+        Self {
+            found,
+            shown_chars,
+            index_size,
+            replaced: None,
+            outdated_first: None,
+            answers: None,
+            verdicts,
+        }
+    }
+
+    fn count_replaced(&mut self, set: &QuestionSet, lists: &ResultLists, from: &'static str) {
+        let all = set.questions.iter().zip(&lists.results);
+        let replaced: Vec<_> =
+            all.filter(|(question, _)| question.has_stale() && question.has_answer()).collect();
+        let outdated = replaced
+            .iter()
+            .filter(|(question, results)| set.shows_stale(question, results))
+            .count();
+        let is_current = |(question, results): &&(&Question, &Vec<Memory>)| {
+            set.is_found(question, results) && !set.shows_stale(question, results)
+        };
+        if !replaced.is_empty() {
+            let (questions, current_first) =
+                (replaced.len(), replaced.iter().filter(is_current).count());
+            self.replaced = Some(Replaced { questions, current_first, outdated });
+            self.outdated_first = Some(OutdatedFirst { count: outdated, of: questions, from });
+        }
+    }
 }
 
-/// Tries `wanted`, or else what the causes of today's misses suggest.
+impl Tried {
+    fn new(variant: Variant, measured: Measured, against: &Measured) -> Self {
+        let with = variant.with.iter().flat_map(walkdir::WalkDir::new).flatten();
+        Self {
+            name: variant.name(),
+            change: PairedChange::of(
+                against.verdicts.iter().copied().zip(measured.verdicts.iter().copied()),
+            ),
+            measured,
+            files: with
+                .filter(|entry| entry.path().extension().is_some_and(|end| end == "md"))
+                .count(),
+            texts_to_embed: 0,
+            answers_paired: None,
+            does_harm: false,
+            variant,
+            moved: Vec::new(),
+        }
+    }
+}
+
+/// What one store showed for each set of questions, in the order of [`CheckInput::sets`].
+struct Row {
+    input: CheckInput,
+    lists: Vec<ResultLists>,
+}
+
+impl Row {
+    fn sets(&self) -> impl Iterator<Item = (&QuestionSet, &ResultLists)> {
+        self.input.sets().zip(&self.lists)
+    }
+
+    fn of_source(&self, source: Source) -> Option<(&QuestionSet, &ResultLists)> {
+        self.sets().find(|own| own.0.source == source)
+    }
+
+    fn measured(&self, leading: Source) -> Measured {
+        let (set, lists) = self.of_source(leading).unwrap_or((&self.input.set, &self.lists[0]));
+        let mut measured = Measured::new(
+            set.verdicts(lists),
+            lists.shown_chars,
+            self.input.contents.memories().len(),
+        );
+        measured.count_replaced(&self.input.set, &self.lists[0], "questions");
+        measured
+    }
+
+    fn moved(&self, before: &Self, leading: Source) -> Vec<Moved> {
+        let (Some((old_set, old)), Some((set, new))) =
+            (before.of_source(leading), self.of_source(leading))
+        else {
+            return Vec::new();
+        };
+        let (mut quoter, mut moved) = (Quoter::default(), Vec::new());
+        for (number, question) in set.questions.iter().enumerate() {
+            let is_gained = set.is_found(question, &new.results[number]);
+            if is_gained != old_set.is_found(&old_set.questions[number], &old.results[number]) {
+                let [before, after] =
+                    [old, new].map(|lists| quoter.results(&lists.results[number], question));
+                moved.push(Moved {
+                    is_gained,
+                    question: question.query.text.redacted(),
+                    before,
+                    after,
+                });
+            }
+        }
+        moved
+    }
+}
+
+/// What the causes suggest: each alone, and the settings together.
+fn suggested(
+    system: &dyn Variants,
+    contents: &StoreContents,
+    causes: &[(Cause, usize)],
+) -> Vec<Variant> {
+    let misses: usize = causes.iter().map(|cause| cause.1).sum();
+    // Each variant takes time, and makes the others harder to prove.
+    let matters =
+        |cause: &&(Cause, usize)| cause.1 >= paired::MIN_CHANGED || cause.1 * 10 >= misses;
+    let mut variants: Vec<_> = causes
+        .iter()
+        .filter(matters)
+        .flat_map(|cause| system.suggestions(cause.0, contents))
+        .collect();
+    let settings = variants.iter().filter(|variant| !variant.has_passages());
+    variants.push(settings.fold(Variant::default(), Variant::and));
+    let mut names = std::collections::HashSet::from([String::new()]);
+    variants.retain(|variant| names.insert(variant.name()));
+    variants
+}
+
+struct VariantRunner<'a> {
+    checker: &'a Checker<'a>,
+    system: &'a mut dyn Variants,
+}
+
+impl VariantRunner<'_> {
+    /// Asks the variant the questions of `like`.
+    fn ask(&mut self, variant: &Variant, like: &CheckInput) -> Result<Row> {
+        let mut target = self.system.open(variant, &[])?;
+        let input = like.on(StoreContents::read(&mut *target)?)?;
+        let lists = self.checker.ask(&mut *target, &input, Some(self.system.index_consent()))?;
+        Ok(Row { input, lists })
+    }
+
+    /// The invented facts get copies of their own, so that they take no place from the owner's notes.
+    fn probe(&mut self, variant: &Variant, measured: &mut Measured) -> Result<()> {
+        let _probing =
+            self.checker.resources.progress.task("Testing replaced facts on made-up notes", 0);
+        let (queries, planted) = probes::dated_probes();
+        let mut target = self.system.open(variant, &planted)?;
+        let input = CheckInput::of(Source::Testset, queries, StoreContents::read(&mut *target)?)?;
+        let lists = self.checker.ask(&mut *target, &input, Some(self.system.index_consent()))?;
+        measured.count_replaced(&input.set, &lists[0], "probes");
+        Ok(())
+    }
+
+    /// Adds a row for each variant. With a row `reindex` first, the others are measured against that.
+    fn measure(
+        &mut self,
+        variants: &[Variant],
+        rows: &mut Vec<Row>,
+        trial: &mut Trial,
+        is_named: bool,
+    ) -> Result<()> {
+        let texts = self.system.prepare(variants)?;
+        let reference = usize::from(variants[0].name() == "reindex");
+        for (number, variant) in variants.iter().enumerate() {
+            let label = format!("Trying {} ({} of {})", variant.name(), number + 1, variants.len());
+            let _trying = self.checker.resources.progress.task(&label, 0);
+            let (row, against) = (self.ask(variant, &rows[0].input)?, &rows[reference.min(number)]);
+            let tried = Tried::new(
+                variant.clone(),
+                row.measured(trial.source),
+                &against.measured(trial.source),
+            );
+            trial.variants.push(Tried {
+                texts_to_embed: texts[number],
+                moved: row.moved(against, trial.source),
+                ..tried
+            });
+            rows.push(row);
+        }
+        PairedChange::correct(trial.variants.iter_mut().map(|tried| &mut tried.change));
+        let needs_probes = |tried: &&mut Tried| {
+            tried.measured.replaced.is_none()
+                && (is_named || tried.change.verdict == Verdict::Better)
+        };
+        for tried in trial.variants.iter_mut().skip(reference).filter(needs_probes) {
+            if trial.baseline.replaced.is_none() {
+                self.probe(&Variant::default(), &mut trial.baseline)?;
+            }
+            self.probe(&tried.variant, &mut tried.measured)?;
+        }
+        let baseline = &trial.baseline;
+        trial
+            .variants
+            .iter_mut()
+            .for_each(|tried| tried.does_harm = choice::does_harm(baseline, &tried.measured));
+        Ok(())
+    }
+}
+
+/// Tries `wanted`, or else what the causes of today's misses suggest. `today` is dropped before any copy
+/// is made, to free its memory.
 pub fn run(
     checker: &Checker<'_>,
-    target: &mut dyn Target,
-    prepared: CheckInput,
+    (mut today, input): (Box<dyn Target>, CheckInput),
+    mut system: Option<&mut dyn Variants>,
     wanted: Option<Variant>,
     reader: Option<&Reader>,
 ) -> Result<Trial> {
-    let caveat = reader.map(|_| prepared.caveat_on_reading()).transpose()?.flatten();
-    let progress = &checker.resources.progress;
-    let (probe_queries, planted) = dated_probes();
-    // A setting that is rejected, or a folder that is not there, should stop the run before any work.
-    let named =
-        wanted.map(|variant| Candidate::new(adjustable(target)?, variant, &planted)).transpose()?;
-    // Everything that asks the real store comes before the first scratch one.
-    let can_vary = target.adjustable().is_some();
-    let has_own_words =
-        can_vary && prepared.exam.source != Source::OwnWords && prepared.library.is_listed;
-    let own_words =
-        has_own_words.then(|| checker.own_words(&prepared.library, None)).transpose()?;
-    let own_words = own_words.map(|own| own.0).filter(|exam| !exam.questions.is_empty());
-    let own_today = own_words.as_ref().map(|exam| checker.ask_store(target, exam)).transpose()?;
-    let is_open_ended = named.is_none();
-    let (today, prepared, mut candidates) = match named {
-        Some(candidate) => {
-            (checker.ask_store(target, &prepared.exam)?.0, prepared, vec![candidate])
+    let mut caveats =
+        Vec::from_iter(reader.map(|_| input.caveat_on_reading()).transpose()?.flatten());
+    let (info, leading, is_named) = (today.info(), input.leading_source(), wanted.is_some());
+    let is_stale = today.health(info.result_count())?.stale;
+    let (row, variants) = match system.as_deref().filter(|_| !is_named) {
+        Some(system) => {
+            let outcome = checker.check(&mut *today, input, false)?;
+            let causes = Tally::of(outcome.record.items_of(leading)).causes;
+            let causes: Vec<_> = causes.iter().map(|cause| (cause.code, cause.count)).collect();
+            let variants = suggested(system, &outcome.input.contents, &causes);
+            (Row { input: outcome.input, lists: outcome.lists }, variants)
         }
-        None if !can_vary => (checker.ask_store(target, &prepared.exam)?.0, prepared, Vec::new()),
         None => {
-            let checked = checker.check(target, prepared, false)?;
-            let causes = count_causes(&checked.record.items);
-            let system = adjustable(target)?;
-            let variants = suggested(system, &causes)?.into_iter();
-            (
-                checked.today,
-                checked.prepared,
-                variants
-                    .map(|variant| Candidate::new(system, variant, &planted))
-                    .collect::<Result<_>>()?,
-            )
+            (Row { lists: checker.ask(&mut *today, &input, None)?, input }, Vec::from_iter(wanted))
         }
     };
-    let CheckInput { library, exam, .. } = &prepared;
-    clear(checker, &candidates)?;
-    let as_it_is = (!candidates.is_empty())
-        .then(|| Candidate::new(adjustable(target)?, Variant::default(), &planted))
-        .transpose()?;
-
-    let k = result_count(target);
-    let has_stale =
-        exam.questions.iter().any(|question| question.has_stale() && question.has_answer());
-    let probes = (!has_stale)
-        .then(|| QuestionSet::new(Source::Testset, probe_queries, library))
-        .transpose()?;
-    let mut bench = VariantRunner { target, library, exam, probes };
-    let mut baseline = bench.measured(
-        &today,
-        library.memories().len(),
-        as_it_is.as_ref().map(|candidate| candidate.changes(true)).as_ref(),
-    )?;
-    let (mut variants, mut sittings, first_round) = (Vec::new(), vec![today], candidates.len());
-    while let Some(candidate) = candidates.get(variants.len()) {
-        let _trying = progress.task(
-            &format!(
-                "Trying {} ({} of {})",
-                candidate.variant.name(),
-                variants.len() + 1,
-                candidates.len()
-            ),
-            0,
-        );
-        let (tried, sitting) = bench.attempt(candidate, &baseline)?;
-        variants.push(tried);
-        sittings.push(sitting);
-        if is_open_ended && variants.len() == first_round {
-            let system = adjustable(bench.target)?;
-            candidates.extend(with_more_results(system, k, &baseline, &variants, &candidates));
+    drop(today);
+    let baseline = row.measured(leading);
+    let mut trial = Trial {
+        agent: info.agent,
+        source: leading,
+        questions: baseline.verdicts.len(),
+        baseline,
+        variants: Vec::new(),
+        recommended: None,
+        best_lost: None,
+        price: Vec::new(),
+        own_words: None,
+        saved: None,
+        caveats: Vec::new(),
+    };
+    let mut rows = vec![row];
+    let mut can_choose = true;
+    match system.as_deref_mut() {
+        None => {
+            caveats.push(Caveat::new("nothing-to-vary", format!("T{}.", &NOTHING_TO_VARY[1..])))
+        }
+        Some(system) => {
+            // Passages read the notes themselves, so they alone need no fresh index.
+            let complete = |variant: Variant| {
+                system
+                    .complete(Variant { reindexes: is_stale && !variant.has_passages(), ..variant })
+            };
+            let reindex = is_stale.then(|| Variant { reindexes: true, ..Variant::default() });
+            let variants: Vec<_> =
+                reindex.into_iter().chain(variants.into_iter().map(complete)).collect();
+            can_choose = leading != Source::OwnWords
+                || !variants.iter().any(|variant| system.is_about_matching(variant));
+            if !variants.is_empty() {
+                VariantRunner { checker, system }
+                    .measure(&variants, &mut rows, &mut trial, is_named)?;
+            }
         }
     }
-    correct(&mut variants);
     if let Some(reader) = reader {
-        let cases: Vec<_> = sittings.iter().map(|sitting| prepared.cases(sitting)).collect();
-        let answered = answers::measure(&cases, reader, &checker.resources.home.key()?)?;
-        baseline.answers = Some(answered[0].summary());
-        for (tried, own) in variants.iter_mut().zip(&answered[1..]) {
+        let cases: Vec<_> = rows.iter().map(|row| row.input.cases(&row.lists[0])).collect();
+        let answered = crate::answers::measure(&cases, reader, &checker.resources.home.key()?)?;
+        trial.baseline.answers = Some(answered[0].summary());
+        for (tried, own) in trial.variants.iter_mut().zip(&answered[1..]) {
             (tried.measured.answers, tried.answers_paired) =
                 (Some(own.summary()), pair(answered.first(), Some(own)));
         }
     }
+    trial.caveats = caveats;
+    trial.conclude(&rows, can_choose);
+    Ok(trial)
+}
 
-    let mut notes = Vec::from_iter(
-        (!can_vary).then(|| Caveat::new("nothing-to-vary", format!("T{}.", &NOTHING_TO_VARY[1..]))),
-    );
-    notes.extend(caveat);
-    let mut recommended = choose(&variants);
-    let system = bench.target.adjustable();
-    let is_about_matching =
-        |key: &String| system.as_ref().is_some_and(|system| system.is_about_matching(key));
-    if exam.source == Source::OwnWords
-        && variants.iter().flat_map(|tried| tried.variant.settings.keys()).any(is_about_matching)
-    {
-        notes.push(Caveat::new("own-words-favour-keywords", "Copied words favour keyword search, so they cannot choose a model or weights. Try this with real questions."));
-        recommended = None;
+impl Trial {
+    fn conclude(&mut self, rows: &[Row], can_choose: bool) {
+        let variants = &self.variants;
+        let chosen = choice::choose(variants).filter(|_| can_choose);
+        if !can_choose {
+            let why = "Copied words favour keyword search, so they cannot choose a model or weights. Try this with real questions.";
+            self.caveats.push(Caveat::new("own-words-favour-keywords", why));
+        }
+        let best = (0..variants.len()).max_by_key(|&index| variants[index].measured.found.count);
+        let Some(focus) = chosen.or(best) else { return };
+        if self.source == Source::OwnWords && variants[focus].variant.has_passages() {
+            let why = "Own words flatter a search of passages: real questions will gain less.";
+            self.caveats.push(Caveat::new("own-words-flatter-copies", why));
+        }
+        let beside = |source: Source| {
+            let [before, after] = [0, focus + 1]
+                .map(|row| rows[row].of_source(source).map(|own| Share::of(own.0.verdicts(own.1))));
+            let (baseline, found) = before.zip(after).filter(|_| source != self.source)?;
+            Some(Beside {
+                questions: found.of,
+                baseline,
+                variant: variants[focus].name.clone(),
+                found,
+            })
+        };
+        (self.own_words, self.saved) = (beside(Source::OwnWords), beside(Source::Saved));
+        self.price = variants[focus].variant.price();
+        self.best_lost = choice::why_best_lost(variants, chosen);
+        self.recommended = chosen.map(|index| variants[index].name.clone());
     }
-    let focus = recommended
-        .or_else(|| (0..variants.len()).max_by_key(|&index| variants[index].measured.found.count));
-    let price = focus
-        .zip(system)
-        .map(|(index, system)| system.price(&variants[index].variant))
-        .unwrap_or_default();
-    if exam.source == Source::OwnWords && !price.is_empty() {
-        notes.push(Caveat::new(
-            "own-words-flatter-copies",
-            "Own words flatter any copy of the notes: real questions will gain less.",
-        ));
+
+    pub fn chosen(&self) -> Option<&Tried> {
+        self.variants.iter().find(|tried| self.recommended.as_ref() == Some(&tried.name))
     }
-    let own_words = match (focus, &own_words, own_today) {
-        (Some(index), Some(own), Some((today, _))) => Some(OwnWords {
-            questions: own.questions.len(),
-            baseline: Share::of(own.verdicts(&today)),
-            variant: variants[index].name.clone(),
-            found: Share::of(own.verdicts(&bench.sit(own, &candidates[index].changes(false))?.0)),
-        }),
-        _ => None,
-    };
-    let recommended = recommended.map(|index| variants[index].name.clone());
-    Ok(Trial {
-        source: exam.source,
-        questions: baseline.verdicts.len(),
-        baseline,
-        variants,
-        recommended,
-        price,
-        own_words,
-        notes,
-    })
 }

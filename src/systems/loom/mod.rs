@@ -157,7 +157,7 @@ impl Target for Loom {
         }
     }
 
-    fn check(&mut self) -> Result<()> {
+    fn require_usable_index(&mut self) -> Result<()> {
         self.refuse_touching()?;
         if self.api.attempt(LIST, &self.count_request())?.json()["total"] == 0 {
             bail!(

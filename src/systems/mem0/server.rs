@@ -172,7 +172,7 @@ impl Target for Server {
         }
     }
 
-    fn check(&mut self) -> Result<()> {
+    fn require_usable_index(&mut self) -> Result<()> {
         if self.listed.is_empty() {
             bail!(
                 "the store is empty: it holds no memories for these ids; check --user and --agent"

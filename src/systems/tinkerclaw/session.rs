@@ -92,7 +92,7 @@ impl Target for Session {
         }
     }
 
-    fn check(&mut self) -> Result<()> {
+    fn require_usable_index(&mut self) -> Result<()> {
         if self.library.is_some() {
             self.without_vectors().map(drop)
         } else {
@@ -145,9 +145,9 @@ impl Target for Session {
         }))
     }
 
-    fn mismatched_vectors(&mut self, suspects: &[(Option<&str>, &str)]) -> Result<Vec<String>> {
+    fn mismatched_vectors(&mut self, suspects: &[&str]) -> Result<Vec<String>> {
         let mut ids: Vec<String> = self.without_vectors()?.iter().map(i64::to_string).collect();
-        ids.retain(|id| suspects.iter().any(|suspect| suspect.1 == id));
+        ids.retain(|id| suspects.contains(&id.as_str()));
         Ok(ids)
     }
 

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use super::http::{Server, free_port, reply};
 use super::{Output, Sandbox, contents, project};
 
+pub const CONFIG: &str = "home/.openclaw/openclaw.json";
+
 /// The real all-MiniLM-L6-v2 behind a recording front, which fails on the text "poison".
 pub struct Embeddings {
     pub front: Server,
