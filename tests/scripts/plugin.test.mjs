@@ -20,6 +20,12 @@ test("with no setting on, nothing is registered for a turn", async (t) => {
   assert.doesNotMatch(registered.prompt({ availableTools: new Set() }).join(), /memory_search/);
 });
 
+test("a list of agents gives the habits to those alone, and to nobody whom the host does not name", async (t) => {
+  const { registered } = await startHost(t, { settings: { memoryHabits: ["work"] } });
+  const prompts = [{ agentId: "work" }, { agentSessionKey: "agent:work:main" }, { agentId: "main" }, {}];
+  assert.deepEqual(prompts.map((prompt) => registered.prompt(prompt).length > 0), [true, true, false, false]);
+});
+
 test("a new note is found and a deleted one is gone at the next search, also from the cache", async (t) => {
   const host = await startHost(t, WITH_MODEL);
   host.write("main/memory/cello.md", "- Odile is learning to play the cello\n");
@@ -141,6 +147,14 @@ for (const version of ["2026.9.6", "2026.7.35"]) {
     const user = version === "2026.9.6" ? ["main/USER.md"] : [];
     assert.deepEqual(await places("key"), [...user, "main/own/a.md", "main/shared/a.md", "shop"]);
     assert.deepEqual(await places("keys", { agentId: "work" }), ["work/memory/a.md"]);
+  });
+
+  test(`${version}: a list of agents switches passages on for those alone`, async (t) => {
+    const host = await startHost(t, { version, settings: { keepOldNotes: ["Work"], withoutModel: true } });
+    host.config = configOf();
+    host.write("work/memory/a.md", "- The key is at the desk\n");
+    assert.equal(await host.search(KEY), undefined);
+    assert.match(await host.search({ query: "key" }, { agentId: "work" }), /at the desk/);
   });
 
   test(`${version}: a search that is not of this agent's notes is left alone`, async (t) => {

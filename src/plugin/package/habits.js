@@ -12,10 +12,10 @@ const SEARCHING =
   "If that finds nothing, search once more in other words. Where notes disagree, trust the newest.";
 
 /**
- * @param {{availableTools?: Set<string>}} [prompt]
+ * @param {Set<string>} [availableTools]
  * @returns {string[]}
  */
-export function memoryHabits(prompt) {
-  const canSearch = prompt?.availableTools?.has("memory_search") ?? true;
+export function memoryHabits(availableTools) {
+  const canSearch = availableTools?.has("memory_search") ?? true;
   return ["## Memory Habits", ...WRITING, ...(canSearch ? [SEARCHING] : []), ""];
 }

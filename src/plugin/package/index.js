@@ -3,16 +3,20 @@
 import { registerCommand } from "./command.js";
 import { memoryHabits } from "./habits.js";
 import { registerPassages } from "./passages.js";
+import { isOnFor } from "./scope.js";
+
+/** @typedef {import("./scope.js").Switch} Switch */
+/** @typedef {{availableTools?: Set<string>, agentId?: string, agentSessionKey?: string}} Prompt */
 
 /**
  * The part of OpenClaw's plugin API that is used here.
  * @typedef {object} Api
- * @property {{keepOldNotes?: boolean, memoryHabits?: boolean, withoutModel?: boolean}} [pluginConfig]
+ * @property {{keepOldNotes?: Switch, memoryHabits?: Switch, withoutModel?: boolean}} [pluginConfig]
  * @property {Runtime} runtime
  * @property {(registrar: (host: {program: import("./command.js").Command}) => void, options: object) => void} registerCli
  * @property {(hook: string, handler: (event: any, context: any) => void) => void} on
  * @property {(handler: (event: any, context: any) => Promise<object | undefined>, options: object) => void} registerAgentToolResultMiddleware
- * @property {(builder: typeof memoryHabits) => void} registerMemoryPromptSupplement
+ * @property {(builder: (prompt: Prompt) => string[]) => void} registerMemoryPromptSupplement
  */
 
 /**
@@ -27,7 +31,12 @@ export default {
   /** @param {Api} api */
   register(api) {
     registerCommand(api);
-    if (api.pluginConfig?.keepOldNotes) registerPassages(api);
-    if (api.pluginConfig?.memoryHabits) api.registerMemoryPromptSupplement(memoryHabits);
+    const settings = api.pluginConfig ?? {};
+    if (settings.keepOldNotes) registerPassages(api);
+    if (settings.memoryHabits) {
+      api.registerMemoryPromptSupplement(({ availableTools, agentId, agentSessionKey: sessionKey }) =>
+        isOnFor(settings.memoryHabits, { agentId, sessionKey }) ? memoryHabits(availableTools) : [],
+      );
+    }
   },
 };

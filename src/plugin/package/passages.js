@@ -7,7 +7,7 @@ import { join } from "node:path";
 
 import { callerOf, rememberCaller } from "./callers.js";
 import { findBinary, installation } from "./installation.js";
-import { scopeOf } from "./scope.js";
+import { isOnFor, scopeOf } from "./scope.js";
 
 const TOOL = "memory_search";
 const PATIENCE_MS = 2000;
@@ -97,7 +97,7 @@ async function withPassages(api, event, context) {
   if (typeof search?.query !== "string" || !Array.isArray(search.stock?.results)) return undefined;
   const { query, corpus, stock } = search;
   const caller = context?.agentId || context?.sessionKey ? context : callerOf(`${event.toolCallId} ${query}`);
-  const scope = scopeOf(api.runtime, caller, corpus);
+  const scope = isOnFor(api.pluginConfig?.keepOldNotes, caller) && scopeOf(api.runtime, caller, corpus);
   if (!scope) return undefined;
 
   const { cacheHome, models } = installation();
