@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::blocks::{self, Block, Kind};
 
 /// Neighbours are joined up to this many characters.
-const JOINED: usize = 250;
+const JOINED: usize = 160;
 /// An item, a paragraph or a record stays in one passage up to this length.
 const WHOLE: usize = 400;
 /// Half a sentence can say the opposite of the whole, so a sentence gets more room.
@@ -239,6 +239,15 @@ fn joined(text: &str, units: Vec<Unit>) -> Vec<Unit> {
             passages.push(unit);
         }
     }
+    // A short list with its lead-in need not stand alone.
+    passages.dedup_by(|next, last| {
+        let fits = next.lead_ins == last.lead_ins
+            && length(&text[last.range.start..next.range.end]) <= JOINED;
+        if fits {
+            last.range.end = next.range.end;
+        }
+        fits
+    });
     passages
 }
 

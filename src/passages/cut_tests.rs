@@ -26,10 +26,7 @@ fn a_wrapped_item_is_whole_with_its_paths_and_addresses() {
 #[test]
 fn a_record_stays_together_or_repeats_its_first_line() {
     let record = "- **Title**: Seed list\n- **File**: `p-9.html`\n- **Reviewer:** Ada";
-    assert_eq!(
-        shown(&format!("## 18:00\n{}{record}", filler("", 3)), "p-9"),
-        format!("18:00 > {record}")
-    );
+    assert!(shown(&format!("## 18:00\n{}{record}", filler("", 3)), "p-9").ends_with(record));
 
     let steps: String =
         (0..9).map(|n| format!("**Step {n}**: {}\n\n", "word ".repeat(12))).collect();

@@ -32,7 +32,7 @@ pub struct Keywords {
 /// How each passage matches one query.
 pub struct Matches {
     /// For each word of the query, how rare it is.
-    pub rarities: Vec<f32>,
+    rarities: Vec<f32>,
     /// For each word of the vocabulary, the query's words that it stands for, and how fully.
     likenesses: Vec<Vec<(usize, f32)>>,
     /// For each passage, how often it holds each word of the query.
@@ -132,7 +132,21 @@ impl Keywords {
 }
 
 impl Matches {
-    pub fn counts_in(&self, passage: usize) -> &[f32] {
+    /// The summed rarity of the query's words that `words` stand for.
+    pub fn weight(&self, words: &[WordId]) -> f32 {
+        let mut asked: Vec<_> = words.iter().flat_map(|&word| self.asked_as(word)).collect();
+        asked.sort_unstable();
+        asked.dedup();
+        asked.into_iter().map(|word| self.rarities[word]).sum()
+    }
+
+    /// The summed rarity of the query's words that a passage holds.
+    pub fn weight_in(&self, passage: usize) -> f32 {
+        let held = self.counts_in(passage).iter().zip(&self.rarities);
+        held.map(|(count, rarity)| count.min(1.0) * rarity).sum()
+    }
+
+    fn counts_in(&self, passage: usize) -> &[f32] {
         &self.counts[passage * self.rarities.len()..][..self.rarities.len()]
     }
 

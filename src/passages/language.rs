@@ -144,8 +144,10 @@ impl Forms {
         }
         let Some((stem, _)) = self.stems.last() else { return 0.0 };
         let shared = word.chars().zip(self.word.chars()).take_while(|(a, b)| a == b).count();
-        // Stemming every word of the notes would be slow. An ending never changes the first letter.
-        if shared > 0 && self.stems.iter().any(|(stem, stemmer)| stemmer.stem(word) == *stem) {
+        // Stemming every word of the notes would be slow. A stemmer changes endings and accents.
+        let could_share =
+            shared >= stem.len().min(3) || shared > 0 && !(word.is_ascii() && self.word.is_ascii());
+        if could_share && self.stems.iter().any(|(stem, stemmer)| stemmer.stem(word) == *stem) {
             return 1.0;
         }
         let is_within = |(part, whole): (&str, &str)| {

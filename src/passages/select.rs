@@ -7,54 +7,61 @@ use super::output;
 use super::rank::Ranking;
 use super::updates::Statement;
 
-/// So many of the best passages are followed to their updates.
-const FOLLOWED: usize = 3;
-/// Room is kept for so many newer passages from among the best [`NEAR_BEST`].
-const NEWER: usize = 2;
+const MOST_CONSIDERED: usize = 80;
+/// So many of the best passages get their room before any update does.
+const CERTAIN: usize = 3;
+/// Statements among so many of the best are followed to their updates.
+const FOLLOWED_AMONG: usize = 10;
+/// How many likely updates are shown for the first such statement, the second and the third.
+const UPDATES: [usize; 3] = [3, 2, 0];
+/// The newest of so many of the best passages is shown too.
 const NEAR_BEST: usize = 30;
-const MOST_CONSIDERED: usize = 60;
 
 /// `room` is in UTF-16 units, as OpenClaw counts characters.
 pub fn select(corpus: &Corpus<'_>, ranking: &Ranking, room: usize) -> Vec<usize> {
     let order = ranking.order(corpus);
-    let mut selection = Selection { corpus, taken: Vec::new(), room };
-    for &position in order.iter().take(FOLLOWED) {
-        selection.take(position);
-        Statement::of(position, corpus, ranking).by_identifier().map(|it| selection.take(it));
+    let statements = order.iter().take(MOST_CONSIDERED);
+    let statements: Vec<_> = statements.map(|&it| Statement::of(it, corpus, ranking)).collect();
+    // Otherwise a line that every day repeats would fill the room with its old numbers.
+    let mut best: Vec<_> = statements.iter().collect();
+    best.get_mut(1..)
+        .unwrap_or_default()
+        .sort_by_cached_key(|own| statements.iter().any(|other| own.is_repeated_by(other)));
+
+    let mut wanted: Vec<_> = best.iter().take(CERTAIN).map(|it| it.position).collect();
+    let followed = best.iter().take(FOLLOWED_AMONG).filter(|it| it.could_change());
+    for (statement, most) in followed.zip(UPDATES) {
+        wanted.push(statement.position);
+        wanted.extend(statement.newest_with_its_identifier());
+        wanted.extend(statement.likely_updates().take(most));
     }
-    let mut newest = None;
-    let is_newer = |&&position: &&usize| {
-        let date = corpus.entries[position].date;
-        date > newest && std::mem::replace(&mut newest, date).is_some()
-    };
-    let newer: Vec<_> = order.iter().take(NEAR_BEST).filter(is_newer).collect();
-    for &position in newer.into_iter().rev().take(NEWER).chain(order.iter().take(MOST_CONSIDERED)) {
-        selection.take(position);
-    }
-    let mut taken = selection.taken;
+    wanted.extend(order.iter().take(NEAR_BEST).max_by_key(|&&it| (corpus.entries[it].date, it)));
+    wanted.extend(best.iter().map(|it| it.position));
+
+    let mut taken = fitting(corpus, wanted, room);
     taken.sort_by_key(|&position| Reverse(corpus.recency(position)));
     taken
 }
 
-struct Selection<'a> {
-    corpus: &'a Corpus<'a>,
-    taken: Vec<usize>,
-    room: usize,
-}
-
-impl Selection<'_> {
-    fn take(&mut self, position: usize) -> bool {
-        let entry = &self.corpus.entries[position];
-        let is_repeat = |&other: &usize| {
-            let other = &self.corpus.entries[other];
+/// Skips exact repeats, and whatever does not fit.
+fn fitting(corpus: &Corpus<'_>, wanted: Vec<usize>, mut room: usize) -> Vec<usize> {
+    let mut taken: Vec<usize> = Vec::new();
+    for position in wanted {
+        let entry = &corpus.entries[position];
+        let repeated = taken.iter_mut().find(|other| {
+            let other = &corpus.entries[**other];
             other.passage.text == entry.passage.text && other.context == entry.context
-        };
-        let length = output::passage(entry).encode_utf16().count();
-        let fits = length <= self.room && !self.taken.iter().any(is_repeat);
-        if fits {
-            self.room -= length;
-            self.taken.push(position);
+        });
+        let length = |position| output::passage(&corpus.entries[position]).encode_utf16().count();
+        let freed = repeated.as_ref().map_or(0, |other| length(**other));
+        let Some(left) = (room + freed).checked_sub(length(position)) else { continue };
+        match repeated {
+            // A setting may have gone back to an earlier value, so the latest date is the true one.
+            Some(other) if corpus.recency(position) > corpus.recency(*other) => *other = position,
+            Some(_) => continue,
+            None => taken.push(position),
         }
-        fits
+        room = left;
     }
+    taken
 }
