@@ -57,12 +57,10 @@ mod cli;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use storage::cleanup;
 
 fn main() -> ExitCode {
-    let command_line = cli::CommandLine::parse();
+    let command_line = cli::CommandLine::read();
     cleanup::on_interrupt();
     let outcome = command_line.run();
     // The interrupt may be what made the command fail.

@@ -29,7 +29,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::resources::Resources;
@@ -134,8 +134,19 @@ enum Command {
 }
 
 impl CommandLine {
+    /// Exits on bad usage, and after printing help.
+    pub fn read() -> Self {
+        let spell = |command: clap::Command| {
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            command
+                .after_help(examples.replace("  openclaw-bench ", &format!("  {} ", ui::command())))
+        };
+        let command = spell(Self::command()).mut_subcommands(spell).bin_name(ui::command());
+        Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    }
+
     pub fn run(self) -> Result<()> {
-        outputs::protect_inputs(&<Self as clap::CommandFactory>::command().get_matches())?;
+        outputs::protect_inputs(&Self::command().get_matches())?;
         let global = &self.global;
         match self.command {
             Command::Check(command) => command.run(global),
@@ -164,8 +175,6 @@ impl CommandLine {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::models::encoders;
@@ -29,12 +29,27 @@ pub fn folder(home: &Home, state_dir: &Path) -> PathBuf {
 pub fn unpack(folder: &Path, cache_home: &Path) -> Result<()> {
     files::create_private_dir(folder)?;
     write_files(&PACKAGE, folder)?;
-    let installation = json!({
-        "path": text_of(&std::env::current_exe()?)?,
-        "cacheHome": text_of(cache_home)?,
-        "models": text_of(&encoders::folder()?)?,
-    });
+    let mut installation = folders(cache_home)?;
+    installation["path"] = text_of(&lasting_binary(folder)?)?.into();
     files::write_private(&folder.join("binary.json"), installation.to_string())
+}
+
+/// A plugin that npm installed gets these as its setting `folders`.
+pub fn folders(cache_home: &Path) -> Result<Value> {
+    Ok(json!({"cacheHome": text_of(cache_home)?, "models": text_of(&encoders::folder()?)?}))
+}
+
+/// npx runs us from a cache that may be emptied, so the plugin then gets a copy of its own.
+fn lasting_binary(folder: &Path) -> Result<PathBuf> {
+    let binary = std::env::current_exe()?;
+    if !binary.iter().any(|part| part == "_npx") {
+        return Ok(binary);
+    }
+    let copy = folder.join(binary.file_name().unwrap_or_default());
+    // A search may be running the earlier copy, which then cannot be written over.
+    files::remove(&copy)?;
+    std::fs::copy(&binary, &copy).with_context(|| format!("cannot write {}", copy.display()))?;
+    Ok(copy)
 }
 
 /// OpenClaw refuses a plugin that others may write to, as a lax umask would have it.
@@ -106,4 +121,14 @@ pub fn remove(home: &Home) -> Result<bool> {
     let _ = openclaw(&["config", "unset", &format!("plugins.entries.{ID}")]);
     files::remove(folder.parent().unwrap_or(&folder))?;
     Ok(true)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_plugin_has_the_version_of_the_crate() {
+        let manifest = super::PACKAGE.get_file("package.json").unwrap().contents();
+        let manifest: serde_json::Value = serde_json::from_slice(manifest).unwrap();
+        assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
+    }
 }

@@ -15,6 +15,7 @@ impl Document {
         templates.add_template("page.html", include_str!("page.html"))?;
         templates.add_template("page.css", include_str!("page.css"))?;
         templates.add_function("filled", |count, of, cells| Bar::new("", count, of).filled(cells));
+        templates.add_filter("spelled", |text: &str| crate::ui::spelled(text));
         let title = self.blocks.iter().find_map(|block| match block {
             Block::Title(title) => Some(title.as_str()),
             _ => None,

@@ -96,7 +96,7 @@ impl Screen {
             .break_words(false)
             .initial_indent(&marker)
             .subsequent_indent(&indent);
-        textwrap::fill(&format::printable(text), options).trim_end().to_owned()
+        textwrap::fill(&format::printable(&crate::ui::spelled(text)), options).trim_end().to_owned()
     }
 
     pub fn title(&mut self, text: &str) {

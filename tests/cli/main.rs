@@ -33,6 +33,7 @@ mod reference;
 mod remedies;
 mod runner;
 mod snapshots;
+mod spelling;
 mod stored;
 mod submit;
 mod support;

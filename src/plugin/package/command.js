@@ -1,10 +1,8 @@
 // Makes `openclaw bench ...` run the openclaw-bench binary.
 
-import { spawn } from "node:child_process";
 import { realpathSync } from "node:fs";
-import { constants } from "node:os";
 
-import { findBinary } from "./installation.js";
+import { runBinary } from "./binary.js";
 
 /**
  * The part of a Commander command that is used here.
@@ -20,11 +18,9 @@ import { findBinary } from "./installation.js";
 
 const COMMAND = "bench";
 const DESCRIPTION = "See how much of its notes your agent gets back";
-const COULD_NOT_RUN = 3;
 // The host acts on these wherever they stand, and hands the outcome down in the environment.
 const HOST_SWITCHES = ["--dev", "--no-color"];
 const HOST_OPTIONS = ["--profile", "--log-level", "--container"];
-const RELAYED_SIGNALS = /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"]);
 
 /**
  * Read from the raw command line, since Commander drops `--` and regroups the rest.
@@ -45,31 +41,16 @@ function benchArguments(words) {
   return kept.slice(kept.indexOf(COMMAND) + 1);
 }
 
-/** @returns {Promise<number>} The exit code. */
-function runBinary() {
-  const words = process.argv.slice(2);
-  // The binary then measures this very OpenClaw, even if PATH has another or none.
-  const host = JSON.stringify({ node: process.execPath, script: realpathSync(process.argv[1]) });
-  const env = { ...process.env, OPENCLAW_BENCH_HOST: host, ...(words.includes("--no-color") && { NO_COLOR: "1" }) };
-  const child = spawn(findBinary(), benchArguments(words), { stdio: "inherit", env });
-  // Listening also keeps the host alive until the binary has cleaned up.
-  const relay = (/** @type {NodeJS.Signals} */ signal) => void child.kill(signal);
-  for (const signal of RELAYED_SIGNALS) process.on(signal, relay);
-
-  /** @type {Promise<number>} */
-  const ended = new Promise((resolve) => {
-    child.on("exit", (code, signal) => resolve(signal ? 128 + constants.signals[signal] : Number(code)));
-    child.on("error", (error) => {
-      process.stderr.write(
-        `Could not start openclaw-bench: ${error.message}\n` +
-          "Put it on PATH, or run `openclaw-bench install-plugin` again.\n",
-      );
-      resolve(COULD_NOT_RUN);
-    });
-  });
-  return ended.finally(() => {
-    for (const signal of RELAYED_SIGNALS) process.off(signal, relay);
-  });
+/** @param {string[]} words */
+function variables(words) {
+  // OpenClaw allows only letters, digits, `_` and `-` in a profile's name.
+  const profile = process.env.OPENCLAW_PROFILE;
+  return {
+    // The binary then measures this very OpenClaw, even if PATH has another or none.
+    OPENCLAW_BENCH_HOST: JSON.stringify({ node: process.execPath, script: realpathSync(process.argv[1]) }),
+    OPENCLAW_BENCH_COMMAND: `openclaw ${profile && profile !== "default" ? `--profile ${profile} ` : ""}${COMMAND}`,
+    ...(words.includes("--no-color") && { NO_COLOR: "1" }),
+  };
 }
 
 /** @param {{program: Command}} host */
@@ -82,7 +63,8 @@ function addCommand({ program }) {
     .allowExcessArguments()
     .argument("[arguments...]")
     .action(async () => {
-      process.exitCode = await runBinary();
+      const words = process.argv.slice(2);
+      process.exitCode = await runBinary(benchArguments(words), variables(words));
     });
 }
 

@@ -11,7 +11,7 @@ import { isOnFor } from "./scope.js";
 /**
  * The part of OpenClaw's plugin API that is used here.
  * @typedef {object} Api
- * @property {{keepOldNotes?: Switch, memoryHabits?: Switch, withoutModel?: boolean}} [pluginConfig]
+ * @property {{keepOldNotes?: Switch, memoryHabits?: Switch, withoutModel?: boolean, folders?: import("./binary.js").Folders}} [pluginConfig]
  * @property {Runtime} runtime
  * @property {(registrar: (host: {program: import("./command.js").Command}) => void, options: object) => void} registerCli
  * @property {(hook: string, handler: (event: any, context: any) => void) => void} on

@@ -5,8 +5,8 @@ import { spawn } from "node:child_process";
 import { appendFile, mkdir, rename, stat } from "node:fs/promises";
 import { join } from "node:path";
 
+import { findBinary, installation } from "./binary.js";
 import { callerOf, rememberCaller } from "./callers.js";
-import { findBinary, installation } from "./installation.js";
 import { isOnFor, scopeOf } from "./scope.js";
 
 const TOOL = "memory_search";
@@ -100,7 +100,7 @@ async function withPassages(api, event, context) {
   const scope = isOnFor(api.pluginConfig?.keepOldNotes, caller) && scopeOf(api.runtime, caller, corpus);
   if (!scope) return undefined;
 
-  const { cacheHome, models } = installation();
+  const { cacheHome, models } = { ...installation(), ...api.pluginConfig?.folders };
   const { text, failure } = await ask({
     query,
     ...scope,
