@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::question_set::Question;
 use super::record::Source;
 use super::{Checker, QuestionSet, ResultLists, StoreContents, pairing};
+use crate::host;
 use crate::questions::saved::SavedQuestions;
 use crate::questions::{Query, TestSet};
 use crate::record::Caveat;
@@ -26,6 +27,10 @@ pub struct CheckInput {
     pub facts: Option<HashSet<String>>,
     /// How many of the given questions have no answer to look for.
     left_out: usize,
+    /// How many of those give an answer that stands in no note.
+    pub unmatched: usize,
+    /// A line for each list of saved questions that a move of the notes may have left behind.
+    pub stranded: Vec<String>,
 }
 
 impl Checker<'_> {
@@ -39,17 +44,25 @@ impl Checker<'_> {
     ) -> Result<CheckInput> {
         target.require_usable_index()?;
         let contents = StoreContents::read(target)?;
+        let saved = SavedQuestions::of(&self.resources.home, self.place.name());
+        let mut unmatched = 0;
         let (source, mut queries) = match testset {
             Some(mut testset) => {
                 contents.adopt_answers(&mut testset)?;
                 self.resources.progress.status(&testset.reading());
+                let is_left_out = |&&at: &&usize| {
+                    at < most.unwrap_or(usize::MAX) && testset.queries[at].needs_judge()
+                };
+                unmatched = testset.columns.unmatched.iter().filter(is_left_out).count();
                 (Source::Testset, testset.queries)
             }
             None if only_own_words => (Source::OwnWords, Vec::new()),
-            None => {
-                (Source::Saved, SavedQuestions::of(&self.resources.home, self.place.name()).list()?)
-            }
+            None => (Source::Saved, saved.list()?),
         };
+        let is_unsaved = source == Source::Saved && queries.is_empty();
+        let stranded =
+            if is_unsaved { self.stranded(&saved, target, &contents)? } else { Vec::new() };
+        stranded.iter().for_each(|line| self.resources.progress.warn(line));
         queries.truncate(most.unwrap_or(usize::MAX));
         ensure!(
             contents.is_listed || !queries.is_empty(),
@@ -66,10 +79,23 @@ impl Checker<'_> {
             facts = Some(all.all.into_iter().map(|fact| fact.id).collect());
         }
         if let Some(set) = own_words.take_if(|_| queries.is_empty()) {
-            return Ok(CheckInput { contents, set, own_words, facts, left_out: 0 });
+            return Ok(CheckInput {
+                contents,
+                set,
+                own_words,
+                facts,
+                left_out: 0,
+                unmatched,
+                stranded,
+            });
         }
         let given = format::count(queries.len(), "question");
-        let input = CheckInput { own_words, facts, ..CheckInput::of(source, queries, contents)? };
+        let input = CheckInput {
+            own_words,
+            facts,
+            unmatched,
+            ..CheckInput::of(source, queries, contents)?
+        };
         ensure!(
             input
                 .set
@@ -80,6 +106,30 @@ impl Checker<'_> {
              words that stand in the note, as they stand there"
         );
         Ok(input)
+    }
+
+    /// Questions are saved under the store's path, so moving the notes leaves them behind.
+    fn stranded(
+        &self,
+        saved: &SavedQuestions,
+        target: &dyn Target,
+        contents: &StoreContents,
+    ) -> Result<Vec<String>> {
+        let mut lines = Vec::new();
+        for (file, queries) in saved.of_other_stores(&self.resources.home) {
+            let questions = QuestionSet::new(Source::Saved, queries, contents)?.questions;
+            let answered = questions.iter().filter(|question| !question.notes.is_empty()).count();
+            if answered > 0 && answered * 2 >= questions.len() {
+                let import = format!("questions import {}", host::quote(&file.to_string_lossy()));
+                lines.push(format!(
+                    "{} saved for a store in another place would fit these notes. If the notes have \
+                     moved, run {}",
+                    format::count(questions.len(), "question"),
+                    target.info().invocation.of(&import)
+                ));
+            }
+        }
+        Ok(lines)
     }
 }
 
@@ -93,6 +143,8 @@ impl CheckInput {
             set,
             own_words: None,
             facts: None,
+            unmatched: 0,
+            stranded: Vec::new(),
         })
     }
 
@@ -103,7 +155,7 @@ impl CheckInput {
             QuestionSet::new(set.source, queries.collect(), &contents)
         };
         let (set, own_words) = (again(&self.set)?, self.own_words.as_ref().map(again).transpose()?);
-        Ok(Self { contents, set, own_words, facts: None, left_out: self.left_out })
+        Ok(Self { contents, set, own_words, facts: None, stranded: Vec::new(), ..*self })
     }
 
     pub fn sets(&self) -> impl Iterator<Item = &QuestionSet> {
@@ -143,7 +195,14 @@ impl CheckInput {
         });
         let left_out = (self.left_out > 0).then(|| {
             let questions = format::count(self.left_out, "question");
-            Caveat::new("no-expect", format!("Left out: {questions} with no answer to look for."))
+            let unmatched = (self.unmatched > 0).then(|| {
+                format!(" Of those, {} give one that no note holds in those words.", self.unmatched)
+            });
+            let unmatched = unmatched.unwrap_or_default();
+            Caveat::new(
+                "no-expect",
+                format!("Left out: {questions} with no answer to look for.{unmatched}"),
+            )
         });
         ambiguous.into_iter().chain(left_out).collect()
     }

@@ -44,6 +44,10 @@ impl Watch {
         Ok(Self { earlier, key: home.key()?, accepted })
     }
 
+    pub fn is_first_check(&self) -> bool {
+        self.earlier.is_empty()
+    }
+
     /// An answer that an earlier check looked for is a quotation, even if no note holds it now.
     pub fn recall_answers(&self, testset: &mut TestSet) {
         let asked: HashSet<&Pseudonym> =
@@ -287,7 +291,7 @@ fn returned_texts(earlier: &[Check], check: &Check) -> Option<String> {
     let returned = returned.filter(|item| was_there.get(item.id.as_str()) != Some(&true));
     let ids: Vec<String> = returned.map(|item| item.id.clone()).collect();
     (!ids.is_empty()).then(|| {
-        let ids = crate::questions::columns::some_of(ids);
+        let ids = format::some_of(ids);
         format!("A text that should be erased is in the memory ({ids}).")
     })
 }

@@ -126,14 +126,13 @@ pub fn top_up(
                     && !holds(question, quote)
                     && !is_in_most_notes(&Phrase::new(quote))
             };
-            let query = completion.value.filter(is_sound).map(|(question, quote)| {
-                overlaps.push(overlap(&question, note));
-                Query {
-                    text: QueryText::private(question),
-                    expect: vec![MemoryText::new(quote)],
-                    ..Query::default()
-                }
+            let query = completion.value.filter(is_sound).map(|(question, quote)| Query {
+                text: QueryText::private(question),
+                expect: vec![MemoryText::new(quote)],
+                ..Query::default()
             });
+            let query = query.filter(|query| query.require_sound_texts().is_ok());
+            overlaps.extend(query.iter().map(|query| overlap(query.text.expose(), note)));
             let added = saved.add(query.as_slice(), Some(&facts[index].id))?;
             written.added += added.iter().filter(|(_, is_new)| *is_new).count();
             Ok(())

@@ -108,12 +108,17 @@ impl Check {
 
         let mut summary = outcome.summary();
         let (mut record, input) = (outcome.record, outcome.input);
-        let share = summary.lowest_share(&record);
+        // An answer that cannot be matched may have been deleted, so it does not pass a bar.
+        let asked = record.items.len().max(1) as f64;
+        let share = summary.lowest_share(&record) * asked / (asked + input.unmatched as f64);
         let missed_bar = self.fail_under.filter(|&least| share < least - 1e-9);
         record.is_accepted = self.accept && missed_bar.is_none();
         let review = watch.review(&mut record, &input.contents.notes, input.facts.as_ref())?;
         summary.since = review.since;
-        let alarms = if self.quiet && !self.accept { review.alarms } else { Vec::new() };
+        // Said once, since another agent may simply have the same notes.
+        let stranded = if watch.is_first_check() { input.stranded } else { Vec::new() };
+        let alarms = [stranded, review.alarms].concat();
+        let alarms = if self.quiet && !self.accept { alarms } else { Vec::new() };
         let refusal = match missed_bar {
             Some(least) => Some(format!("--fail-under: found is {share:.4}, under {least}")),
             None => alarms.first().map(|_| {

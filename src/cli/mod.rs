@@ -146,7 +146,7 @@ impl CommandLine {
     }
 
     pub fn run(self) -> Result<()> {
-        outputs::protect_inputs(&Self::command().get_matches())?;
+        outputs::protect_files(&Self::command().get_matches())?;
         let global = &self.global;
         match self.command {
             Command::Check(command) => command.run(global),

@@ -1,57 +1,112 @@
-//! Decides whether a command may write the files that it was asked to write.
+//! Decides whether a command may write the files that it was asked to write. Only an earlier output
+//! of the same kind is ever replaced.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ArgMatches;
+use serde_json::Value;
 
-use crate::input::guard;
+use crate::questions::saved;
 use crate::storage::home;
-use crate::storage::home::Home;
-use crate::{exit, host, input};
+use crate::{exit, input};
 
-/// The flags that name what a command writes. Any other path, but that of an `export`, is an input.
-const OUTPUTS: [&str; 3] = ["html", "output", "export_trec"];
+/// Larger than any output of ours.
+const MOST_BYTES: u64 = 256 * input::MIB;
 
-/// Refuses a command whose output would replace one of its inputs. Files that it only finds later,
-/// as in a folder, are refused when it opens them.
-pub fn protect_inputs(mut matches: &ArgMatches) -> Result<()> {
+struct Output {
+    /// The argument that names the file, and its command if no other's is meant.
+    id: &'static str,
+    command: Option<&'static str>,
+    shown: &'static str,
+    is_earlier_output: fn(&str) -> bool,
+}
+
+const OUTPUTS: [Output; 4] = [
+    Output { id: "html", command: None, shown: "--html", is_earlier_output: is_page },
+    Output { id: "output", command: None, shown: "--output", is_earlier_output: is_report },
+    Output { id: "export_trec", command: None, shown: "--export-trec", is_earlier_output: is_trec },
+    Output {
+        id: "file",
+        command: Some("export"),
+        shown: "export",
+        is_earlier_output: saved::is_export,
+    },
+];
+
+/// Every release has opened its pages with these lines.
+fn is_page(text: &str) -> bool {
+    const HEAD: &str = "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n\
+                        <meta name=\"color-scheme\"";
+    text.starts_with("<!doctype html>") && text.contains(HEAD)
+}
+
+fn is_report(text: &str) -> bool {
+    let report: Value = serde_json::from_str(text).unwrap_or_default();
+    ["schema_version", "instance_id", "collected_at"].iter().all(|field| report[field].is_string())
+}
+
+/// Ours name each memory by its pseudonym.
+fn is_trec(text: &str) -> bool {
+    let is_ours = |memory: &str| memory == "none" || home::is_hex(memory, 32);
+    text.lines().all(|line| line.split(' ').nth(2).is_some_and(is_ours))
+}
+
+/// Runs before any work, so that a refusal costs nothing.
+pub fn protect_files(mut matches: &ArgMatches) -> Result<()> {
     let mut command = "";
     while let Some(inner) = matches.subcommand() {
         (command, matches) = inner;
     }
-    let key = Home::locate().map(|home| home.path().join(home::KEY));
-    let (mut inputs, mut outputs) = (Vec::from_iter(key), Vec::new());
-    for id in matches.ids().map(|id| id.as_str()) {
-        let paths = matches.try_get_many::<PathBuf>(id).into_iter().flatten().flatten().cloned();
-        if OUTPUTS.contains(&id) || (command, id) == ("export", "file") {
-            let flag =
-                if id == "file" { "export".into() } else { format!("--{}", id.replace('_', "-")) };
-            outputs.extend(paths.flat_map(replaced_files).map(|file| (flag.clone(), file)));
-        } else if id == "runner" {
-            let words = matches.get_one::<String>(id).and_then(|line| host::split(line));
-            inputs.extend(words.into_iter().flatten().map(PathBuf::from));
-        } else {
-            inputs.extend(paths);
+    for output in OUTPUTS.iter().filter(|output| output.command.is_none_or(|own| own == command)) {
+        let Ok(Some(path)) = matches.try_get_one::<PathBuf>(output.id) else { continue };
+        // A system may index any Markdown file, and no output of ours is one.
+        let refusal = match (output.command, &*input::extension(path)) {
+            (_, "md") => Some("would make it a note"),
+            (Some(_), ending) if !["json", ""].contains(&ending) => Some("writes JSON"),
+            _ => None,
+        };
+        let files = if output.id == "export_trec" { trec_files(path) } else { vec![path.clone()] };
+        if let Some(file) = files.iter().find(|file| !may_replace(file, output)) {
+            return Err(exit::usage(format!(
+                "{} would write over {}, which it did not write; choose another name",
+                output.shown,
+                file.display()
+            )));
+        }
+        if let Some(refusal) = refusal {
+            let (shown, path) = (output.shown, path.display());
+            return Err(exit::usage(format!("{path} has the wrong ending: {shown} {refusal}")));
         }
     }
-    // A system reads its notes by itself, out of our sight, and no output of ours is Markdown.
-    let is_note =
-        |file: &Path| file.canonicalize().is_ok_and(|file| input::extension(&file) == "md");
-    let note = outputs.iter().find(|(_, file)| is_note(file)).cloned();
-    guard::reserve(outputs);
-    inputs.iter().try_for_each(|input| guard::check(input))?;
-    note.map_or(Ok(()), |(flag, file)| {
-        Err(exit::usage(format!(
-            "{flag} would write over {}, which may be one of your notes; choose another name",
-            file.display()
-        )))
-    })
+    Ok(())
 }
 
-/// The file at `path` or, in a folder, those that have the names of TREC files.
-fn replaced_files(path: PathBuf) -> Vec<PathBuf> {
-    let Ok(entries) = path.read_dir() else { return vec![path] };
-    let is_ours = |file: &PathBuf| file.ends_with("qrels.txt") || input::extension(file) == "run";
-    entries.flatten().map(|entry| entry.path()).filter(is_ours).collect()
+/// An empty file, as `mktemp` makes, has nothing to lose.
+fn may_replace(file: &Path, output: &Output) -> bool {
+    let is_ours = |bytes: Vec<u8>| {
+        bytes.is_empty() || str::from_utf8(&bytes).is_ok_and(output.is_earlier_output)
+    };
+    !file.is_file() || input::read_at_most(file, MOST_BYTES).ok().flatten().is_some_and(is_ours)
+}
+
+fn trec_files(folder: &Path) -> Vec<PathBuf> {
+    let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    files.filter(|file| file.ends_with("qrels.txt") || input::extension(file) == "run").collect()
+}
+
+/// Among the notes, a list of the questions with their answers would be found in their place.
+pub fn require_outside_notes(file: &Path, folders: &[PathBuf]) -> Result<()> {
+    let file = std::path::absolute(file)?;
+    let real = file.ancestors().find_map(|above| above.canonicalize().ok()).unwrap_or_default();
+    let holds_it = |folder: &&PathBuf| {
+        real.ancestors().any(|above| same_file::is_same_file(above, folder).unwrap_or(false))
+    };
+    match folders.iter().find(holds_it) {
+        Some(folder) => Err(exit::usage(format!(
+            "{} holds your notes and gets indexed; write the questions to another folder",
+            folder.display()
+        ))),
+        None => Ok(()),
+    }
 }

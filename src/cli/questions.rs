@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::flags::TargetFlags;
 use super::model_flags::ModelFlags;
-use super::{Global, store};
+use super::{Global, outputs, store};
 use crate::check::record::Source;
 use crate::check::{QuestionSet, StoreContents, question_views, write_questions};
 use crate::privacy::{MemoryText, QueryText};
@@ -50,7 +50,7 @@ enum Action {
     },
     /// Save the questions of a test set
     Import { file: PathBuf },
-    /// Write the questions out as a test set, with nothing redacted
+    /// Write the questions out as a test set in JSON, with nothing redacted
     Export {
         /// [default: standard output]
         file: Option<PathBuf>,
@@ -78,21 +78,15 @@ pub struct AnswerFlags {
 impl AnswerFlags {
     /// None if neither flag is given.
     pub fn query(&self, text: &str) -> Result<Option<Query>> {
-        let is_blank = |text: &str| crate::text::phrases::Phrase::new(text).folded().is_empty();
-        if is_blank(text) || self.expect.iter().chain(&self.stale).any(|text| is_blank(text)) {
-            return Err(exit::usage(
-                "the query, --expect and --stale cannot be empty; give each some text",
-            ));
+        if crate::text::phrases::Phrase::new(text).folded().is_empty() {
+            return Err(exit::usage("the query cannot be empty; give it some text"));
         }
         let [expect, stale] = [&self.expect, &self.stale]
-            .map(|texts| texts.iter().map(|text| MemoryText::new(text.trim())).collect::<Vec<_>>());
-        let is_given = !(expect.is_empty() && stale.is_empty());
-        Ok(is_given.then(|| Query {
-            text: QueryText::private(text.trim()),
-            expect,
-            stale,
-            ..Query::default()
-        }))
+            .map(|texts| texts.iter().map(|text| MemoryText::new(text.trim())).collect());
+        let query =
+            Query { text: QueryText::private(text.trim()), expect, stale, ..Query::default() };
+        query.require_sound_texts().map_err(|error| exit::usage(error.to_string()))?;
+        Ok(query.answerability().map(|_| query))
     }
 }
 
@@ -159,6 +153,7 @@ impl Questions {
         let (resources, options) = (global.resources()?, self.target.options(None));
         let store = systems::locate(&options, &resources)?;
         let saved = SavedQuestions::of(&resources.home, store.location().name());
+        let note_folders = store.note_folders();
         let library = || {
             store
                 .open_notes()
@@ -200,14 +195,13 @@ impl Questions {
             }
             Action::Export { file: None } => return ui::print(&saved.export()?),
             Action::Export { file: Some(file) } => {
+                if saved.list()?.is_empty() {
+                    return Err(exit::refused("no questions are saved, so nothing was written"));
+                }
+                outputs::require_outside_notes(&file, &note_folders)?;
                 files::write_private(&file, saved.export()?)?;
-                (
-                    json!({"file": file}),
-                    format!(
-                        "Wrote {}. Keep it out of the folders that get indexed.\n",
-                        file.display()
-                    ),
-                )
+                let name = format::printable(&file.to_string_lossy());
+                (json!({"file": file}), format!("Wrote {name}.\n"))
             }
             Action::Write { count, model } => {
                 let client = model.client(&options, &resources)?;

@@ -3,116 +3,168 @@
 use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 
-use super::table::Heading;
+use super::records::{Records, scalar};
+use crate::text::format;
 
 type Object = Map<String, Value>;
-/// Where to look in the file, and the fields there.
-pub type Entry = (String, Vec<(String, Value)>);
 
 /// Objects in which promptfoo, LangSmith and others keep an entry's fields.
 const NESTS: [&str; 5] = ["vars", "input", "inputs", "outputs", "metadata"];
 
-pub fn entries(
-    mut values: Vec<(usize, Value)>,
-    key: &str,
-    heading: &dyn Fn(&str) -> Heading,
-) -> Result<Vec<Entry>> {
-    let list = match values.as_mut_slice() {
-        [(_, Value::Array(items))] => Some(std::mem::take(items)),
-        [(_, Value::Object(object))] => unwrap(object, heading)?,
-        _ => None,
-    };
-    let placed: Vec<(String, Value)> = match list {
-        Some(items) => (1..).zip(items).map(|(n, item)| (format!("entry {n}"), item)).collect(),
-        None => values.into_iter().map(|(line, value)| (format!("line {line}"), value)).collect(),
-    };
-    let entry = |(place, value): (String, Value)| match value {
-        Value::Object(object) => Ok((place, flatten(object).into_iter().collect())),
-        Value::String(_) => Ok((place, vec![(key.to_owned(), value)])),
-        _ => bail!("{place} must be an object with a `{key}` field"),
-    };
-    placed.into_iter().map(entry).collect()
+/// `values` are a file's documents, each with its line.
+pub fn read(mut values: Vec<(usize, Value)>, records: &mut Records) -> Result<()> {
+    if values.len() != 1 {
+        let mut values = values.into_iter();
+        return values.try_for_each(|(line, value)| push(format!("line {line}"), value, records));
+    }
+    let value = values.remove(0).1;
+    let texts = value.as_object().into_iter().flatten();
+    records.header =
+        texts.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.into()))).collect();
+    match value {
+        Value::Array(items) => items.into_iter().try_for_each(|item| push_next(item, records)),
+        Value::Object(object) if holds_entries(&object, records) => push_held(object, records),
+        Value::Object(object) => push_columns(object, records),
+        value => push_next(value, records),
+    }
 }
 
-/// The entries that `object` holds, or `None` if it is one itself.
-fn unwrap(object: &Object, heading: &dyn Fn(&str) -> Heading) -> Result<Option<Vec<Value>>> {
-    let is_entry = |value: &Value| {
-        let fields = value.as_object().cloned().map(flatten).unwrap_or_default();
-        fields.iter().any(|(name, value)| heading(name) == Heading::Key && value.is_string())
+fn push_next(value: Value, records: &mut Records) -> Result<()> {
+    push(format!("entry {}", records.list.len() + 1), value, records)
+}
+
+/// An entry with several phrasings gives a record for each, and they share its other fields.
+fn push(place: String, value: Value, records: &mut Records) -> Result<()> {
+    let mut entry = match value {
+        Value::Object(object) => flatten(object),
+        Value::String(_) => return records.push(place, [(records.key().to_owned(), value)]),
+        _ => bail!("{place} must be an object with a `{}` field", records.key()),
     };
-    // As a data frame writes with `orient="split"`.
-    if let (Some(Value::Array(names)), Some(Value::Array(rows))) =
-        (object.get("columns"), object.get("data"))
-        && rows.iter().all(Value::is_array)
-    {
+    let keys: Vec<String> = entry.keys().filter(|name| records.is_key(name)).cloned().collect();
+    let phrasings: Vec<(String, Value)> = match &keys[..] {
+        [key] => match entry[key].clone() {
+            Value::Array(items) => (1..).map(|n: usize| n.to_string()).zip(items).collect(),
+            Value::Object(items) => items.into_iter().collect(),
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    };
+    if phrasings.is_empty() {
+        return records.push(place, entry);
+    }
+    entry.shift_remove(&keys[0]);
+    for (name, phrasing) in phrasings {
+        let mut own = entry.clone();
+        if let Some((_, id)) = own.iter_mut().find(|(name, _)| records.field(name) == Some("id")) {
+            *id = scalar(id).map(|id| format!("{id}-{name}")).into();
+        }
+        match phrasing {
+            Value::Object(fields) => own.extend(flatten(fields)),
+            text => own.extend([(keys[0].clone(), text)]),
+        }
+        records.push(place.clone(), own)?;
+    }
+    Ok(())
+}
+
+/// With `is_listed`, the key field may hold several phrasings. Elsewhere that would be a column.
+fn is_entry(value: &Value, is_listed: bool, records: &Records) -> bool {
+    value.as_object().into_iter().flatten().any(|(name, value)| {
+        records.is_key(name) && (is_listed || value.is_string())
+            || NESTS.contains(&name.as_str()) && is_entry(value, false, records)
+    })
+}
+
+/// Whether entries stand anywhere inside: in lists, or under their ids.
+fn holds_entries(object: &Object, records: &Records) -> bool {
+    object.iter().any(|(name, value)| match value {
+        Value::Array(items) => items.iter().any(|item| is_entry(item, true, records)),
+        Value::Object(inner) if !NESTS.contains(&name.as_str()) => {
+            is_entry(value, false, records) || holds_entries(inner, records)
+        }
+        _ => false,
+    })
+}
+
+fn push_held(object: Object, records: &mut Records) -> Result<()> {
+    for (name, value) in object {
+        let is_one = is_entry(&value, false, records) && !NESTS.contains(&name.as_str());
+        match value {
+            Value::Array(items) if items.iter().any(|item| is_entry(item, true, records)) => {
+                items.into_iter().try_for_each(|item| push_next(item, records))?
+            }
+            Value::Array(items) if items.iter().any(is_like_entry) => {
+                let name = format::shorten(&name, 40);
+                records.remarks.push(format!("passed over the list `{name}`"));
+            }
+            Value::Object(inner) if holds_entries(&inner, records) => push_held(inner, records)?,
+            Value::Object(mut entry) if is_one => {
+                if name.parse::<usize>().is_err() && !entry.keys().any(|own| own.ends_with("id")) {
+                    entry.insert("id".to_owned(), name.into());
+                }
+                push_next(entry.into(), records)?
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn is_like_entry(item: &Value) -> bool {
+    item.is_object() || item.as_str().is_some_and(|text| text.ends_with('?'))
+}
+
+/// A data frame's `{"query": [a, b], "id": [1, 2]}`, the same with objects from a row's name to its
+/// cell, or its `columns` beside its `data`. Any other object is one entry.
+fn push_columns(object: Object, records: &mut Records) -> Result<()> {
+    let list = |name: &str| object.get(name).and_then(Value::as_array);
+    if let (Some(names), Some(rows)) = (list("columns"), list("data")) {
         let names = || names.iter().map(|name| name.as_str().unwrap_or_default().to_owned());
         let row =
             |row: &Value| names().zip(row.as_array().into_iter().flatten().cloned()).collect();
-        return Ok(Some(rows.iter().map(row).collect()));
-    }
-    let is_list = |value: &&Value| value.as_array().is_some_and(|list| list.iter().any(is_entry));
-    let lists: Vec<&Value> = object.values().filter(is_list).collect();
-    if !lists.is_empty() {
-        return Ok(Some(
-            lists.into_iter().filter_map(Value::as_array).flatten().cloned().collect(),
-        ));
-    }
-    if is_entry(&object.clone().into()) {
-        return Ok(None);
+        return rows.iter().try_for_each(|own| push_next(row(own), records));
     }
     let is_plural = |name: &str| ["pairs", "data", "items", "tests"].contains(&name);
-    let column = object.iter().find(|(name, _)| heading(name) == Heading::Key || is_plural(name));
-    let by_id = column.and_then(|(_, value)| value.as_object()).unwrap_or(object);
-    if !by_id.is_empty() && by_id.values().all(is_entry) {
-        let with_id = |(id, entry): (&String, &Value)| {
-            let mut entry = entry.as_object().cloned().unwrap_or_default();
-            if id.parse::<usize>().is_err() && !entry.keys().any(|name| name.ends_with("id")) {
-                entry.insert("id".to_owned(), id.as_str().into());
-            }
-            entry.into()
-        };
-        return Ok(Some(by_id.iter().map(with_id).collect()));
-    }
-    match column {
-        Some((name, value)) if is_plural(name) => Ok(value.as_array().cloned()),
-        Some((_, Value::Array(items))) if items.iter().any(Value::is_object) => {
-            Ok(Some(items.clone()))
+    let key = object.iter().find(|(name, _)| records.is_key(name) || is_plural(name));
+    let rows: Vec<Option<&String>> = match key {
+        Some((name, Value::Array(items)))
+            if is_plural(name) || items.iter().any(Value::is_object) =>
+        {
+            return items.iter().try_for_each(|item| push_next(item.clone(), records));
         }
-        Some((name, _)) => rows_of_columns(object, name, heading),
-        None => Ok(None),
-    }
-}
-
-/// `{"query": [a, b], "id": [1, 2]}`, or the same with objects from a row's name to its cell.
-fn rows_of_columns(
-    columns: &Object,
-    key: &str,
-    heading: &dyn Fn(&str) -> Heading,
-) -> Result<Option<Vec<Value>>> {
-    let mut rows = match &columns[key] {
-        Value::Array(cells) => vec![Map::new(); cells.len()],
-        Value::Object(cells) => vec![Map::new(); cells.len()],
-        _ => return Ok(None),
+        Some((_, Value::Array(cells))) => vec![None; cells.len()],
+        Some((name, Value::Object(cells)))
+            if !NESTS.contains(&name.as_str()) || cells.contains_key("0") =>
+        {
+            cells.keys().map(Some).collect()
+        }
+        _ => return push_next(object.into(), records),
     };
-    for (name, column) in columns {
-        let cells: Vec<Option<&Value>> = match (column, &columns[key]) {
-            (Value::Array(cells), Value::Array(_)) if cells.len() == rows.len() => {
-                cells.iter().map(Some).collect()
+    let mut columns = Vec::new();
+    for (name, column) in &object {
+        match column {
+            Value::Array(cells) if cells.len() == rows.len() => columns.push((name, column)),
+            Value::Object(_) if rows.first().is_some_and(Option::is_some) => {
+                columns.push((name, column))
             }
-            (Value::Object(cells), Value::Object(keys)) => {
-                keys.keys().map(|row| cells.get(row)).collect()
+            Value::Array(_) | Value::Object(_) if records.field(name).is_some() => {
+                bail!(
+                    "`{name}` has not one value for each {}; make them equally long",
+                    records.key()
+                )
             }
-            (Value::Array(_) | Value::Object(_), _) if heading(name) == Heading::Known => {
-                bail!("`{name}` has not one value for each under `{key}`; make them equally long")
-            }
-            // It describes the whole file.
-            _ => continue,
-        };
-        for (row, cell) in rows.iter_mut().zip(cells) {
-            row.extend(cell.map(|cell| (name.clone(), cell.clone())));
+            // Anything else describes the whole file.
+            _ => {}
         }
     }
-    Ok(Some(rows.into_iter().map(Value::from).collect()))
+    for (position, row) in rows.into_iter().enumerate() {
+        let cell = |&(name, column): &(&String, &Value)| {
+            let cell = row.and_then(|row| column.get(row)).or(column.get(position));
+            (name.clone(), cell.cloned().unwrap_or_default())
+        };
+        push_next(columns.iter().map(cell).collect(), records)?;
+    }
+    Ok(())
 }
 
 fn flatten(object: Object) -> Object {

@@ -1,27 +1,29 @@
-//! Reads files as people really save them: any common encoding, any line ending, JSON or a
-//! spreadsheet's table.
+//! Reads users' files, within limits: as text, as JSON, or as records with named fields.
 
-pub mod guard;
 pub mod json;
 mod layouts;
+mod lines;
+mod markdown;
 pub mod records;
-pub mod table;
+mod table;
 mod yaml;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
 use flate2::bufread::MultiGzDecoder;
 
 pub const MIB: u64 = 1 << 20;
+/// A parser allocates for each mark, so a small file of little else could fill the memory.
+pub const MOST_MARKS: usize = 2_000_000;
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 
 /// A file to read as a stream, unpacked if it is compressed with gzip.
 pub fn open(path: &Path) -> Result<Box<dyn Read>> {
-    guard::check(path)?;
     let open = || -> std::io::Result<Box<dyn Read>> {
         let mut file = BufReader::new(File::open(path)?);
         let is_packed = file.fill_buf()?.starts_with(&GZIP);
@@ -36,9 +38,14 @@ pub fn extension(path: &Path) -> String {
     name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, end)| end).to_owned()
 }
 
+/// How many of the bytes may give a file structure: punctuation, tabs and line ends.
+pub fn marks(bytes: &[u8]) -> usize {
+    let is_mark = |byte: &&u8| byte.is_ascii_punctuation() || b"\t\n".contains(byte);
+    bytes.iter().filter(|&&byte| byte != b'"').filter(is_mark).count()
+}
+
 /// The file's bytes, or `None` if there are more than `limit`.
 pub fn read_at_most(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    guard::check(path)?;
     let read = || -> std::io::Result<_> {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
@@ -55,10 +62,8 @@ pub fn read_at_most(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let mut bytes = read_at_most(path, limit)?;
     if let Some(packed) = bytes.take_if(|bytes| bytes.starts_with(&GZIP)) {
-        let mut unpacked = Vec::new();
-        let read = MultiGzDecoder::new(&packed[..]).take(limit + 1).read_to_end(&mut unpacked);
-        read.with_context(|| format!("{} is a damaged gzip file", path.display()))?;
-        bytes = Some(unpacked).filter(|bytes| bytes.len() as u64 <= limit);
+        bytes = unpack(&packed, limit)
+            .with_context(|| format!("{} is a damaged gzip file", path.display()))?;
     }
     let Some(bytes) = bytes else {
         bail!(
@@ -70,33 +75,38 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     decode(bytes).with_context(|| path.display().to_string())
 }
 
-/// Text with `\n` line endings and no byte-order mark.
+/// Measures first, so that refusing a file takes no memory.
+fn unpack(packed: &[u8], limit: u64) -> std::io::Result<Option<Vec<u8>>> {
+    let unpacked = || MultiGzDecoder::new(packed).take(limit + 1);
+    let size = std::io::copy(&mut unpacked(), &mut std::io::sink())?;
+    if size > limit {
+        return Ok(None);
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    unpacked().read_to_end(&mut bytes).map(|_| Some(bytes))
+}
+
+/// UTF-8, or what a byte-order mark names, as text with `\n` line endings.
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
-    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(&[0xd0, 0xcf, 0x11, 0xe0]) {
+    if [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0", &GZIP].iter().any(|own| bytes.starts_with(own)) {
         bail!(
             "this is a spreadsheet or an archive, not text; save it as CSV (UTF-8), or unpack it"
         );
     }
-    if bytes.starts_with(&GZIP) {
-        bail!("this file is compressed with gzip; unpack it first");
+    let (text, _, is_malformed) = UTF_8.decode(&bytes);
+    if let Some(at) = text.find(if is_malformed { '\u{fffd}' } else { '\0' }) {
+        let line = text[..at].split('\n').count();
+        let fault = if is_malformed {
+            "is not valid UTF-8"
+        } else {
+            "holds a NUL, so it is not UTF-8 text"
+        };
+        bail!("line {line} {fault}; save the file as UTF-8");
     }
-    let mut text = match (wide_encoding(&bytes), String::from_utf8(bytes)) {
-        (None, Ok(text)) => text,
-        (Some(encoding), Ok(text)) => decode_as(encoding, text.as_bytes())?,
-        (Some(encoding), Err(error)) => decode_as(encoding, error.as_bytes())?,
-        (None, Err(error)) if is_western(error.as_bytes()) => {
-            decode_as(WINDOWS_1252, error.as_bytes())?
-        }
-        (None, Err(error)) => {
-            let line = error.as_bytes()[..error.utf8_error().valid_up_to()]
-                .split(|&byte| byte == b'\n')
-                .count();
-            bail!("line {line} is not valid UTF-8; save the file as UTF-8")
-        }
+    let mut text = match text {
+        Cow::Owned(text) => text,
+        Cow::Borrowed(_) => String::from_utf8(bytes)?,
     };
-    if text.contains('\0') {
-        bail!("this is not a text file (it holds NUL bytes); save it as UTF-8");
-    }
     // Files that were joined end to end carry a mark at the start of each.
     if text.contains('\u{feff}') {
         text = text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
@@ -108,47 +118,6 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
     Ok(text)
 }
 
-fn wide_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    match (Encoding::for_bom(bytes), bytes) {
-        (Some((encoding, _)), _) => Some(encoding).filter(|&encoding| encoding != UTF_8),
-        (None, [1..=127, 0, _, 0, ..]) => Some(UTF_16LE),
-        (None, [0, 1..=127, 0, _, ..]) => Some(UTF_16BE),
-        _ => None,
-    }
-}
-
-fn decode_as(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
-    let (text, malformed) = encoding.decode_with_bom_removal(bytes);
-    if malformed {
-        bail!("the file is damaged {} text; save it as UTF-8", encoding.name());
-    }
-    Ok(text.into_owned())
-}
-
-/// Western text has accents here and there. Runs of high bytes mean another script, and a valid
-/// multi-byte character means damaged UTF-8; a guess would garble either.
-fn is_western(bytes: &[u8]) -> bool {
-    !bytes.windows(3).any(|run| run.iter().all(|byte| !byte.is_ascii()))
-        && bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
-        && reads_as_western(&WINDOWS_1252.decode_without_bom_handling(bytes).0)
-}
-
-/// Other encodings of the Latin script, read as Windows-1252, put signs and capitals inside words,
-/// or give letters that Western languages hardly use.
-fn reads_as_western(text: &str) -> bool {
-    let is_garbled = |(before, c): (char, char)| match c {
-        _ if c.is_ascii() => false,
-        'Š' | 'š' | 'Ž' | 'ž' | 'Ÿ' | 'ƒ' | 'ˆ' | 'ð' | 'þ' | 'ý' | 'Ð' | 'Þ' | 'Ý' => {
-            true
-        }
-        '²' | '³' => before != 'm',
-        _ if c.is_alphabetic() => c.is_uppercase() && before.is_lowercase(),
-        _ => c.is_control() || before.is_alphabetic() && "¹¼½¾¿¡±¶¥£¦¯¨¸†‡‰‹".contains(c),
-    };
-    let is_czech = text.contains('ø') && text.contains(['ì', 'í', 'ù']);
-    !is_czech && !" ".chars().chain(text.chars()).zip(text.chars()).any(is_garbled)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -156,31 +125,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_common_encoding_gives_the_same_text() {
+    fn byte_order_marks_and_line_ends_make_no_difference() {
         let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
             text.encode_utf16().flat_map(order).collect::<Vec<u8>>()
         };
         for bytes in [
             "\u{feff}café\r\nb\r\n".as_bytes().to_vec(),
-            b"caf\xe9\rb\r\x1a".to_vec(),
+            "café\rb\r\x1a".as_bytes().to_vec(),
             utf16("\u{feff}café\r\nb\n", u16::to_le_bytes),
             utf16("\u{feff}café\nb\n", u16::to_be_bytes),
-            utf16("café\nb\n", u16::to_le_bytes),
         ] {
             assert_eq!(decode(bytes).unwrap(), "café\nb\n");
         }
     }
 
     #[test]
-    fn an_unknown_encoding_is_refused_with_its_line() {
-        let error = decode(b"query\n\xef\xf0\xe8\xe2\xe5\xf2".to_vec()).unwrap_err();
-        assert!(error.to_string().contains("line 2 is not valid UTF-8"));
-        // Polish and Turkish as Windows saves them, and German as an old Mac does.
-        for bytes in [&b"ma\xb3y dom"[..], b"\xfeifre nerede", b"die T\x9fr"] {
-            assert!(decode(bytes.to_vec()).is_err());
+    fn no_encoding_is_guessed() {
+        // Russian, Polish and French as Windows saves them, and UTF-16 with no mark.
+        for line in [&b"\xef\xf0\xe8\xe2\xe5\xf2"[..], b"r\xeace", b"caf\xe9", b"a\0b\0"] {
+            let error = decode([b"query\n", line].concat()).unwrap_err().to_string();
+            assert!(error.starts_with("line 2 ") && error.ends_with("save the file as UTF-8"));
         }
-        let western = b"\xbfD\xf3nde? L\x92\xe9t\xe9, 3 m\xb2, 5 \x80, \xc4rger, K\xf8ge";
-        assert_eq!(decode(western.to_vec()).unwrap(), "¿Dónde? L’été, 3 m², 5 €, Ärger, Køge");
     }
 
     proptest! {

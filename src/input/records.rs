@@ -1,11 +1,15 @@
-//! Turns JSON, JSON Lines, YAML or a table into the same list of named fields.
+//! Turns a file of any format into the same list of records with named fields.
 
-use anyhow::{Result, anyhow, bail};
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::layouts::Entry;
-use super::table::Heading;
-use super::{json, layouts, table, yaml};
+use super::{MIB, MOST_MARKS, json, layouts, lines, markdown, marks, table, yaml};
+use crate::text::format;
+
+pub const MOST_BYTES: u64 = 64 * MIB;
+pub const MOST_FIELDS: usize = 200;
 
 /// Each field's name, followed by the other names people give it. The first field is the one a
 /// header must have.
@@ -52,107 +56,125 @@ pub fn scalar(value: &Value) -> Option<String> {
     }
 }
 
-/// Our name for the field that a file calls `name`.
-pub fn canonical(name: &str, fields: &Fields) -> String {
-    let name = name
-        .trim()
-        .trim_matches(['"', '#', '*', ':', '`'])
-        .trim()
-        .to_lowercase()
-        .replace([' ', '-', '\u{a0}'], "_");
-    let squeezed = name.replace('_', "");
-    let known =
-        fields.iter().find(|names| names.iter().any(|other| other.replace('_', "") == squeezed));
-    known.map_or(name, |names| names[0].to_owned())
-}
-
 /// What is inside a Markdown code fence, as text copied from a chat has it. Line numbers stay.
 pub fn unfenced(text: &str) -> &str {
     let inside = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("```"));
     inside.and_then(|inside| Some(&inside[inside.find('\n')?..])).unwrap_or(text)
 }
 
-/// The records of `text`, or `None` if it is neither JSON, YAML nor a table with a header.
-pub fn parse(text: &str, extension: &str, fields: &Fields) -> Result<Option<Vec<Record>>> {
-    let heading = |name: &str| {
-        let name = canonical(name, fields);
-        match fields.iter().position(|names| names[0] == name) {
-            Some(0) => Heading::Key,
-            Some(_) => Heading::Known,
-            None => Heading::Other,
-        }
-    };
-    let entries = if let Some(values) = documents(text, extension, &heading)? {
-        layouts::entries(values, fields[0][0], &heading)?
-    } else if let Some(rows) = table::find(text, heading)? {
-        let entry = |(line, cells): table::Named| {
-            let cells = cells.into_iter().map(|(name, cell)| (name, cell.into()));
-            (format!("line {line}"), cells.collect())
-        };
-        rows.into_iter().map(entry).collect()
-    } else {
-        return Ok(None);
-    };
-    let record = |(place, given): Entry| {
-        let mut named = Map::new();
-        // A field's own name goes first, so that a column which merely has one of its other names
-        // cannot displace it.
-        let (exact, mut other): (Vec<_>, Vec<_>) = given
-            .into_iter()
-            .partition(|(name, _)| canonical(name, fields) == canonical(name, &[]));
-        for (name, value) in exact {
-            if named.insert(canonical(&name, fields), value).is_some() {
-                bail!(
-                    "{place}: there are two fields called `{}`; remove one",
-                    canonical(&name, fields)
-                );
-            }
-        }
-        other.sort_by_key(|(name, _)| {
-            let name = canonical(name, &[]);
-            fields.iter().find_map(|names| names.iter().position(|known| *known == name))
-        });
-        let mut headings = Vec::new();
-        for (name, value) in other {
-            let (known, own) = (canonical(&name, fields), canonical(&name, &[]));
-            if named.contains_key(&known) {
-                named.insert(own, value);
-            } else {
-                named.insert(known.clone(), value);
-                headings.push((known, own));
-            }
-        }
-        Ok(Record { place, fields: named, headings })
-    };
-    entries.into_iter().map(record).collect::<Result<_>>().map(Some)
+/// What a file holds. Every reader adds to it through [`Records::push`], which keeps the limits.
+pub struct Records {
+    pub list: Vec<Record>,
+    /// The texts at the top of a JSON or YAML file, beside its entries.
+    pub header: BTreeMap<String, String>,
+    /// What was passed over, for the user to check.
+    pub remarks: Vec<String>,
+    fields: &'static Fields,
+    pub(super) most: usize,
+    bytes: usize,
 }
 
-/// The values in `text` with their lines, if it is JSON or YAML.
-fn documents(
-    text: &str,
-    extension: &str,
-    heading: &dyn Fn(&str) -> Heading,
-) -> Result<Option<Vec<(usize, Value)>>> {
-    if ["yaml", "yml"].contains(&extension) {
-        return yaml::parse_all(text).map(Some);
+impl Records {
+    /// `extension` picks the reader. Under any name, JSON and a table with a header show by
+    /// themselves.
+    pub fn parse(
+        text: &str,
+        extension: &str,
+        fields: &'static Fields,
+        most: usize,
+    ) -> Result<Self> {
+        ensure!(
+            marks(text.as_bytes()) <= MOST_MARKS,
+            "it is too large: the limits are {} entries, and {} punctuation marks and line ends \
+             in all; split it",
+            format::number(most),
+            format::number(MOST_MARKS)
+        );
+        let (list, header, remarks) = Default::default();
+        let mut records = Self { list, header, remarks, fields, most, bytes: 0 };
+        let text = unfenced(text);
+        match extension {
+            "yaml" | "yml" => layouts::read(yaml::parse_all(text)?, &mut records)?,
+            _ if ["json", "jsonl", "ndjson"].contains(&extension) || looks_like_json(text) => {
+                let values = json::parse_all(text).map_err(|problem| match &*problem.path {
+                    "$" => anyhow!("{}", problem.message),
+                    _ => problem.into(),
+                });
+                layouts::read(values?, &mut records)?
+            }
+            "md" | "markdown" if markdown::read(text, &mut records)? => {}
+            _ if table::read(text, &mut records)? => {}
+            _ => lines::read(text, ["csv", "tsv"].contains(&extension), &mut records)?,
+        }
+        Ok(records)
     }
-    if looks_like_json(text) {
-        return json::parse_all(text).map(Some).map_err(|problem| match problem.path.as_str() {
-            "$" => anyhow!("{}", problem.message),
-            _ => problem.into(),
-        });
+
+    /// The field that every record must have.
+    pub(super) fn key(&self) -> &'static str {
+        self.fields[0][0]
     }
-    // Under another name, YAML shows by a key field inside a list, with a key before anything else.
-    let name = |line: &str| {
-        let (name, rest) = line.trim_start_matches([' ', '-']).split_once(':')?;
-        let is_name = name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-        (is_name && (rest.is_empty() || rest.starts_with(' '))).then(|| heading(name))
-    };
-    let mut lines =
-        text.lines().filter(|line| !line.starts_with('#') && line.contains(char::is_alphanumeric));
-    let is_yaml = lines.clone().next().and_then(name).is_some()
-        && lines.any(|line| line.starts_with([' ', '-']) && name(line) == Some(Heading::Key));
-    is_yaml.then(|| yaml::parse_all(text)).transpose()
+
+    pub(super) fn is_key(&self, heading: &str) -> bool {
+        self.field(heading) == Some(self.key())
+    }
+
+    /// Our name for the field that the file calls `heading`.
+    pub(super) fn field(&self, heading: &str) -> Option<&'static str> {
+        self.find(&plain_heading(heading)).map(|(_, field)| field)
+    }
+
+    /// Where `heading` stands among its field's names, and that field.
+    fn find(&self, heading: &str) -> Option<(usize, &'static str)> {
+        let is_letter = |byte: &u8| *byte != b'_';
+        let is_same =
+            |name: &&str| name.bytes().filter(is_letter).eq(heading.bytes().filter(is_letter));
+        self.fields.iter().find_map(|names| Some((names.iter().position(is_same)?, names[0])))
+    }
+
+    pub(super) fn push(
+        &mut self,
+        place: String,
+        given: impl IntoIterator<Item = (String, Value)>,
+    ) -> Result<()> {
+        let most = self.most;
+        ensure!(
+            self.list.len() < most,
+            "{place} is past the limit of {} entries; split the file",
+            format::number(most)
+        );
+        let mut named = Vec::new();
+        for (heading, value) in given {
+            // A heading or a shared field counts once for each entry that repeats it.
+            self.bytes += heading.len() + value.to_string().len();
+            ensure!(
+                self.bytes as u64 <= MOST_BYTES && named.len() < MOST_FIELDS,
+                "{place} is past the limit of {MOST_FIELDS} fields, or of {} MiB in all",
+                MOST_BYTES / MIB
+            );
+            let heading = plain_heading(&heading);
+            named.push((self.find(&heading), heading, value));
+        }
+        // A field's own name goes first, so that a column with one of its other names cannot
+        // displace it.
+        named.sort_by_key(|(known, ..)| known.map_or(0, |(rank, _)| rank));
+        let mut record = Record { place, fields: Map::new(), headings: Vec::new() };
+        for (known, heading, value) in named {
+            let field = known.map(|(_, field)| field).filter(|&it| !record.fields.contains_key(it));
+            let name = field.unwrap_or(&heading).to_owned();
+            if record.fields.insert(name.clone(), value).is_some() {
+                let name = format::shorten(&name, 40);
+                bail!("{}: there are two fields called `{name}`; remove one", record.place);
+            }
+            record.headings.extend((name != heading).then_some((name, heading)));
+        }
+        self.list.push(record);
+        Ok(())
+    }
+}
+
+fn plain_heading(heading: &str) -> String {
+    let heading = heading.trim().trim_matches(['"', '#', '*', ':', '`']).trim();
+    heading.to_lowercase().replace([' ', '-', '\u{a0}'], "_")
 }
 
 /// A query may itself begin with a bracket, as in `[urgent] restart the gateway`.

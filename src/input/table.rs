@@ -1,109 +1,97 @@
-//! Tables as people save them: CSV and TSV with any delimiter, title rows and empty rows, and
-//! Markdown.
+//! CSV and TSV as people save them: with any separator, title rows and empty rows.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use regex::Regex;
 
-pub const DELIMITERS: [char; 4] = ['\t', ',', ';', '|'];
+use super::records::Records;
+
+pub const SEPARATORS: [char; 4] = ['\t', ',', ';', '|'];
 const MOST_TITLE_ROWS: usize = 30;
 
-/// A row's line number, and its cells under their headings.
-pub type Named = (usize, Vec<(String, String)>);
-
-/// What a heading means to the caller.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Heading {
-    /// The one that a header must have.
-    Key,
-    Known,
-    Other,
-}
-
-#[derive(Default)]
 pub struct Row {
     pub line: usize,
+    /// With the spaces around them.
     pub cells: Vec<String>,
-    /// For each cell, whether a space stands before it and no quote, as after a comma in prose.
-    spaced: Vec<bool>,
-    has_open_quote: bool,
+    has_stray_quote: bool,
 }
 
 impl Row {
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|cell| cell.trim()).filter(|cell| !cell.is_empty())
     }
 
-    fn is_rule(&self) -> bool {
-        self.cells.iter().all(|cell| cell.chars().all(|c| "-:=".contains(c)))
+    /// Whether a space follows a separator, as one does a comma in prose.
+    fn is_spaced(&self) -> bool {
+        self.cells[1..].iter().any(|cell| cell.starts_with(' '))
+    }
+
+    fn asks(&self) -> bool {
+        self.filled().any(|cell| cell.ends_with('?'))
+    }
+
+    fn is_comment(&self) -> bool {
+        self.filled().count() == 1 && self.cells[0].starts_with("# ")
+    }
+
+    pub fn require_closed_quotes(&self) -> Result<()> {
+        ensure!(
+            !self.has_stray_quote,
+            "line {} opens a quote that does not close with its cell; put quotes around the whole \
+             cell, and write \"\" for a quote inside it",
+            self.line
+        );
+        Ok(())
     }
 }
 
-/// Quotes are text unless they enclose a whole cell. A CSV library would drop the others, or join
-/// every line up to the next quote.
-pub fn rows(mut text: &str, delimiter: char) -> impl Iterator<Item = Row> {
-    let mut line = 1;
-    std::iter::from_fn(move || {
-        let mut row = Row { line, ..Row::default() };
-        while !text.is_empty() {
-            let start = text.trim_start_matches(' ');
-            let whole = quoted(start, delimiter);
-            row.spaced.push(whole.is_none() && start.len() < text.len());
-            row.has_open_quote |= start.starts_with('"')
-                && whole.is_none()
-                && start.split('\n').next().is_some_and(|own| !own[1..].contains('"'));
-            let (cell, rest) = match whole {
-                Some((inside, rest)) => (inside.replace("\"\"", "\""), rest),
-                None => {
-                    let end = start.find([delimiter, '\n']).unwrap_or(start.len());
-                    (start[..end].to_owned(), &start[end..])
-                }
-            };
-            line += cell.matches('\n').count();
-            row.cells.push(cell.trim().to_owned());
-            text = rest.get(1..).unwrap_or_default();
-            if !rest.starts_with(delimiter) {
-                break;
-            }
+/// The rows that are not empty.
+pub fn rows(text: &str, separator: char) -> impl Iterator<Item = Row> {
+    let pattern = |text: &str| {
+        let text = text.replace('S', &regex::escape(&separator.to_string()));
+        Regex::new(&text).expect("a tested pattern")
+    };
+    // `csv` takes a quote after a space for text, and passes over one that is out of place.
+    let text = pattern(r#"(S) +("(?:"")*[^"])"#).replace_all(text, "$1$2").into_owned();
+    let cell = r#"(?:"(?:[^"]|"")*" *|[^"S\n][^S\n]*)?"#;
+    let well_formed = pattern(&format!("^{cell}(?:S{cell})*$"));
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator as u8).has_headers(false).flexible(true);
+    let mut reader = builder.from_reader(std::io::Cursor::new(text));
+    let rows = std::iter::from_fn(move || {
+        let (start, record) = (reader.position().clone(), reader.records().next()?.ok()?);
+        let span = start.byte() as usize..reader.position().byte() as usize;
+        let written = reader.get_ref().get_ref()[span].trim_end_matches('\n');
+        let empty_lines = written.len() - written.trim_start_matches('\n').len();
+        let (line, written) = (start.line() as usize + empty_lines, &written[empty_lines..]);
+        let joins_rows = |cell: &str| cell.contains('\t') && cell.contains('\n');
+        if well_formed.is_match(written) {
+            let has_stray_quote = separator == '\t' && record.iter().any(joins_rows);
+            let cells = record.iter().map(String::from).collect();
+            return Some(Row { line, cells, has_stray_quote });
         }
-        line += 1;
-        (!row.cells.is_empty()).then_some(row)
-    })
-}
-
-/// The inside of the quoted cell that `text` starts with, and what follows the cell.
-fn quoted(text: &str, delimiter: char) -> Option<(&str, &str)> {
-    let inside = text.strip_prefix('"')?;
-    let mut end = inside.find('"')?;
-    while inside[end + 1..].starts_with('"') {
-        end += 2 + inside[end + 2..].find('"')?;
-    }
-    let (inside, rest) = (&inside[..end], inside[end + 1..].trim_start_matches(' '));
-    // No cell has both tabs and line breaks: these are rows between two stray quotes.
-    let joins_rows = delimiter == '\t' && inside.contains('\t') && inside.contains('\n');
-    let ends_cell = rest.is_empty() || rest.starts_with([delimiter, '\n']);
-    (ends_cell && !joins_rows).then_some((inside, rest))
-}
-
-/// The rows under a header of several columns, or `None` if there is no such header.
-pub fn find(text: &str, heading: impl Fn(&str) -> Heading) -> Result<Option<Vec<Named>>> {
-    if let Some(rows) = markdown(text, &heading)? {
-        return Ok(Some(rows));
-    }
-    let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
-        let top = rows(text, delimiter).filter(|row| row.filled() > 0).take(MOST_TITLE_ROWS);
-        top.map(move |row| (delimiter, row))
+        // Quotes are text in a cell such as `"Disk full" again`.
+        let cells = || written.split(separator);
+        let is_open = |cell: &str| cell.starts_with('"') && cell.matches('"').count() % 2 == 1;
+        let has_stray_quote = written.contains('\n') || cells().any(is_open);
+        Some(Row { line, cells: cells().map(unquoted).collect(), has_stray_quote })
     });
-    // The widest wins, since a title such as "Queries" looks like a header too.
-    let widest = candidates
-        .filter(|(delimiter, row)| is_header(row, rows(text, *delimiter), &heading))
-        .max_by_key(|(_, row)| (row.filled(), std::cmp::Reverse(row.line), row.cells.len()));
-    let Some((delimiter, header)) = widest else { return Ok(None) };
-    let key = header.cells.iter().position(|cell| heading(cell) == Heading::Key).unwrap_or(0);
+    rows.filter(|row| row.filled().next().is_some())
+}
 
+/// `cell` without the quotes that enclose all of it.
+pub fn unquoted(cell: &str) -> String {
+    let inside = cell.strip_prefix('"').and_then(|rest| rest.trim_end().strip_suffix('"'));
+    let inside = inside.filter(|inside| !inside.replace("\"\"", "").contains('"'));
+    inside.map_or_else(|| cell.to_owned(), |inside| inside.replace("\"\"", "\""))
+}
+
+/// Reads the rows under a header of several columns. False if there is no such header.
+pub fn read(text: &str, records: &mut Records) -> Result<bool> {
+    let Some((separator, header)) = find_header(text, records) else { return Ok(false) };
+    let key = header.cells.iter().position(|cell| records.is_key(cell)).unwrap_or(0);
     let mut body = Vec::new();
-    for row in rows(text, delimiter) {
-        let is_comment = row.filled() == 1 && row.cells[0].starts_with("# ");
-        let asks = row.cells.iter().any(|cell| cell.ends_with('?'));
-        if row.line < header.line && asks && !is_comment {
+    for row in rows(text, separator) {
+        if row.line < header.line && row.asks() && !row.is_comment() {
             bail!(
                 "line {} is a question above the header in line {}; move it under the header, or \
                  start it with `# ` if it is a title",
@@ -111,107 +99,78 @@ pub fn find(text: &str, heading: impl Fn(&str) -> Heading) -> Result<Option<Vec<
                 header.line
             );
         }
-        let is_skipped = row.is_rule() || is_comment && !(asks && key == 0);
-        if row.line > header.line && !is_skipped && row.cells != header.cells {
+        let is_rule = row.filled().all(|cell| cell.chars().all(|c| "-:=".contains(c)));
+        let is_skipped = is_rule || row.is_comment() && !(row.asks() && key == 0);
+        if row.line > header.line && !is_skipped && !row.filled().eq(header.filled()) {
             body.push(row);
+        }
+        if body.len() > records.most {
+            break;
         }
     }
     let narrowest = body.iter().map(|row| row.cells.len()).min().unwrap_or(0);
-    let named = |row: Row| {
-        if row.has_open_quote && delimiter != '\t' {
+    // Beside a lone heading, a column with no name shows that the heading was a title.
+    let width = if header.filled().count() == 1 { key + 1 } else { header.cells.len() };
+    let may_be_cut = separator == ',' && !header.is_spaced();
+    for row in body {
+        row.require_closed_quotes()?;
+        let (line, cells) = (row.line, &row.cells);
+        if cells.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
             bail!(
-                "line {} opens a quote that is never closed; close it, or write \"\" for a quote",
-                row.line
+                "line {line} has {} cells but the header has {width}; put quotes around text that \
+                 holds {separator:?}",
+                cells.len()
             );
         }
-        let is_cut = delimiter == ','
-            && row.spaced.get(key + 1) == Some(&true)
-            && !header.spaced.contains(&true)
-            && !row.cells[key].ends_with(['?', '.'])
-            && (row.cells.len() > narrowest || row.cells[key + 1].ends_with('?'));
-        if is_cut && row.cells.len() <= header.cells.len() {
+        let goes_on = |next: &String| {
+            next.starts_with(' ')
+                && !cells[key].trim().ends_with(['?', '.'])
+                && (cells.len() > narrowest || next.ends_with('?'))
+        };
+        if may_be_cut && cells.get(key + 1).is_some_and(goes_on) {
             bail!(
-                "line {}: the `{}` seems to go on after a comma; put quotes around it, or remove \
-                 the space after the comma",
-                row.line,
-                header.cells[key]
+                "line {line}: the `{}` seems to go on after a comma; put quotes around it, or \
+                 remove the space after the comma",
+                header.cells[key].trim()
             );
         }
-        // Beside a lone heading, a column with no name shows that the heading was a title.
-        let width = if header.filled() == 1 { key + 1 } else { header.cells.len() };
-        name_cells(
-            &header.cells[..width],
-            row,
-            &format!("put quotes around text that holds {delimiter:?}"),
-        )
-    };
-    body.into_iter().map(named).collect::<Result<_>>().map(Some)
+        push_row(records, line, &header.cells, row.cells)?;
+    }
+    Ok(true)
 }
 
-fn name_cells(header: &[String], row: Row, remedy: &str) -> Result<Named> {
-    if row.cells.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
-        let (line, cells, headings) = (row.line, row.cells.len(), header.len());
-        bail!("line {line} has {cells} cells but the header has {headings}; {remedy}");
+pub fn push_row(
+    records: &mut Records,
+    line: usize,
+    header: &[String],
+    cells: Vec<String>,
+) -> Result<()> {
+    let named = header.iter().zip(cells).filter(|(heading, _)| !heading.trim().is_empty());
+    records.push(format!("line {line}"), named.map(|(name, cell)| (name.clone(), cell.into())))
+}
+
+/// The widest candidate wins, since a title such as "Queries" looks like a header too.
+fn find_header(text: &str, records: &Records) -> Option<(char, Row)> {
+    let mut headers = Vec::new();
+    for separator in SEPARATORS.into_iter().filter(|&separator| text.contains(separator)) {
+        let mut top = rows(text, separator).take(MOST_TITLE_ROWS).peekable();
+        while let Some(row) = top.next() {
+            headers.extend(is_header(&row, top.peek(), records).then_some((separator, row)));
+        }
     }
-    let cells = header.iter().cloned().zip(row.cells);
-    Ok((row.line, cells.filter(|(name, _)| !name.is_empty()).collect()))
+    let merit = |row: &Row| (row.filled().count(), std::cmp::Reverse(row.line), row.cells.len());
+    headers.into_iter().max_by_key(|(_, row)| merit(row))
 }
 
 /// A sentence such as "List decisions, questions, and risks" is no header.
-fn is_header(row: &Row, all: impl Iterator<Item = Row>, heading: impl Fn(&str) -> Heading) -> bool {
-    let headings: Vec<Heading> = row.cells.iter().map(|cell| heading(cell)).collect();
-    if row.cells.len() < 2 || !headings.contains(&Heading::Key) {
-        return false;
-    }
-    if !row.spaced.contains(&true) || headings.contains(&Heading::Known) {
-        return true;
-    }
-    let below = all.filter(|other| other.line > row.line && other.filled() > 0).take(20);
-    let as_wide = below.map(|other| if other.cells.len() == row.cells.len() { 1 } else { -1 });
-    let is_prose = |cell: &String| {
+fn is_header(row: &Row, next: Option<&Row>, records: &Records) -> bool {
+    let is_prose = |cell: &str| {
         cell.ends_with(['?', '.']) || cell.starts_with("and ") || cell.starts_with("or ")
     };
-    as_wide.sum::<i32>() > 0 && !row.cells.iter().any(is_prose)
-}
-
-/// The rows of every Markdown table that has the key column. The text around them is not read.
-fn markdown(text: &str, heading: impl Fn(&str) -> Heading) -> Result<Option<Vec<Named>>> {
-    let row = |(line, text): (usize, &str)| {
-        let text = text.trim().replace("\\|", "\0");
-        let inner = text.strip_prefix('|').unwrap_or(&text);
-        let cells = inner.strip_suffix('|').unwrap_or(inner).split('|');
-        let cell = |cell: &str| unmarked(cell.trim()).replace('\0', "|").replace("<br>", "\n");
-        Row { line, cells: cells.map(cell).collect(), ..Row::default() }
-    };
-    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).peekable();
-    let (mut header, mut named) = (None, None);
-    while let Some(line) = lines.next() {
-        if !line.1.contains('|') {
-            continue;
-        }
-        let is_rule = |next: &(usize, &str)| {
-            next.1.contains('|') && next.1.contains('-') && row(*next).is_rule()
-        };
-        let own = row(line);
-        if lines.next_if(is_rule).is_some() {
-            let has_key = own.cells.iter().any(|cell| heading(cell) == Heading::Key);
-            header = has_key.then_some((own.cells, line.1.trim_start().starts_with('|')));
-            named = named.or(has_key.then(Vec::new));
-        } else if let (Some((header, is_fenced)), Some(named)) = (&header, &mut named)
-            && own.filled() > 0
-            && (!is_fenced || line.1.trim_start().starts_with('|'))
-        {
-            named.push(name_cells(header, own, "write \\| for a bar inside a cell")?);
-        }
-    }
-    Ok(named)
-}
-
-/// `text` without the code marks or emphasis that enclose all of it.
-pub fn unmarked(text: &str) -> &str {
-    let inside = |mark: &str| {
-        let inside = text.strip_prefix(mark)?.strip_suffix(mark)?;
-        (!inside.is_empty() && !inside.contains(mark)).then_some(inside)
-    };
-    ["**", "`", "*"].into_iter().find_map(inside).unwrap_or(text)
+    let heads_next = next.is_some_and(|next| next.cells.len() == row.cells.len());
+    row.cells.len() > 1
+        && row.filled().any(|cell| records.is_key(cell))
+        && (!row.is_spaced()
+            || row.filled().filter_map(|cell| records.field(cell)).count() > 1
+            || heads_next && !row.filled().any(is_prose))
 }

@@ -1,130 +1,130 @@
-//! YAML as JSON values. Scalars stay as they were written, so `05:40` and `007` are no numbers.
+//! YAML as JSON values. Scalars stay as they were written, so `1.10` and `007` are no numbers.
 
-use std::collections::HashMap;
+use std::fmt;
 
-use anyhow::{Result, anyhow, bail};
-use serde_json::{Map, Value};
-use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::scanner::{Marker, TScalarStyle};
+use anyhow::{Result, anyhow, ensure};
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_saphyr::{Error, NonFiniteFloatPolicy, Spanned};
 
-const DEEPEST: usize = 128;
-/// Aliases of aliases can make a small file stand for gigabytes.
-const MOST_REPEATED_BYTES: usize = 16 << 20;
+const DEEPEST: usize = 32;
 
 /// Every document of `text`, with the line on which it starts.
 pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>> {
-    let mut reader = Reader {
-        parser: Parser::new_from_str(text),
-        lines: text.lines().collect(),
-        anchors: HashMap::new(),
-        repeated_bytes: 0,
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_depth: DEEPEST,
+            max_documents: usize::MAX,
+            enforce_alias_anchor_ratio: false,
+        },
+        non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
+        with_snippet: false,
     };
-    let mut documents = Vec::new();
-    loop {
-        match reader.next()? {
-            (Event::StreamEnd, _) => return Ok(documents),
-            (Event::StreamStart | Event::DocumentStart | Event::DocumentEnd, _) => {}
-            (event, at) => {
-                let document = reader.value(event, at, 0)?;
-                documents.extend((!document.is_null()).then_some((at.line(), document)));
-            }
+    let document = |node: Result<Spanned<Node>, Error>| {
+        let node = node.map_err(|error| without_quotation(&error))?;
+        Ok((node.referenced.line() as usize, as_written(node, text)?))
+    };
+    serde_saphyr::iter_from_str_with_options(text, options).map(document).collect()
+}
+
+/// The parser's own message could quote the file.
+fn without_quotation(error: &Error) -> anyhow::Error {
+    let line = error.location().map_or(1, |location| location.line());
+    match error.original_error() {
+        Error::DuplicateMappingKey { .. } => {
+            anyhow!("line {line} gives a YAML entry a key twice; start each entry with `- `")
         }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => anyhow!(
+            "line {line} is past the limits of YAML: {DEEPEST} levels, and a million values with \
+             those that aliases repeat"
+        ),
+        _ => anyhow!(
+            "line {line} is not valid YAML; use plain spaces, not tabs or no-break ones, and put quotes around text that \
+             holds a colon or starts with a mark"
+        ),
     }
 }
 
-struct Reader<'a> {
-    parser: Parser<std::str::Chars<'a>>,
-    lines: Vec<&'a str>,
-    anchors: HashMap<usize, Value>,
-    repeated_bytes: usize,
+fn as_written(node: Spanned<Node>, source: &str) -> Result<Value> {
+    let span = node.defined.span();
+    let rest = source.get(span.byte_offset().unwrap_or(0) as usize..).unwrap_or_default();
+    let (written, after) =
+        rest.split_at_checked(span.byte_len().unwrap_or(0) as usize).unwrap_or_default();
+    Ok(match node.value {
+        Node::Null => Value::Null,
+        Node::NotText => written.into(),
+        Node::Text(text) => {
+            let comment = after.strip_prefix(" #").filter(|_| text == written);
+            let is_cut = |comment: &str| {
+                comment.starts_with(char::is_numeric)
+                    || comment.ends_with('?') && !comment.starts_with(' ')
+            };
+            ensure!(
+                !comment.and_then(|comment| comment.lines().next()).is_some_and(is_cut),
+                "line {}: in YAML a # starts a comment; put quotes around the text",
+                node.defined.line()
+            );
+            text.into()
+        }
+        Node::List(items) => {
+            items.into_iter().map(|item| as_written(item, source)).collect::<Result<_>>()?
+        }
+        Node::Map(fields) => {
+            let field = |(name, value)| Ok((name, as_written(value, source)?));
+            fields.into_iter().map(field).collect::<Result<_>>()?
+        }
+    })
 }
 
-impl Reader<'_> {
-    fn next(&mut self) -> Result<(Event, Marker)> {
-        self.parser.next_token().map_err(|error| {
-            anyhow!(
-                "line {} is not valid YAML ({}); indent with spaces, and put quotes around text \
-                 that holds a colon or starts with a mark",
-                error.marker().line(),
-                error.info()
-            )
-        })
-    }
+enum Node {
+    Null,
+    /// What the parser took for a number or a flag.
+    NotText,
+    Text(String),
+    List(Vec<Spanned<Node>>),
+    Map(Vec<(String, Spanned<Node>)>),
+}
 
-    fn value(&mut self, event: Event, at: Marker, depth: usize) -> Result<Value> {
-        let line = at.line();
-        if depth > DEEPEST {
-            bail!("line {line}: the YAML is nested more than {DEEPEST} levels deep");
-        }
-        let (value, anchor) = match event {
-            Event::Scalar(text, TScalarStyle::Plain, anchor, _) => {
-                (self.plain(text, line)?, anchor)
-            }
-            Event::Scalar(text, _, anchor, _) => (text.into(), anchor),
-            Event::SequenceStart(anchor, _) => (self.items(depth)?.into(), anchor),
-            Event::MappingStart(anchor, _) => (mapping(self.items(depth)?, line)?.into(), anchor),
-            Event::Alias(anchor) => {
-                let value = self.anchors.get(&anchor).cloned().unwrap_or_default();
-                self.repeated_bytes += value.to_string().len();
-                if self.repeated_bytes > MOST_REPEATED_BYTES || depth + height(&value) > DEEPEST {
-                    bail!("line {line}: the YAML's aliases repeat too much; write the entries out");
-                }
-                (value, 0)
-            }
-            _ => bail!("line {line} is not valid YAML"),
-        };
-        if anchor > 0 {
-            self.anchors.insert(anchor, value.clone());
-        }
-        Ok(value)
-    }
-
-    fn plain(&self, text: String, line: usize) -> Result<Value> {
-        if ["", "~", "null"].contains(&text.as_str()) {
-            return Ok(Value::Null);
-        }
-        let written = self.lines.get(line.saturating_sub(1)).filter(|line| line.len() < 8000);
-        let rest = written.and_then(|line| line.split_once(&format!("{text} #")));
-        let is_cut = |rest: &str| {
-            rest.starts_with(char::is_numeric) || rest.ends_with('?') && !rest.starts_with(' ')
-        };
-        if rest.is_some_and(|(_, rest)| is_cut(rest)) {
-            bail!("line {line}: in YAML a # starts a comment; put quotes around the text");
-        }
-        Ok(text.into())
-    }
-
-    fn items(&mut self, depth: usize) -> Result<Vec<Value>> {
-        let mut items = Vec::new();
-        loop {
-            match self.next()? {
-                (Event::SequenceEnd | Event::MappingEnd, _) => return Ok(items),
-                (event, at) => items.push(self.value(event, at, depth + 1)?),
-            }
-        }
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Node::Null)
     }
 }
 
-fn height(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(height).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(height).max().unwrap_or(0),
-        _ => 0,
-    }
+macro_rules! not_text {
+    ($($visit:ident: $kind:ty),*) => {
+        $(fn $visit<E>(self, _: $kind) -> Result<Node, E> { Ok(Node::NotText) })*
+    };
 }
 
-fn mapping(items: Vec<Value>, line: usize) -> Result<Map<String, Value>> {
-    let (mut fields, mut items) = (Map::new(), items.into_iter());
-    while let (Some(key), Some(value)) = (items.next(), items.next()) {
-        let key = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
-        if fields.insert(key, value).is_some() {
-            bail!("the YAML entry in line {line} has a key twice; start each entry with `- `");
-        }
+impl<'de> Visitor<'de> for Node {
+    type Value = Node;
+
+    not_text!(visit_bool: bool, visit_f64: f64, visit_i64: i64, visit_u64: u64);
+    not_text!(visit_i128: i128, visit_u128: u128);
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("YAML")
     }
-    if let Some(Value::Object(merged)) = fields.shift_remove("<<") {
-        for (key, value) in merged {
-            fields.entry(key).or_insert(value);
-        }
+
+    fn visit_unit<E>(self) -> Result<Node, E> {
+        Ok(Node::Null)
     }
-    Ok(fields)
+
+    fn visit_str<E>(self, text: &str) -> Result<Node, E> {
+        Ok(Node::Text(text.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Node::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Node, A::Error> {
+        std::iter::from_fn(|| fields.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Node::Map)
+    }
 }

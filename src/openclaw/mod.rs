@@ -153,6 +153,14 @@ fn token_stats(agent: &Agent, days: u32) -> Option<Value> {
 }
 
 impl Store for Located {
+    fn note_folders(&self) -> Vec<PathBuf> {
+        let Ok(agent) = &self.agent else { return Vec::new() };
+        let (workspace, settings) = (agent.workspace(), agent.search_settings());
+        let paths = settings.extra_paths().iter().map(|entry| entry.get("path").unwrap_or(entry));
+        let paths = paths.filter_map(Value::as_str).chain(["memory"]);
+        paths.map(|path| agent::resolve(&workspace, Path::new(path))).collect()
+    }
+
     fn location(&self) -> StoreLocation {
         StoreLocation::of_file(NAME, &self.index)
     }

@@ -74,13 +74,14 @@ fn split(cell: &str) -> Vec<String> {
     for part in list.split(|c| ";|\n".contains(c) || numbers_only && c == ' ') {
         // Among file names, only the end of one makes a comma a separator: `budget, 2026.md`.
         let has_files = is_file(&bare(part));
-        let mut start = 0;
+        let (mut start, mut last) = (0, 0);
         for (comma, _) in part.match_indices(',') {
-            let name = bare(&part[start..comma]);
-            if !has_files || is_file(&name) || name.parse::<u64>().is_ok() {
-                names.push(name);
+            let end = bare(&part[last..comma]);
+            if !has_files || is_file(&end) || start == last && end.parse::<u64>().is_ok() {
+                names.push(bare(&part[start..comma]));
                 start = comma + 1;
             }
+            last = comma + 1;
         }
         names.push(bare(&part[start..]));
     }

@@ -3,16 +3,16 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::{Answerability, KnownAnswers, Query, TestSet, cells};
-use crate::input::records::Record;
+use super::{Answerability, KnownAnswers, MOST_TEXT_BYTES, Query, TestSet, cells};
+use crate::input::records::{MOST_FIELDS, Record};
 use crate::privacy::MemoryText;
-use crate::text::format;
+use crate::text::format::{self, some_of};
 
 /// The usual names for a column of answers, the likeliest to be short quotations first.
 const ANSWER_NAMES: &str = "expected expects expected_text expected_content expected_substring \
-    expected_contains should_contain must_contain contains quote expected_answer expected_answers \
+    expected_contains should_contain must_contain must_include required contains quote expected_answer expected_answers \
     answer answers gold_answer correct_answer reference_answer ideal_answer ideal expected_output \
     expected_response expected_result ground_truth ground_truths gold reference target evidence \
     reference_contexts context contexts";
@@ -22,7 +22,6 @@ const WANTED: [&str; 8] =
 const UNWANTED: &str = "retriev actual returned predict got wrong incorrect negative distract \
     irrelevant forbid exclude not stale outdated top";
 const MEMORY_WORDS: [&str; 6] = ["doc", "memor", "note", "chunk", "source", "passage"];
-const MOST_NAMED: usize = 5;
 
 #[derive(Default)]
 pub struct Columns {
@@ -33,8 +32,10 @@ pub struct Columns {
     places: Vec<String>,
     /// Answers that are known to be quotations, whether or not a note holds them now.
     quoted: HashSet<String>,
+    /// The positions of the queries whose answers stand in no note: reworded, or since deleted.
+    pub unmatched: Vec<usize>,
     /// What else the reader must know.
-    pub(super) remarks: Vec<String>,
+    remarks: Vec<String>,
 }
 
 /// A column that means nothing to us yet, read both ways for each query.
@@ -45,9 +46,13 @@ struct Spare {
 }
 
 impl Columns {
-    pub(super) fn of(records: &[Record], known: &[&'static str]) -> Self {
+    pub(super) fn of(
+        records: &[Record],
+        known: &[&'static str],
+        remarks: Vec<String>,
+    ) -> Result<Self> {
         let places = records.iter().map(|record| record.place.clone()).collect();
-        let mut columns = Self { places, ..Self::default() };
+        let mut columns = Self { places, remarks, ..Self::default() };
         let mut seen = HashSet::new();
         for record in records {
             for name in record.fields.keys().filter(|&name| seen.insert(name)) {
@@ -56,8 +61,24 @@ impl Columns {
                     None => columns.spare.push(Spare::of(name, records)),
                 }
             }
+            ensure!(
+                seen.len() <= MOST_FIELDS,
+                "{} is past the limit of {MOST_FIELDS} fields",
+                record.place
+            );
         }
-        columns
+        // The likeliest columns of answers are looked for in the notes, as far as the limit allows.
+        let mut answers: Vec<&mut Spare> = columns.spare.iter_mut().collect();
+        answers.sort_by_key(|column| column.answer_rank().unwrap_or(usize::MAX));
+        let mut room = MOST_TEXT_BYTES;
+        for column in answers {
+            let bytes = column.texts.iter().flatten().map(String::len).sum();
+            match room.checked_sub(bytes) {
+                Some(left) => room = left,
+                None => column.texts.clear(),
+            }
+        }
+        Ok(columns)
     }
 
     pub fn adopt_no_more(&mut self) {
@@ -135,7 +156,15 @@ impl TestSet {
         let known = self.queries.iter().filter_map(|query| query.answers.as_ref());
         let relevant = known.filter(|known| !known.by_substring).flat_map(|known| &known.relevant);
         let names = spare.flat_map(Spare::all_names).chain(relevant.map(|(name, _)| name.as_str()));
-        (names.collect(), texts.collect())
+        let doubtful = self.expected_texts_like_names();
+        (names.chain(doubtful.clone()).collect(), texts.chain(doubtful).collect())
+    }
+
+    /// The texts under `expect`, if most of them are one word, as the name of a file is.
+    fn expected_texts_like_names(&self) -> Vec<&str> {
+        let texts = self.queries.iter().flat_map(|query| &query.expect).map(MemoryText::expose);
+        let is_like_name = |text: &str| !text.contains(' ') && text.contains(char::is_alphabetic);
+        if mostly(texts.clone(), is_like_name) { texts.collect() } else { Vec::new() }
     }
 
     /// Takes a column whose values name memories for `relevant`, and one with a usual name whose
@@ -145,6 +174,12 @@ impl TestSet {
         whole_name: impl Fn(&str) -> Option<String>,
         stands_in_notes: impl Fn(&str) -> bool,
     ) -> Result<()> {
+        let is_only_a_name = |text: &str| whole_name(text).is_some() && !stands_in_notes(text);
+        ensure!(
+            !mostly(self.expected_texts_like_names().into_iter(), is_only_a_name),
+            "the test set's `expect` holds the names of notes, and not their words; call that \
+             field `relevant`"
+        );
         if !self.columns.uses("relevant") && !self.columns.uses("gold_keys") {
             self.adopt_names(|name| whole_name(name).is_some())?;
         }
@@ -217,23 +252,21 @@ impl TestSet {
             return;
         };
         let column = columns.adopt(chosen, "expect");
-        let mut reworded = Vec::new();
-        for ((query, texts), place) in
-            self.queries.iter_mut().zip(column.texts).zip(&columns.places)
-        {
+        for (position, (query, texts)) in self.queries.iter_mut().zip(column.texts).enumerate() {
             if query.answerability() == Some(Answerability::Unanswerable) || texts.is_empty() {
                 continue;
             }
             if stands(&texts) {
                 query.expect = texts.into_iter().map(MemoryText::new).collect();
             } else {
-                reworded.push(place.clone());
+                columns.unmatched.push(position);
             }
         }
-        if !reworded.is_empty() {
+        if !columns.unmatched.is_empty() {
+            let places = columns.unmatched.iter().map(|&at| columns.places[at].clone());
             columns.remarks.push(format!(
-                "answers in other words than the notes' cannot be matched ({})",
-                some_of(reworded)
+                "answers that are deleted, or in other words than the notes', cannot be matched ({})",
+                some_of(places.collect())
             ));
         }
     }
@@ -259,15 +292,6 @@ impl TestSet {
 
 fn quoted(name: &str) -> String {
     format!("`{}`", format::shorten(name, 40))
-}
-
-/// `a, b and c`, cut short if there are many.
-pub fn some_of(mut items: Vec<String>) -> String {
-    if items.len() > MOST_NAMED + 1 {
-        let more = items.split_off(MOST_NAMED).len();
-        items.push(format!("{more} more"));
-    }
-    format::list(&items, "and")
 }
 
 #[cfg(test)]
@@ -303,6 +327,13 @@ mod tests {
         assert!(reading.ends_with("`expected_files` name no memory of the store."), "{reading}");
         let error = adopt("query,one,other\nq,a.md,b.md").err().unwrap().to_string();
         assert!(error.contains("`one` and `other`"), "{error}");
+    }
+
+    #[test]
+    fn names_under_expect_are_refused() {
+        let error = adopt("query,expect\nq,a.md\nr,b.md\ns,noon").err().unwrap().to_string();
+        assert!(error.contains("call that field `relevant`"), "{error}");
+        assert!(adopt("query,expect\nq,1\nr,2").is_ok());
     }
 
     #[test]

@@ -1,20 +1,15 @@
-//! Parses a test set: JSON, JSON Lines, YAML, a table, or one query a line.
+//! Makes a test set of a file's records.
 
 use std::collections::HashMap;
 
-use anyhow::{Result, bail};
-
+use anyhow::{Context, Result, bail};
 use unicode_normalization::UnicodeNormalization;
 
 use super::columns::Columns;
-use super::{KnownAnswers, Query, Style, TestSet, cells, lines};
-use crate::input::records::{Fields, Record};
-use crate::input::{json, records};
+use super::{KnownAnswers, MOST_QUERIES, Query, Style, TestSet, cells};
+use crate::input::records::{Fields, Record, Records};
 use crate::privacy::{MemoryText, QueryText};
-use crate::text::phrases::Phrase;
-
-const MOST_QUERIES: usize = 10_000;
-const MOST_QUERY_CHARS: usize = 4_000;
+use crate::text::format;
 
 const FIELDS: &Fields = &[
     &[
@@ -44,41 +39,28 @@ const FIELDS: &Fields = &[
 ];
 
 pub fn parse(text: &str, extension: &str) -> Result<TestSet> {
-    let is_table = ["csv", "tsv"].contains(&extension);
-    let text = records::unfenced(text);
-    let (records, remark) = match records::parse(text, extension, FIELDS)? {
-        Some(records) => (records, None),
-        None => lines::parse(text, is_table, FIELDS)?,
-    };
+    let Records { list: records, header, remarks, .. } =
+        Records::parse(text, extension, FIELDS, MOST_QUERIES)?;
     if records.is_empty() {
         bail!(
             "it holds no queries; write one a line, or a JSON array such as [{{\"query\": \"…\"}}]"
         );
     }
-    if records.len() > MOST_QUERIES {
-        bail!("it holds {} queries and the limit is {MOST_QUERIES}; split it", records.len());
-    }
     let queries: Vec<Query> =
         (1..).zip(&records).map(|(number, record)| query(number, record)).collect::<Result<_>>()?;
+    super::require_within_limits(&queries)?;
     let mut places = HashMap::new();
     for (query, record) in queries.iter().zip(&records) {
         if let Some(first) = places.insert(&query.id, &record.place) {
             bail!(
                 "{first} and {} have the same id `{}`; give each query its own",
                 record.place,
-                query.id
+                format::shorten(&query.id, 40)
             );
         }
     }
     let known: Vec<&str> = FIELDS.iter().map(|names| names[0]).collect();
-    let wrapper = json::parse(text).unwrap_or_default();
-    let texts = wrapper.as_object().into_iter().flatten();
-    let header = texts
-        .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())))
-        .collect();
-    let mut columns = Columns::of(&records, &known);
-    columns.remarks.extend(remark);
-    Ok(TestSet { queries, columns, header })
+    Ok(TestSet { queries, columns: Columns::of(&records, &known, remarks)?, header })
 }
 
 /// Text that looks the same is the same, whichever way an editor spelled its accents and spaces.
@@ -88,12 +70,9 @@ fn plain(text: &str) -> String {
 
 fn query(number: usize, record: &Record) -> Result<Query> {
     let text = plain(&record.required("query")?);
-    if text.chars().count() > MOST_QUERY_CHARS {
-        bail!(
-            "{}: the query is longer than the limit of {MOST_QUERY_CHARS} characters; shorten it",
-            record.place
-        );
-    }
+    let texts = |field| -> Result<_> {
+        Ok(cells::texts(record, field)?.iter().map(|text| MemoryText::new(plain(text))).collect())
+    };
     let lower = |name: &str| {
         Ok::<_, anyhow::Error>(record.text(name)?.map(|value| plain(&value).to_lowercase()))
     };
@@ -111,23 +90,12 @@ fn query(number: usize, record: &Record) -> Result<Query> {
         hint: record.text("hint")?,
         answers,
         gold: None,
-        expect: texts(record, "expect")?,
-        stale: texts(record, "stale")?,
+        expect: texts("expect")?,
+        stale: texts("stale")?,
     };
+    query.require_sound_texts().with_context(|| record.place.clone())?;
     query.mark_if_unanswerable();
     Ok(query)
-}
-
-fn texts(record: &Record, field: &str) -> Result<Vec<MemoryText>> {
-    let texts = cells::texts(record, field)?;
-    // It would be found in every note.
-    if texts.iter().any(|text| Phrase::new(text).folded().is_empty()) {
-        bail!(
-            "{}: `{field}` holds only marks; write words from the note, or nothing",
-            record.place
-        );
-    }
-    Ok(texts.iter().map(|text| MemoryText::new(plain(text))).collect())
 }
 
 pub fn style(record: &Record) -> Result<Option<Style>> {

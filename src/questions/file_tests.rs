@@ -53,13 +53,22 @@ fn markup_and_titles_are_no_part_of_a_query() {
         ),
         ("csv", "Input\nWhich disk?\n\"Who, and why?\""),
         ("yml", "- Which disk?\n- >\n  Who,\n  and why?"),
-        ("txt", "tests:\n- vars: {question: 'Which disk?'}\n- vars:\n    question: Who, and why?"),
+        ("yaml", "tests:\n- vars: {question: 'Which disk?'}\n- vars:\n    question: Who, and why?"),
         (
             "json",
             r#"{"columns": ["n", "query"], "data": [[1, "Which disk?"], [2, "Who, and why?"]]}"#,
         ),
         ("json", r#"{"a": {"query": "Which disk?"}, "b": {"query": "Who, and why?"}}"#),
         ("json", r#"{"easy": [{"input": "Which disk?"}], "hard": [{"input": "Who, and why?"}]}"#),
+        ("json", r#"{"set": {"v": 1, "cases": [{"q": "Which disk?"}, {"q": "Who, and why?"}]}}"#),
+        (
+            "json",
+            r#"[{"topic": "t", "questions": [{"q": "Which disk?"}, {"q": "Who, and why?"}]}]"#,
+        ),
+        ("md", "| Query | n |\n|-|-|\n| Which disk? | 1 |\nWho, and why? | 2 |\n"),
+        ("md", "| Query | n |\n|-|-|\n| Which disk? | 1 |\n\n| | |\n| `Who, and why?` |\n\nEnd"),
+        ("txt", "My questions\nWhich disk?\nWho, and why?"),
+        ("csv", "My set\n\nQuery\nWhich disk?\nWho, and why?"),
         ("json", r#"{"query": {"0": "Which disk?", "1": "Who, and why?"}}"#),
     ] {
         let set = parse(text, extension).unwrap_or_else(|error| panic!("{text}: {error}"));
@@ -80,8 +89,31 @@ fn text_that_only_looks_like_markup_stays() {
         let set = parse(&queries.join("\n"), "txt").unwrap();
         assert_eq!(crate::questions::texts(&set.queries), queries);
     }
-    let set = parse("id\tquery\n1\t\"No space\" again\n2\t\"a\n3\tthe 5\"", "tsv").unwrap();
-    assert_eq!(crate::questions::texts(&set.queries), ["\"No space\" again", "\"a", "the 5\""]);
+    let set = parse("id\tquery\n1\t\"No space\" again\n2\tthe 5\"", "tsv").unwrap();
+    assert_eq!(crate::questions::texts(&set.queries), ["\"No space\" again", "the 5\""]);
+    let set = parse("- query: 1.10\n- query: no\n- query: 0x1F\n- query: .inf", "yaml").unwrap();
+    assert_eq!(crate::questions::texts(&set.queries), ["1.10", "no", "0x1F", ".inf"]);
+}
+
+#[test]
+fn each_phrasing_is_a_query_and_a_list_that_is_passed_over_is_named() {
+    let text = r#"{"facts": [{"id": 7, "questions": {"a": "Who?", "b": "Whom?"}, "expect": "Kim"}],
+        "unknown": [{"question": "When?"}], "drafts": [{"ask": "Why?"}]}"#;
+    let set = parse(text, "json").unwrap();
+    let read: Vec<_> = set.queries.iter().map(|query| (&*query.id, query.expect.len())).collect();
+    assert_eq!(read, [("7-a", 1), ("7-b", 1), ("Q3", 0)]);
+    assert!(set.reading().ends_with("passed over the list `drafts`."), "{}", set.reading());
+}
+
+#[test]
+fn a_markdown_row_is_read_whole_or_refused() {
+    for (rows, cause) in [
+        ("| a | b |\n| c | d | e |", "line 4 has more cells"),
+        ("| a | b |\n\n## More\n\n| c | d |", "line 7 is a row outside"),
+    ] {
+        let error = parse(&format!("| query | id |\n|-|-|\n{rows}"), "md").err().unwrap();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
 }
 
 #[test]
@@ -105,7 +137,7 @@ fn yaml_that_would_be_misread_is_refused_without_quoting_it() {
         ("- query: Why did marker #12 fail?", "line 1: in YAML a # starts a comment"),
         ("- query: a\n- query: marker: b", "line 2 is not valid YAML"),
         ("query: marker\nquery: b", "a key twice"),
-        (&format!("a0: &a0 marker\n{}", String::from_iter(bomb)), "repeat too much"),
+        (&format!("a0: &a0 marker\n{}", String::from_iter(bomb)), "past the limits of YAML"),
     ] {
         let error = parse(text, "yaml").err().unwrap().to_string();
         assert!(error.contains(cause) && !error.contains("marker"), "{error}");
@@ -138,13 +170,15 @@ fn mistakes_are_named_with_their_place() {
         ("Why?\nid,query\n1,a", "line 1 is a question above the header"),
         ("disks\nports\nQuestions\nbackups", "line 3 looks like a header"),
         ("a\n## Why?", "line 2 may be a heading or a query"),
-        ("query,expect\na,**", "line 2: `expect` holds only marks"),
+        ("query,expect\na,**", "line 2: an `expect` or a `stale` is empty or holds only"),
         (r#"{"query": ["a", "b"], "relevant": ["x"]}"#, "equally long"),
         ("[]", "no queries"),
-        (&"q\n".repeat(10_001), "limit is 10000"),
-        (&"q".repeat(4_001), "limit of 4000"),
+        (&"q\n".repeat(10_001), "line 10001 is past the limit of 10,000"),
+        (&"q".repeat(4_001), "limit of 4,000"),
+        (&format!("query,expect\nq,{}", "a".repeat(4_001)), "limit of 4,000"),
+        ("query\tid\n\"a\t1\nthe 5\"\t2", "line 2 opens a quote"),
     ] {
-        let error = parse(text, "csv").err().unwrap().to_string();
+        let error = format!("{:#}", parse(text, "csv").err().unwrap());
         assert!(error.contains(cause), "{error}");
     }
 }

@@ -6,7 +6,6 @@ pub mod columns;
 pub mod dataset;
 pub mod facts;
 mod file;
-mod lines;
 pub mod pairs;
 pub mod probes;
 pub mod saved;
@@ -15,13 +14,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::input::records::MOST_BYTES;
 use crate::metrics::answers::Rule;
 use crate::privacy::{Key, MemoryText, Pseudonym, QueryText};
+use crate::text::format;
+use crate::text::phrases::Phrase;
 use crate::{input, privacy};
 pub use answer_key::{AnswerFinder, AnswerKey, Answerability};
 
@@ -29,7 +31,11 @@ pub const STANDARD_ID: &str = "standard-v1";
 /// The ability of a query that should get no results.
 pub const NO_ANSWER: &str = "no-answer";
 const STANDARD: &str = include_str!("../../testsets/standard-v1.json");
-const MOST_BYTES: u64 = 64 * input::MIB;
+pub const MOST_QUERIES: usize = 10_000;
+/// Of a query, and of each expected or stale text.
+const MOST_CHARS: usize = 4_000;
+/// Of all those texts in one set. Looking for them takes about 60 times as much memory.
+const MOST_TEXT_BYTES: usize = 6 << 20;
 
 /// A specific query asks for one fact; a topical one names a subject. The embedded judge rates them
 /// differently.
@@ -106,6 +112,27 @@ impl Query {
         let expect =
             (!self.id.starts_with(facts::ID_PREFIX)).then(|| AnswerKey::of(self).identity());
         key.pseudonym("question", &[self.text.expose(), &json!([expect, self.answers]).to_string()])
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let answers = self.expect.iter().chain(&self.stale).map(MemoryText::expose);
+        answers.chain([self.text.expose()])
+    }
+
+    /// The same for a question from a file, the command line or a model.
+    pub fn require_sound_texts(&self) -> Result<()> {
+        ensure!(
+            self.texts().all(|text| text.chars().count() <= MOST_CHARS),
+            "a query, an `expect` or a `stale` is longer than the limit of {} characters; shorten it",
+            format::number(MOST_CHARS)
+        );
+        // Such a text would be found nowhere.
+        let has_words = |text: &MemoryText| !Phrase::new(text.expose()).folded().is_empty();
+        ensure!(
+            self.expect.iter().chain(&self.stale).all(has_words),
+            "an `expect` or a `stale` is empty or holds only marks; write words from the note"
+        );
+        Ok(())
     }
 
     fn mark_if_unanswerable(&mut self) {
@@ -240,6 +267,18 @@ impl TestSet {
             &key.pseudonym("testset", &[&json!(content).to_string()]).as_str()[..12]
         )
     }
+}
+
+/// The same for a test set and for saved questions, so that every export can be imported.
+fn require_within_limits(queries: &[Query]) -> Result<()> {
+    let bytes: usize = queries.iter().flat_map(Query::texts).map(str::len).sum();
+    ensure!(
+        queries.len() <= MOST_QUERIES && bytes <= MOST_TEXT_BYTES,
+        "the limit is {} questions, with {} MiB of queries and answers in all",
+        format::number(MOST_QUERIES),
+        MOST_TEXT_BYTES >> 20
+    );
+    Ok(())
 }
 
 pub fn texts(queries: &[Query]) -> Vec<&str> {

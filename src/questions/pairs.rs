@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::{MOST_BYTES, Style, file};
+use super::{Style, file};
 use crate::input;
-use crate::input::records;
-use crate::input::records::{Fields, Record};
+use crate::input::records::{Fields, MOST_BYTES, Record, Records};
 use crate::privacy::MemoryText;
 
+const MOST_PAIRS: usize = 100_000;
 const FIELDS: &Fields = &[
     &["query", "question"],
     &["text", "passage", "excerpt", "memory"],
@@ -25,18 +25,19 @@ pub struct LabelledPair {
 }
 
 pub fn read(path: &Path) -> Result<Vec<LabelledPair>> {
-    parse(&input::read_text(path, MOST_BYTES)?)
+    parse(&input::read_text(path, MOST_BYTES)?, &input::extension(path))
         .with_context(|| format!("labelled pairs {}", path.display()))
 }
 
-pub fn parse(text: &str) -> Result<Vec<LabelledPair>> {
-    match records::parse(records::unfenced(text), "", FIELDS)? {
-        Some(records) if !records.is_empty() => records.iter().map(pair).collect(),
-        _ => bail!(
+fn parse(text: &str, extension: &str) -> Result<Vec<LabelledPair>> {
+    let records = Records::parse(text, extension, FIELDS, MOST_PAIRS)?.list;
+    if records.iter().all(|record| record.fields.len() < 2) {
+        bail!(
             "no pairs found; write JSON Lines, or a table with a header, with `query`, `text` \
              and `label`"
-        ),
+        );
     }
+    records.iter().map(pair).collect()
 }
 
 fn pair(record: &Record) -> Result<LabelledPair> {
@@ -73,12 +74,12 @@ mod tests {
     fn a_bad_label_is_named_by_its_line() {
         let text = "{\"query\": \"q\", \"text\": \"t\", \"label\": \
             1}\n{\"query\": \"q\", \"text\": \"t\", \"label\": \"good\"}";
-        assert!(parse(text).err().unwrap().to_string().starts_with("line 2: the label"));
+        assert!(parse(text, "jsonl").err().unwrap().to_string().starts_with("line 2: the label"));
     }
 
     #[test]
     fn a_spreadsheets_total_is_not_a_pair() {
-        let error = parse("query,text,label\nq,t,1\nTotal,,1").err().unwrap().to_string();
+        let error = parse("query,text,label\nq,t,1\nTotal,,1", "csv").err().unwrap().to_string();
         assert!(error.starts_with("line 3 is a row of totals"), "{error}");
     }
 
@@ -88,7 +89,7 @@ mod tests {
         fn json_lines_and_tables_give_the_same_label(label in -1i64..5) {
             let json = format!(r#"{{"query": "q", "text": "t", "label": {label}}}"#);
             for text in [json, format!("Query;Text;Label\nq;t;{label},0")] {
-                prop_assert_eq!(parse(&text).unwrap()[0].label, label);
+                prop_assert_eq!(parse(&text, "").unwrap()[0].label, label);
             }
         }
     }

@@ -7,7 +7,6 @@ use super::judge::Judge;
 use super::scan::CorpusScan;
 use crate::metrics::Metric;
 use crate::questions::Query;
-use crate::questions::columns::some_of;
 use crate::rate::record::Run;
 use crate::record::{Baseline, Caveat, Role};
 use crate::stats;
@@ -128,7 +127,7 @@ fn on_answers(queries: &[Query], scan: Option<&CorpusScan>) -> Vec<Caveat> {
     .into_iter()
     .filter(|(_, ids, ..)| !ids.is_empty())
     .map(|(code, ids, fault, remedy)| {
-        Caveat::new(code, format!("{fault} ({}). {remedy}.", some_of(ids)))
+        Caveat::new(code, format!("{fault} ({}). {remedy}.", format::some_of(ids)))
     })
     .collect()
 }

@@ -1,4 +1,4 @@
-//! What must not outlive a run: scratch folders and child processes. Ctrl-C removes them too, and
+//! What must not outlive a run: scratch folders, drafts and child processes. Ctrl-C removes them too, and
 //! so does a watchdog after a kill that cannot be caught.
 
 use std::io::Write;
@@ -16,7 +16,7 @@ use super::child::Running;
 use crate::exit;
 
 pub struct Pending {
-    pub folders: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     pub(super) children: Vec<Arc<Running>>,
     /// A shell that reads orders from us. However we end, its input closes and it obeys the last.
     watchdog: Option<Child>,
@@ -24,7 +24,7 @@ pub struct Pending {
 }
 
 static PENDING: Mutex<Pending> = Mutex::new(Pending {
-    folders: Vec::new(),
+    paths: Vec::new(),
     children: Vec::new(),
     watchdog: None,
     order: String::new(),
@@ -71,7 +71,7 @@ impl Pending {
             // Their input has just closed, so an idle one needs only a moment to leave by itself.
             order += &format!("stop 0.3 {}; ", ids.join(" "));
         }
-        for folder in self.folders.iter().filter_map(|folder| folder.to_str()) {
+        for folder in self.paths.iter().filter_map(|folder| folder.to_str()) {
             order += &format!("command -p rm -rf -- {}; ", shell_words::quote(folder));
         }
         order
@@ -113,7 +113,7 @@ pub fn exit_if_interrupted() {
     if IS_INTERRUPTED.load(Ordering::SeqCst) {
         let mut pending = hold();
         pending.children.drain(..).for_each(|child| child.stop());
-        pending.folders.drain(..).for_each(|folder| remove_folder(&folder));
+        pending.paths.drain(..).for_each(|folder| remove_folder(&folder));
         pending.tell_watchdog("");
         std::process::exit(exit::INTERRUPTED.into());
     }

@@ -1,7 +1,6 @@
 //! The folder that holds our state, and the key kept in it. Nothing is created until it is needed.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -52,30 +51,23 @@ impl Home {
     pub fn key(&self) -> Result<Key> {
         let path = self.prepare(KEY)?;
         if !path.exists() {
-            self.create_key(&path).with_context(|| format!("cannot write {}", path.display()))?;
+            files::create_private(&path, &random_bytes::<{ Key::BYTES }>()?)?;
         }
         let secret = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let secret = secret.try_into().map_err(|_| {
             anyhow!(
-                "the key {} is damaged; restore it, or start afresh with `openclaw-bench forget`",
+                "the key {} is damaged; restore it, or move it away to get a new one. Saved \
+                 questions stay, but earlier runs will not compare with later ones",
                 path.display()
             )
         })?;
         Ok(Key::new(&secret))
     }
+}
 
-    fn create_key(&self, path: &Path) -> Result<()> {
-        // A temporary file has mode 0600. If another run made a key meanwhile, that one stays.
-        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        file.write_all(&random_bytes::<{ Key::BYTES }>()?)?;
-        file.as_file().sync_all()?;
-        match file.persist_noclobber(path) {
-            Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => {
-                Err(failure.error.into())
-            }
-            _ => Ok(()),
-        }
-    }
+/// Whether `name` has the shape of those that we make of a hash or of random bytes.
+pub fn is_hex(name: &str, digits: usize) -> bool {
+    name.len() == digits && name.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 pub fn random_bytes<const N: usize>() -> Result<[u8; N]> {

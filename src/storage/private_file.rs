@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::marker::PhantomData;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
@@ -14,6 +14,8 @@ use super::home::Home;
 
 /// Holds a folder for each store.
 pub const FOLDER: &str = "stores";
+/// The remote hosts to which a store's questions may be sent.
+pub const CONSENT: &str = "consent.json";
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +34,15 @@ impl<T: Serialize + DeserializeOwned> PrivateFile<T> {
     pub fn new(home: &Home, store: [&str; 2], name: &str) -> Self {
         let folder = hex::encode(&Sha256::digest(store.join("\0"))[..8]);
         Self { path: home.path().join(FOLDER).join(folder).join(name), content: PhantomData }
+    }
+
+    /// Every store's file of this name.
+    pub fn of_every_store(home: &Home, name: &str) -> impl Iterator<Item = Self> {
+        all(home, name).into_iter().map(|path| Self { path, content: PhantomData })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// An error never quotes the file.

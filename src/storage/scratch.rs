@@ -1,6 +1,6 @@
 //! Private folders for copies of a user's memory, removed when the run ends however it ends.
 
-use std::fs::File;
+use std::fs::{DirEntry, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,6 +10,7 @@ use super::{cleanup, files, home};
 
 const PREFIX: &str = "scratch-";
 const LOCK: &str = ".lock";
+const CONTENTS: &str = "files";
 
 pub struct Scratch {
     folder: PathBuf,
@@ -28,10 +29,10 @@ impl Scratch {
         home.key()?;
         let folder =
             home.prepare(&format!("{PREFIX}{}", hex::encode(home::random_bytes::<6>()?)))?;
-        let mut scratch = Self { contents: folder.join("files"), folder, lock: None };
+        let mut scratch = Self { contents: folder.join(CONTENTS), folder, lock: None };
         let _no_sweep = lock_home(home);
         let mut pending = cleanup::hold();
-        pending.folders.push(scratch.folder.clone());
+        pending.paths.push(scratch.folder.clone());
         let made = files::create_private_dir(&scratch.contents).and_then(|()| {
             let lock = File::create(scratch.folder.join(LOCK))?;
             lock.lock()?;
@@ -54,14 +55,22 @@ impl Drop for Scratch {
         let mut pending = cleanup::hold();
         self.lock = None;
         cleanup::remove_folder(&self.folder);
-        pending.folders.retain(|folder| *folder != self.folder);
+        pending.paths.retain(|folder| *folder != self.folder);
     }
+}
+
+/// The user may keep a `scratch-pad` in the same folder.
+fn is_ours(entry: &DirEntry) -> bool {
+    let name = entry.file_name();
+    let is_own = |inner: DirEntry| [LOCK, CONTENTS].iter().any(|own| inner.file_name() == *own);
+    name.to_string_lossy().strip_prefix(PREFIX).is_some_and(|id| home::is_hex(id, 12))
+        && entry.path().read_dir().is_ok_and(|inner| inner.flatten().all(is_own))
 }
 
 /// Removes the folders of runs that were killed.
 pub fn sweep(home: &Home) {
     let entries = home.path().read_dir().into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
+    for entry in entries.filter(is_ours) {
         let _no_newcomer = lock_home(home);
         let in_use = File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_err());
         if !in_use {

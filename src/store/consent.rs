@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::StoreLocation;
 use crate::privacy::{MemoryText, QueryText, Redacted};
 use crate::storage::home::Home;
-use crate::storage::private_file::PrivateFile;
+use crate::storage::private_file::{self, PrivateFile};
 use crate::text::format;
 use crate::ui::consent::{Proposal, Terminal};
 
@@ -60,7 +60,7 @@ pub fn ask_to_send_questions(
     let Some(host) = remote_host.filter(|_| !questions.is_empty()) else {
         return Ok(QuestionConsent(()));
     };
-    let file = PrivateFile::<Vec<String>>::new(home, place.name(), "consent.json");
+    let file = PrivateFile::<Vec<String>>::new(home, place.name(), private_file::CONSENT);
     let mut hosts = file.read()?.unwrap_or_default();
     if !hosts.contains(&host) {
         ask(Sending {

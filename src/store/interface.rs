@@ -51,6 +51,11 @@ pub trait Store {
 
     fn statistics(&mut self, period: &Period, with_tokens: bool) -> Result<StoreStats>;
 
+    /// The folders whose files the system may index.
+    fn note_folders(&self) -> Vec<PathBuf> {
+        Vec::from_iter(Some(PathBuf::from(self.location().location)).filter(|path| path.is_dir()))
+    }
+
     /// Where the system's other tools keep the store's instance id, if they do.
     fn instance_file(&self) -> Option<PathBuf> {
         None

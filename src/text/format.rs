@@ -32,6 +32,16 @@ pub fn list(items: &[impl AsRef<str>], conjunction: &str) -> String {
     }
 }
 
+/// As [`list`] with `and`, cut short if there are many.
+pub fn some_of(mut items: Vec<String>) -> String {
+    const MOST_NAMED: usize = 5;
+    if items.len() > MOST_NAMED + 1 {
+        let more = items.split_off(MOST_NAMED).len();
+        items.push(format!("{more} more"));
+    }
+    list(&items, "and")
+}
+
 /// Makes someone else's text safe for a terminal line: no escape sequences, line breaks or direction overrides.
 pub fn printable(text: &str) -> String {
     text.chars()

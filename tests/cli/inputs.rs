@@ -58,33 +58,45 @@ fn queries_with_no_answer_are_scored_apart_and_a_misleading_set_is_pointed_out()
     sandbox.run(&rate).exits(3).says("nothing to score");
 }
 
+fn packed(text: &str) -> Vec<u8> {
+    let mut packed = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(text.as_bytes()).unwrap();
+    packed.finish().unwrap()
+}
+
 #[test]
-fn no_output_replaces_an_input_under_any_name() {
+fn a_notes_bare_name_is_an_answer_but_not_under_expect() {
     let sandbox = Sandbox::new();
-    let runner = store(&sandbox);
-    let set = "query,relevant\nbins,bins.md";
-    let inputs = ["set.csv", "trec/qrels.txt", "beir/corpus.jsonl", "MEMORY.md"];
-    inputs.iter().for_each(|name| drop(sandbox.write(name, set)));
-    sandbox.write("beir/qrels.tsv", "q\td\t1");
-    std::fs::hard_link(sandbox.path("set.csv"), sandbox.path("hard")).unwrap();
-    std::os::unix::fs::symlink("set.csv", sandbox.path("soft")).unwrap();
-    for flags in [
-        "--testset set.csv --html ./trec/../set.csv",
-        "--testset set.csv --html soft",
-        "--testset soft --html hard",
-        "--testset trec/qrels.txt --export-trec trec",
-        "--testset set.csv --html script.json",
-        "--testset set.csv --html MEMORY.md",
-        "--dataset beir --html beir/corpus.jsonl",
-    ] {
-        sandbox.run(&format!("rate {runner} {flags}")).exits(2).says("would write over");
+    let runner = sandbox
+        .scripted(json!({"memories": {"a/oven-log.md": "it heats", "van-log.md": "it drives"}}));
+    let rows = "heats,oven-log\ndrives,van-log";
+    sandbox.write("set.csv", format!("query,expected_file\n{rows}"));
+    assert_eq!(sandbox.json(&format!("check {runner} --testset set.csv"))["found"]["count"], 2);
+    sandbox.write("set.csv", format!("query,expect\n{rows}"));
+    for command in ["check", "rate"] {
+        sandbox.run(&format!("{command} {runner} --testset set.csv")).exits(3).says("`relevant`");
     }
-    assert!(inputs.iter().all(|name| sandbox.read(name) == set));
-    assert_eq!(sandbox.recorded_runs(), 0);
-    for _ in 0..2 {
-        sandbox
-            .run(&format!("rate {runner} --testset set.csv --html p --export-trec trec"))
-            .succeeds();
+}
+
+#[test]
+fn a_file_past_a_limit_is_refused_within_a_gigabyte() {
+    let sandbox = Sandbox::new();
+    let anchors: String = (0..120).map(|n| format!("&a{n} [")).collect();
+    let long_rows: String = (0..2_000).map(|n| format!("q{n},{}\n", "a".repeat(3_999))).collect();
+    for (flag, name, text) in [
+        ("testset", "cells.csv.gz", "1,".repeat(3_000_000)),
+        ("testset", "rows.csv.gz", format!("query,id\n{}", "a,b\n".repeat(20_000))),
+        ("testset", "lines.txt.gz", "a\n".repeat(20_000)),
+        ("testset", "list.json.gz", format!("[{}\"a\"]", "\"a\",".repeat(20_000))),
+        ("testset", "anchors.yaml.gz", anchors + &"a,".repeat(200_000) + &"]".repeat(120)),
+        ("testset", "expect.csv.gz", format!("query,expect\nq,{}", "a".repeat(100_000))),
+        ("testset", "texts.csv.gz", format!("query,expect\n{long_rows}")),
+        ("dataset", "entry.json.gz", format!("[{{\"qa\": [{}1]}}]", "1,".repeat(2_500_000))),
+    ] {
+        sandbox.write(name, packed(&text));
+        let limited = format!("-c 'ulimit -v 1000000; exec \"$@\"' sh '{BINARY}'");
+        let line = format!("{limited} rate --target bm25 --{flag} {name}");
+        Output::of(&mut sandbox.program("sh", &line)).exits(3).says("limit");
     }
 }
 
@@ -94,9 +106,7 @@ fn score_reads_gzip() {
     for (name, text) in
         [("qrels.gz", r#"{"q": {"a": 1}}"#), ("run.gz", "q Q0 b 1 2 t\nq Q0 a 2 1 t")]
     {
-        let mut packed = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        packed.write_all(text.as_bytes()).unwrap();
-        sandbox.write(name, packed.finish().unwrap());
+        sandbox.write(name, packed(text));
     }
     assert_eq!(mean(&sandbox.json("score qrels.gz run.gz"), "mrr"), 0.5);
 }

@@ -16,6 +16,7 @@ mod contract;
 mod datasets;
 mod engram;
 mod faults;
+mod files;
 mod gitea;
 mod inputs;
 mod installs;

@@ -111,6 +111,40 @@ fn deleted_notes_lower_the_score_whatever_the_answers_column_is_called() {
 }
 
 #[test]
+fn with_no_history_an_answer_that_stands_nowhere_is_named_and_does_not_pass_a_bar() {
+    let sandbox = Sandbox::new();
+    let check = check(&sandbox, 10, "answer");
+    store(&sandbox, 0..8, 0..0);
+    sandbox
+        .run(&check)
+        .succeeds()
+        .says("line 10 and line 11")
+        .says("2 give one that no note holds");
+    sandbox.run(&format!("{check} --quiet --fail-under found=0.8")).succeeds();
+    sandbox.run(&format!("{check} --quiet --fail-under found=0.9")).exits(1).says("0.8000");
+}
+
+#[test]
+fn accepted_own_words_are_still_watched_once_a_question_is_saved() {
+    let sandbox = Sandbox::new();
+    let runner = store(&sandbox, 0..40, 0..0);
+    sandbox.run(&format!("check --accept {runner}")).succeeds();
+    let add = format!("questions add '{}' --expect {}d {runner}", question(0), word(0));
+    sandbox.run(&add).succeeds();
+    sandbox.run(&format!("check --quiet {runner}")).succeeds();
+    store(&sandbox, 0..1, 0..0);
+    sandbox.run(&format!("check --quiet {runner}")).exits(1).says("no longer hold 39 answers");
+}
+
+#[test]
+fn a_found_answer_that_several_notes_hold_is_counted_beside_the_headline() {
+    let sandbox = Sandbox::new();
+    let check = check(&sandbox, 3, "expect");
+    sandbox.write("set.csv", format!("query,expect\n{},stored", question(0)));
+    sandbox.run(&check).succeeds().says("For 1 of those found");
+}
+
+#[test]
 fn rate_and_check_both_count_only_what_is_shown() {
     let sandbox = Sandbox::new();
     let check = check(&sandbox, 4, "expect");

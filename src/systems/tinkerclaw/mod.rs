@@ -123,29 +123,34 @@ impl Store for Located {
     }
 }
 
+/// The Python tool's rows stay, and with them the instance id, which the two tools share.
 pub fn leftovers(path: &Path) -> Result<Vec<Leftover>> {
     let mut found = Vec::new();
     let reader = Reader::open(path)?;
-    if sqlite::has_columns(&reader, "retrieval_log", &["query"]) {
-        let rows: i64 = sqlite::value(&reader, "SELECT count(*) FROM retrieval_log")?;
-        let path = path.to_owned();
+    let rows = format!("FROM retrieval_log WHERE strategy = '{}'", log::STRATEGY);
+    let count =
+        |column: &str, rows: &str| match sqlite::has_columns(&reader, "retrieval_log", &[column]) {
+            true => sqlite::value::<i64>(&reader, &format!("SELECT count(*) {rows}")),
+            false => Ok(0),
+        };
+    let (ours, all) = (count("strategy", &rows)?, count("query", "FROM retrieval_log")?);
+    if ours > 0 {
+        let (path, counted) = (path.to_owned(), format::count(ours as usize, "row"));
+        let description = format!("our {counted} of the table retrieval_log in {}", path.display());
+        let remove = move |store: &rusqlite::Connection| {
+            store.execute_batch(&format!("PRAGMA secure_delete = ON; DELETE {rows}"))?;
+            if sqlite::value::<i64>(store, "SELECT count(*) FROM retrieval_log")? == 0 {
+                store.execute_batch("DROP TABLE retrieval_log")?;
+            }
+            Ok(())
+        };
         found.push(Leftover {
-            description: format!(
-                "the table retrieval_log in {} ({}, the Python tool's included)",
-                path.display(),
-                format::count(rows as usize, "row")
-            ),
-            remove: Box::new(move || {
-                sqlite::write_briefly(&path, |store| {
-                    Ok(store.execute_batch(
-                        "PRAGMA secure_delete = ON; DROP TABLE IF EXISTS retrieval_log",
-                    )?)
-                })
-            }),
+            description,
+            remove: Box::new(move || sqlite::write_briefly(&path, remove)),
         });
     }
     let instance = path.with_file_name(INSTANCE_FILE);
-    if instance.exists() {
+    if instance.exists() && ours == all {
         let description = format!("{} (the instance id)", instance.display());
         found.push(Leftover { description, remove: Box::new(move || files::remove(&instance)) });
     }
