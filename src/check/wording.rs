@@ -23,7 +23,7 @@ pub fn title(check: &Check) -> String {
     let parts = [
         store.version.as_ref().map(|version| format!(" {version}")),
         store.agent.as_ref().map(|agent| format!(", agent {agent}")),
-        store.demo.then(|| ", the fictional demo store".to_owned()),
+        store.demo.then(|| ", on invented notes".to_owned()),
         check.note_count.map(|count| format!(": {}", format::count(count, "note"))),
         applied.first().map(|_| format!(", with {} applied", format::list(&applied, "and"))),
     ];
@@ -43,6 +43,9 @@ pub fn headline(check: &Check, source: Source) -> [String; 2] {
     let (opening, noun, others) = match source {
         Source::OwnWords => ("Asked in your notes' own words", "fact", "facts"),
         Source::Saved => ("Asked your saved questions", "answer", "questions"),
+        Source::Testset if check.header.store.demo => {
+            ("Asked real questions", "answer", "questions")
+        }
         Source::Testset => ("Asked your test set's questions", "answer", "questions"),
     };
     let of = |count: usize, asked: usize| {

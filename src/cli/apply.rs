@@ -4,6 +4,7 @@ use clap::Args;
 use super::flags::TargetFlags;
 use super::store::VariantFlags;
 use super::{Global, store};
+use crate::exit;
 use crate::remedy::{apply, view};
 
 const EXAMPLES: &str = "\
@@ -30,10 +31,18 @@ pub struct Apply {
 
 impl Apply {
     pub fn run(self, global: &Global) -> Result<()> {
-        let agent = store::changeable_agent(&self.target.options(None), &global.resources()?)?;
+        let options = self.target.owners_options(None);
+        if options.demo {
+            return Err(exit::usage(
+                "the demo has nothing to change; `openclaw-bench try` works on your own memory",
+            ));
+        }
+        let agent = store::changeable_agent(&options, &global.resources()?)?;
         let applied = match self.undo {
             true => apply::undo(&agent, self.yes)?,
-            false => apply::apply(&agent, self.variant.variant(&agent)?, self.yes, global.offline)?,
+            false => {
+                apply::apply(&agent, self.variant.variant(Some(&agent))?, self.yes, global.offline)?
+            }
         };
         let document = view::applied(&applied, self.undo, &agent.advice().bench("check --accept"));
         global.print(&applied, |width| document.screen(width.min(80)))

@@ -17,7 +17,7 @@ use crate::resources::Resources;
 use crate::store::{Invocation, Options};
 use crate::text::format;
 use crate::view::Document;
-use crate::{answers, exit, ui};
+use crate::{answers, exit, systems, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -81,7 +81,7 @@ impl Check {
         let (mut history, key) = (History::open(resources)?, resources.home.key()?);
         let mut testset = self.questions.read()?;
         let reader = self.reader.reader(options, resources)?;
-        let (place, mut target) = store::open(options, resources)?;
+        let (place, mut target) = systems::open_agent(options, resources)?;
         let watch = Watch::new(history.checks_of(&place.id(&key))?, &resources.home, &place)?;
         testset.iter_mut().for_each(|testset| watch.recall_answers(testset));
         let checker = Checker { resources, place: &place };
@@ -94,11 +94,7 @@ impl Check {
             outcome.record.header.caveats.extend(review.caveats);
         }
         outcome.record.header.findings = findings::find(&outcome, |code| target.remedy(code));
-        let invocation = if place.demo {
-            Invocation::recorded(&outcome.record.header.store)
-        } else {
-            target.info().invocation
-        };
+        let invocation = target.info().invocation;
         drop(target);
         if let Some(reader) = &reader {
             let cases = outcome.input.cases(&outcome.lists[0]);
@@ -148,7 +144,7 @@ impl Check {
 
     pub fn run(self, global: &Global) -> Result<()> {
         let resources = global.resources_with(self.quiet)?;
-        let options = self.target.clone().options(self.questions.read()?.as_ref());
+        let options = self.target.clone().owners_options(self.questions.read()?.as_ref());
         let several = store::several_agents(&options, &resources)?;
         let agents = several
             .clone()

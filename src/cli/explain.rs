@@ -20,11 +20,13 @@ use crate::rate::explain::{self, Explanation};
 use crate::rate::view::judges;
 use crate::resources::Resources;
 use crate::store::{Options, StoreLocation};
+use crate::systems::demo;
 use crate::{exit, openclaw, systems, ui};
 
 const EXAMPLES: &str = "\
 Examples:
   openclaw-bench explain \"Who services the boiler?\" --expect \"Ashgrove Heating\"
+  openclaw-bench explain --demo
   openclaw-bench explain S03 --demo";
 
 /// See why the agent misses one answer
@@ -32,7 +34,8 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Explain {
     /// A question, or the id of one that is saved or was asked in the last run
-    query: String,
+    #[arg(required_unless_present = "demo")]
+    query: Option<String>,
     #[command(flatten)]
     answer: AnswerFlags,
     /// The test set in which to look it up [default: the last one used, then the standard one]
@@ -82,6 +85,9 @@ fn look_up(
         SavedQuestions::of(&resources.home, place.name()).list()?,
         TestSet::standard().queries,
     ]);
+    if place.system == demo::NAME {
+        sets.push(demo::questions()?.queries);
+    }
     if is_generated(facts::ID_PREFIX) {
         let contents = contents()?;
         let all = contents.facts(&resources.home.key()?);
@@ -125,14 +131,22 @@ fn look_up(
 
 impl Explain {
     pub fn run(self, global: &Global) -> Result<()> {
-        let text = self.query.trim();
+        let text = self.query.as_deref().unwrap_or(demo::FIRST_QUESTION).trim();
         if text.is_empty() {
             return Err(exit::usage("the query is empty; give its text, or an id such as S03"));
         }
         let (resources, flagged) = (global.resources()?, self.answer.query(text)?);
         let testset =
             self.testset.as_deref().map(|path| flags::load_testset(Some(path))).transpose()?;
-        let options = self.target.options(testset.as_ref());
+        // The standard set is about the demo store of `rate`.
+        let is_standard = TestSet::standard()
+            .queries
+            .iter()
+            .any(|query| query.id == text || query.text.expose() == text);
+        let options = match is_standard {
+            true => self.target.options(testset.as_ref()),
+            false => self.target.owners_options(testset.as_ref()),
+        };
         let mut judge = self.judge.create(&options, &resources)?;
         let place = systems::locate(&options, &resources)?.location();
         let typed = || (Query { text: QueryText::public(text), ..Query::default() }, Vec::new());
@@ -149,7 +163,9 @@ impl Explain {
             )
         };
         let has_no_text = query.expect.is_empty() && query.stale.is_empty();
-        if has_no_text && (self.ablation || place.system != openclaw::NAME) {
+        if has_no_text
+            && (self.ablation || ![openclaw::NAME, demo::NAME].contains(&place.system.as_str()))
+        {
             ui::status(format!("Searching {}: {}", place.system, place.location));
             let explanation = arms()?;
             return global.print(&explanation, |width| {
@@ -157,8 +173,10 @@ impl Explain {
             });
         }
 
-        let (checker, (_, mut target)) =
-            (Checker { resources: &resources, place: &place }, store::open(&options, &resources)?);
+        let (checker, (_, mut target)) = (
+            Checker { resources: &resources, place: &place },
+            systems::open_agent(&options, &resources)?,
+        );
         target.require_usable_index()?;
         let is_open = query.answerability().is_none();
         // The others only tell which notes list the questions.
@@ -173,7 +191,7 @@ impl Explain {
             if query.id.starts_with(facts::ID_PREFIX) { Source::OwnWords } else { Source::Testset };
         let mut input = CheckInput::of(source, others, StoreContents::read(&mut *target)?)?;
         input.set.questions.truncate(1);
-        let has_arms = global.json && input.set.questions[0].is_asked;
+        let has_arms = global.json && !place.demo && input.set.questions[0].is_asked;
         if is_open {
             let why = Unanswered::of(&checker, &mut *target, &input)?;
             drop(target);

@@ -150,7 +150,7 @@ fn listed(query: &Query) -> Value {
 
 impl Questions {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (resources, options) = (global.resources()?, self.target.options(None));
+        let (resources, options) = (global.resources()?, self.target.owners_options(None));
         let store = systems::locate(&options, &resources)?;
         let saved = SavedQuestions::of(&resources.home, store.location().name());
         let note_folders = store.note_folders();

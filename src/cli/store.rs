@@ -11,21 +11,14 @@ use crate::check::{CheckInput, Checker};
 use crate::openclaw::Agent;
 use crate::privacy::QueryText;
 use crate::questions::TestSet;
+use crate::questions::saved::SavedQuestions;
 use crate::remedy::{NOTHING_TO_VARY, Variant};
 use crate::resources::Resources;
 use crate::storage::private_file::PrivateFile;
 use crate::store::{Options, StoreLocation, Target};
+use crate::systems::demo;
 use crate::text::format;
 use crate::{exit, openclaw, systems};
-
-/// The store as its agent meets it.
-pub fn open(
-    options: &Options,
-    resources: &Rc<Resources>,
-) -> Result<(StoreLocation, Box<dyn Target>)> {
-    let store = systems::locate(options, resources)?;
-    Ok((store.location(), store.open_agent()?))
-}
 
 /// With several OpenClaw agents and none named, the ids of those that have a memory.
 pub fn several_agents(options: &Options, resources: &Rc<Resources>) -> Result<Option<Vec<String>>> {
@@ -105,6 +98,17 @@ impl QuestionFlags {
         checker: &Checker<'_>,
         target: &mut dyn Target,
     ) -> Result<CheckInput> {
+        let has_own = || {
+            SavedQuestions::of(&checker.resources.home, checker.place.name())
+                .list()
+                .map(|saved| !saved.is_empty())
+        };
+        let testset = match testset {
+            None if checker.place.system == demo::NAME && !self.own_words && !has_own()? => {
+                Some(demo::questions()?)
+            }
+            given => given,
+        };
         checker.prepare(target, testset, self.own_words, self.queries.map(|most| most as usize))
     }
 }
@@ -141,9 +145,9 @@ impl VariantFlags {
     }
 
     /// None if no flag names one.
-    pub fn variant(&self, agent: &Agent) -> Result<Option<Variant>> {
-        let settings =
-            self.set.iter().map(|(key, value)| Ok((agent.setting_key(key)?, value.clone())));
+    pub fn variant(&self, agent: Option<&Agent>) -> Result<Option<Variant>> {
+        let full_key = |key: &String| agent.map_or(Ok(key.clone()), |agent| agent.setting_key(key));
+        let settings = self.set.iter().map(|(key, value)| Ok((full_key(key)?, value.clone())));
         let with = self.with.as_ref().map(|folder| {
             folder
                 .canonicalize()

@@ -39,8 +39,14 @@ fn has_vector_scores(hits: &[Hit]) -> bool {
 impl Contents {
     pub fn of(copy: &StateCopy) -> Result<Self> {
         let (agent, settings) = (&copy.agent, copy.agent.search_settings());
-        let chunks = Chunks::read(&copy.database(), |source| settings.searches(source))?;
-        let (workspace, indexed) = (agent.workspace(), Built::read(&copy.database())?.notes);
+        let (database, workspace) = (copy.database(), agent.workspace());
+        let (chunks, indexed) = match database.exists() {
+            true => (
+                Chunks::read(&database, |source| settings.searches(source))?,
+                Built::read(&database)?.notes,
+            ),
+            false => Default::default(),
+        };
         let mut notes = notes::read(
             &workspace,
             &agent.indexed_files(&workspace, settings.extra_paths()),

@@ -15,7 +15,7 @@ use crate::host::config::{merge, target_for_plugin};
 use crate::text::format;
 use crate::{passages, plugin};
 
-const CORE: &str = "memory-core";
+pub(super) const CORE: &str = "memory-core";
 const WIKI: &str = "memory-wiki";
 const OBSERVER: &str = "openclaw-bench-observer";
 

@@ -12,10 +12,11 @@ use super::contents::{self, Contents};
 use super::copy::TEST_QUERY;
 use super::failure::Failure;
 use super::hits::{self, Hit};
+use super::index::Built;
 use super::notes::{self, PROMPT_FILES};
 use super::ranker::EVERY_CANDIDATE;
 use super::turn::{Output, Prompt, Turn};
-use super::{Agent, StateCopy, setup};
+use super::{Agent, StateCopy, plugins, setup};
 use crate::passages;
 use crate::storage::home::Home;
 use crate::store::consent::QuestionConsent;
@@ -37,6 +38,8 @@ pub struct Session {
     pub copy: StateCopy,
     contents: Contents,
     prompt: Prompt,
+    /// False where the notes count only by what stands in the prompt.
+    has_index: bool,
     /// The wide search for each query, which all the experiments on it share.
     wide: HashMap<String, Vec<Hit>>,
     mismatched_vectors: usize,
@@ -57,10 +60,39 @@ impl Session {
         StateCopy::of(agent).map_err(|error| agent.advice().on(error)).and_then(Self::start)
     }
 
+    /// For an agent whose other memory, the plugin `id`, is measured apart. Its notes may then have no index.
+    pub fn beside(agent: &Agent, id: &str) -> Result<Self> {
+        let is_replaced = agent.config.memory_plugin() == Some(id);
+        let mut session = if is_replaced || Built::read(&agent.database()).is_err() {
+            let settings = [
+                ("plugins.slots.memory".to_owned(), plugins::CORE),
+                (format!("{}.provider", agent.search_key()), "none"),
+            ];
+            let copy = StateCopy::new(
+                &agent.with_settings(&settings.map(|(key, value)| (key, value.into())).into()),
+                None,
+                &[],
+            )?;
+            copy.copy_notes()?;
+            Self::start(copy)?
+        } else {
+            Self::of(agent)?
+        };
+        let mut notes = session.contents.notes.to_vec();
+        let unsearched = notes
+            .iter_mut()
+            .filter(|note| is_replaced && note.gap != Some(NotIndexedReason::Instructions));
+        unsearched.for_each(|note| note.gap = Some(NotIndexedReason::OtherMemory));
+        (session.contents.notes, session.copy.agent) = (notes.into(), agent.clone());
+        session.copy.plugins_off.retain(|own| own != id);
+        Ok(session)
+    }
+
     /// Starts the agent, and fails unless its search works. No private text is sent yet.
     pub fn start(copy: StateCopy) -> Result<Self> {
         let agent = copy.agent.clone();
         let start = || {
+            let has_index = copy.database().exists();
             let (contents, turn) = (Contents::of(&copy)?, Turn::start(&copy)?);
             let prompt = turn.prompt.clone();
             let mut session = Self {
@@ -68,12 +100,13 @@ impl Session {
                 copy,
                 contents,
                 prompt,
+                has_index,
                 wide: HashMap::new(),
                 mismatched_vectors: 0,
                 fallbacks: 0,
             };
             session.read_prompt();
-            if session.prompt.can_search {
+            if session.can_search() {
                 let Self { turn, copy, contents, .. } = &mut session;
                 let _testing = agent.resources.progress.task("Testing its search", 0);
                 let first = copy.without_unsent(|| {
@@ -155,8 +188,12 @@ impl Session {
         Ok(())
     }
 
+    fn can_search(&self) -> bool {
+        self.has_index && self.prompt.can_search
+    }
+
     fn can_experiment(&self) -> bool {
-        self.prompt.can_search && !self.copy.agent.has_passages()
+        self.can_search() && !self.copy.agent.has_passages()
     }
 
     fn candidates(&self, query: &str) -> Candidates<'_> {
@@ -226,7 +263,7 @@ impl Target for Session {
     }
 
     fn ask(&mut self, queries: &[&str], _: &QuestionConsent) -> Result<Vec<Shown>> {
-        if !self.prompt.can_search {
+        if !self.can_search() {
             return Ok(queries.iter().map(|_| Shown::default()).collect());
         }
         let arguments: Vec<_> = queries.iter().map(|query| json!({"query": query})).collect();

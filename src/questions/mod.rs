@@ -229,6 +229,11 @@ impl TestSet {
         file::parse(STANDARD, "json").expect("the standard set is tested")
     }
 
+    /// One that ships with the program.
+    pub fn parse(text: &str, extension: &str) -> Result<Self> {
+        file::parse(text, extension)
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         file::parse(&input::read_text(path, MOST_BYTES)?, &input::extension(path))
             .with_context(|| format!("test set {}", path.display()))

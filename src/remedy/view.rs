@@ -95,8 +95,8 @@ fn moved(page: &mut Document, moved: &Moved) {
     });
 }
 
-/// `apply` is that command as the owner must type it.
-pub fn trial(trial: &Trial, apply: &str) -> Document {
+/// `next` is the step to take if a variant is recommended.
+pub fn trial(trial: &Trial, next: &str) -> Document {
     let mut document = Document::new("What would help your agent remember");
     let asked = match trial.source {
         Source::OwnWords => {
@@ -143,10 +143,7 @@ pub fn trial(trial: &Trial, apply: &str) -> Document {
         (is_chosen && !trial.price.is_empty()).then(|| trial.price.join("; ") + "."),
     );
     document.items("Note: ", trial.caveats.iter().map(|caveat| caveat.message.clone()));
-    document.items(
-        "Next: ",
-        is_chosen.then(|| format!("{apply} makes that change, and can be undone.")),
-    );
+    document.items("Next: ", is_chosen.then(|| next.to_owned()));
     document.page_only(|page| {
         let chosen_first = trial.chosen().into_iter().chain(trial.variants.iter().filter(|tried| trial.recommended.as_ref() != Some(&tried.name)));
         for (tried, is_gained) in chosen_first.flat_map(|tried| [(tried, false), (tried, true)]) {

@@ -56,6 +56,8 @@ pub enum NotIndexedReason {
     /// It is meant for the prompt alone.
     Instructions,
     OtherWorkspace,
+    /// A plugin has taken the place of the search of notes.
+    OtherMemory,
 }
 
 impl NotIndexedReason {
@@ -68,6 +70,7 @@ impl NotIndexedReason {
             Self::Name => "a file of that name is not indexed",
             Self::Encoding => "it is not saved as UTF-8",
             Self::Instructions => "search skips that file, and the prompt lacks the answer",
+            Self::OtherMemory => "the agent searches a plugin's memory, and not its notes",
             Self::OtherWorkspace => "it lies in a workspace that the agent no longer has",
         }
     }

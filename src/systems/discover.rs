@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::together::Together;
 use super::{System, engram, flags, loom, mem0, memrok, tinkerclaw};
 use crate::host::config::Config;
 use crate::resources::Resources;
 use crate::storage::sqlite;
 use crate::storage::sqlite::Reader;
-use crate::store::{Leftover, Options, Store};
+use crate::store::{Leftover, Options, Store, StoreLocation, Target};
 use crate::{exit, host, openclaw};
 
 pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn Store>> {
@@ -25,6 +26,37 @@ pub fn locate(options: &Options, resources: &Rc<Resources>) -> Result<Box<dyn St
         (_, None) => search(options, named, resources)?,
     };
     system.locate(options, found.as_deref(), resources)
+}
+
+/// The store as its agent meets it. Unless a flag chooses one, an agent with two memories has both.
+pub fn open_agent(
+    options: &Options,
+    resources: &Rc<Resources>,
+) -> Result<(StoreLocation, Box<dyn Target>)> {
+    let store = locate(options, resources)?;
+    let (place, memrok) = (store.location(), memrok::usual_place());
+    let may_have_two =
+        is_only_an_agent_named(options) && (place.system == mem0::NAME || memrok.exists());
+    let agent = may_have_two.then(|| openclaw::agent(options, resources).ok()).flatten();
+    let (agent, plugin, id) = match agent.filter(openclaw::Agent::has_memory) {
+        Some(agent) if place.system == mem0::NAME => (agent, store, mem0::PLUGIN),
+        Some(agent) if agent.runs_plugin(memrok::NAME) => {
+            (agent, memrok::locate(options, Some(&memrok), resources)?, memrok::NAME)
+        }
+        _ => return Ok((place, store.open_agent()?)),
+    };
+    let name = super::title(&plugin.location().system).to_owned();
+    let plugin = plugin.open()?;
+    Ok((
+        place,
+        Box::new(Together::new(Box::new(openclaw::Session::beside(&agent, id)?), plugin, name)?),
+    ))
+}
+
+fn is_only_an_agent_named(options: &Options) -> bool {
+    flags::given(options).iter().all(|flag| flag.0 == "--agent")
+        && options.system.is_none()
+        && options.db.is_none()
 }
 
 /// Whether no flag points at a store, and the search would end at the system with this name.
@@ -55,8 +87,7 @@ fn named_by_flags(options: &Options) -> Result<Option<System>> {
 
 /// The system that the agent uses in place of the built-in memory, whose index may still lie there.
 fn in_memory_slot(options: &Options, resources: &Resources) -> Option<System> {
-    let has_flags = flags::given(options).iter().any(|flag| flag.0 != "--agent");
-    if has_flags || options.system.is_some() || options.db.is_some() {
+    if !is_only_an_agent_named(options) {
         return None;
     }
     let config = Config::read().ok()?;

@@ -52,6 +52,15 @@ pub struct TargetFlags {
 }
 
 impl TargetFlags {
+    /// For the owner's commands, whose demo is that of daily notes.
+    pub fn owners_options(self, testset: Option<&TestSet>) -> Options {
+        let mut options = self.options(testset);
+        if options.demo && options.engine.is_none() {
+            options.system.get_or_insert_with(|| super::demo::NAME.to_owned());
+        }
+        options
+    }
+
     pub fn options(self, testset: Option<&TestSet>) -> Options {
         Options {
             system: self.target,
@@ -85,7 +94,7 @@ pub(super) fn given(options: &Options) -> Vec<(&'static str, &'static [System])>
         (options.runner.is_some(), "--runner", &[Runner]),
         (options.url.is_some(), "--url", &[Loom, Mem0]),
         (options.user.is_some(), "--user", &[Mem0]),
-        (options.demo, "--demo", &[TinkerClaw, Bm25]),
+        (options.demo, "--demo", &[TinkerClaw, Bm25, Demo]),
     ];
     flags.into_iter().filter(|flag| flag.0).map(|(_, name, systems)| (name, systems)).collect()
 }

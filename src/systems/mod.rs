@@ -1,6 +1,7 @@
 //! The memory systems that can be measured, and the search for the one that the user means.
 
 mod bm25;
+pub mod demo;
 mod discover;
 mod engram;
 mod flags;
@@ -9,6 +10,7 @@ mod mem0;
 mod memrok;
 mod own_runner;
 mod tinkerclaw;
+mod together;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -20,7 +22,7 @@ use crate::questions::dataset::Format;
 use crate::resources::Resources;
 use crate::store::{Options, Store};
 use crate::{http, openclaw, record};
-pub use discover::{is_left_to_find, leftovers, locate};
+pub use discover::{is_left_to_find, leftovers, locate, open_agent};
 pub use flags::TargetFlags;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,11 +35,12 @@ enum System {
     Mem0,
     Runner,
     Bm25,
+    Demo,
 }
 
 impl System {
     /// In the order in which their usual places are searched.
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::TinkerClaw,
         Self::OpenClaw,
         Self::Memrok,
@@ -46,6 +49,7 @@ impl System {
         Self::Mem0,
         Self::Runner,
         Self::Bm25,
+        Self::Demo,
     ];
 
     fn named(name: &str) -> Option<Self> {
@@ -63,6 +67,7 @@ impl System {
             Self::Mem0 => mem0::NAME,
             Self::Runner => "runner",
             Self::Bm25 => record::BM25,
+            Self::Demo => demo::NAME,
         }
     }
 
@@ -72,7 +77,7 @@ impl System {
             Self::OpenClaw => openclaw::usual_places(options),
             Self::Memrok => vec![memrok::usual_place()],
             Self::Engram => engram::usual_places(options),
-            Self::Loom | Self::Mem0 | Self::Runner | Self::Bm25 => Vec::new(),
+            Self::Loom | Self::Mem0 | Self::Runner | Self::Bm25 | Self::Demo => Vec::new(),
         }
     }
 
@@ -92,6 +97,7 @@ impl System {
             Self::Mem0 => mem0::locate(options, found, resources),
             Self::Runner => own_runner::locate(options, resources),
             Self::Bm25 => bm25::locate(options, resources),
+            Self::Demo => Ok(Box::new(demo::Located)),
         }
     }
 }
@@ -105,6 +111,7 @@ pub fn title(name: &str) -> &str {
         Some(System::Engram) => "ENGRAM",
         Some(System::Loom) => "Loom",
         Some(System::Mem0) => "Mem0",
+        Some(System::Demo) => "A stand-in for OpenClaw",
         Some(System::Runner | System::Bm25) | None => name,
     }
 }

@@ -2,12 +2,14 @@
 
 mod choice;
 mod copies;
+mod demo;
 mod probes;
 
 use anyhow::Result;
 use serde::Serialize;
 
 pub use self::copies::Copies;
+pub use self::demo::DemoVariants;
 use super::{NOTHING_TO_VARY, Variant};
 use crate::answers::reader::Reader;
 use crate::check::question_set::Question;
@@ -29,10 +31,14 @@ pub trait Variants {
     fn suggestions(&self, cause: Cause, contents: &StoreContents) -> Vec<Variant>;
 
     /// With whatever `apply` would do besides.
-    fn complete(&self, variant: Variant) -> Variant;
+    fn complete(&self, variant: Variant) -> Variant {
+        variant
+    }
 
     /// Whether the variant chooses the model or weighs the legs, on which own words say nothing.
-    fn is_about_matching(&self, variant: &Variant) -> bool;
+    fn is_about_matching(&self, _: &Variant) -> bool {
+        false
+    }
 
     /// Gets consent for all that the variants embed, and gives how many texts each does.
     fn prepare(&mut self, variants: &[Variant]) -> Result<Vec<usize>>;

@@ -19,6 +19,7 @@ use crate::resources::Resources;
 use crate::storage::sqlite;
 use crate::store::{Options, Store};
 pub use library::is_store as is_library_store;
+pub use plugin::ID as PLUGIN;
 
 pub const NAME: &str = "mem0";
 static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/systems/mem0/scripts");

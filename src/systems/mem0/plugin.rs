@@ -18,7 +18,7 @@ use crate::storage::{files, sqlite};
 use crate::store::{Options, StoreLocation};
 use crate::{exit, host};
 
-const ID: &str = "openclaw-mem0";
+pub const ID: &str = "openclaw-mem0";
 const PACKAGE: &str = "@mem0/openclaw-mem0";
 const CLOUD: &str = "https://api.mem0.ai";
 const RUNNER: &str = "systems/mem0/scripts/plugin.mjs";
