@@ -1,6 +1,6 @@
 //! A check on one small screen, and on a page with every miss.
 
-use super::record::{Cause, Check, Source};
+use super::record::{Band, Cause, Check, Source};
 use super::summary::{CauseCount, CheckSummary, ItemSummary, Tally};
 use super::{pairing, quote, wording};
 use crate::record::{Finding, codes};
@@ -65,6 +65,7 @@ impl<'a> CheckView<'a> {
     fn bars(&self) -> Vec<Bar> {
         let groups = &self.searched.by_age;
         let groups = groups.iter().filter(|_| groups.iter().any(|group| group.band.is_dated()));
+        let groups = groups.filter(|group| group.band != Band::Nowhere);
         groups.map(|group| Bar::new(group.band.words(), group.found, group.questions)).collect()
     }
 

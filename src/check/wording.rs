@@ -23,8 +23,9 @@ pub fn title(check: &Check) -> String {
     let parts = [
         store.version.as_ref().map(|version| format!(" {version}")),
         store.agent.as_ref().map(|agent| format!(", agent {agent}")),
-        store.demo.then(|| ", on invented notes".to_owned()),
-        check.note_count.map(|count| format!(": {}", format::count(count, "note"))),
+        check.note_count.map(|count| {
+            format!(": {}", format::count(count, if store.demo { "invented note" } else { "note" }))
+        }),
         applied.first().map(|_| format!(", with {} applied", format::list(&applied, "and"))),
     ];
     crate::systems::title(&check.system).to_owned()

@@ -38,7 +38,7 @@ use crate::ui;
 
 const EXAMPLES: &str = "\
 Start here:
-  openclaw-bench check --demo    Try it on a fictional store
+  openclaw-bench check --demo    See it work on invented notes
   openclaw-bench check           How much of my notes does my agent get back?
   openclaw-bench try             What would help?
 

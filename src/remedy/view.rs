@@ -104,7 +104,7 @@ pub fn trial(trial: &Trial, next: &str) -> Document {
         }
         Source::Saved => format!("your {}", format::count(trial.questions, "saved question")),
         Source::Testset => {
-            format!("your test set's {}", format::count(trial.questions, "question"))
+            format!("the test set's {}", format::count(trial.questions, "question"))
         }
     };
     let agent = trial.agent.as_ref().map(|agent| format!(" {agent}")).unwrap_or_default();

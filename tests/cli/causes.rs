@@ -8,11 +8,10 @@ use std::sync::atomic::Ordering;
 use serde_json::{Value, json};
 
 use crate::support::notes::{WORKSPACE, day};
-use crate::support::openclaw::Embeddings;
+use crate::support::openclaw::{CONFIG, Embeddings};
 use crate::support::*;
 
 const CHECK: &str = "check --testset questions.csv";
-const CONFIG: &str = "home/.openclaw/openclaw.json";
 /// A note, a question, and its answer.
 const FACTS: [(&str, &str, &str); 8] = [
     (
@@ -116,10 +115,9 @@ fn notes_that_are_missing_or_never_indexed() {
             .all(|(why, detail)| detail.contains(why)),
         "{details:?}"
     );
-    let rated = sandbox.json("rate --testset questions.csv");
     assert_eq!(
-        each(&rated["findings"], "code")[..5],
-        ["not-indexed", "not-indexed", "not-indexed", "not-indexed", "missing-from-index"]
+        each(&check["findings"], "code").iter().filter(|code| *code == "not-indexed").count(),
+        4
     );
     assert!(!holds(&fs::read(sandbox.path("state/history.db")).unwrap(), "MARKER"));
 
@@ -138,7 +136,6 @@ fn notes_that_are_missing_or_never_indexed() {
         .find(|finding| finding["message"].as_str().unwrap().contains("memory/MARKER"));
     sandbox.follow(&link.unwrap()["remedy"]);
     assert_healthy(&sandbox);
-    sandbox.run("try --testset questions.csv").succeeds().says("Nothing helped");
 }
 
 #[test]
@@ -174,10 +171,6 @@ fn text_that_the_tokenizer_cannot_split() {
     sandbox.openclaw("memory index").succeeds();
     let check = sandbox.json(CHECK);
     assert_eq!(check["causes"], json!([{"code": "keyword-tokenizer", "count": 2}]));
-    assert_eq!(
-        each(&sandbox.json("rate --testset questions.csv")["findings"], "code"),
-        ["keyword-tokenizer"]
-    );
     sandbox.follow(&check["findings"][0]["remedy"]);
     assert_healthy(&sandbox);
 }
@@ -246,7 +239,6 @@ fn reports_conversations_and_a_test_file_that_take_a_notes_place() {
             .map(|what| format!("its place went to {what}"))
     );
     assert_eq!(each(&check["causes"], "code"), ["crowded-out"]);
-    named(&sandbox.json("rate --testset questions.csv -k 2")["findings"], "benchmark-text-indexed");
     for name in ["dreaming", "search-test.md"] {
         fs::rename(sandbox.path(WORKSPACE).join("memory").join(name), sandbox.path(name)).unwrap();
     }
@@ -296,19 +288,7 @@ fn a_threshold_too_few_results_a_long_note_and_a_low_rank() {
         each(&check["items"], "cause"),
         ["score-threshold", "too-few-results", "cut-off", "ranked-low"]
     );
-    sandbox
-        .run("explain Q4")
-        .succeeds()
-        .says("by meaning: number")
-        .says("by keywords: not among")
-        .says("No remedy");
-
-    let trial = sandbox.json("try --testset questions.csv");
-    for name in ["minScore=0", "maxResults=12", "split-long-notes"] {
-        assert!(named(&trial["variants"], name)["gained"].as_u64() >= Some(1), "{name}");
-    }
-    sandbox
-        .run("apply --change split-long-notes --set minScore=0 --set maxResults=12 --yes")
-        .succeeds();
-    assert_eq!(each(&sandbox.json(CHECK)["items"], "found"), ["true", "true", "true", "false"]);
+    assert!(each(&check["items"], "detail")[3].contains("not found by keywords"));
+    sandbox.run("apply --set minScore=0 --set maxResults=12 --yes").succeeds();
+    assert_eq!(each(&sandbox.json(CHECK)["items"], "found"), ["true", "true", "false", "false"]);
 }

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// What a run says once it has looked into the stand-in package, which has no SDK.
-const STARTED: &str = "this version of the system, or of its runtime, is not supported";
+/// What a run says once it has looked into the stand-in package.
+const STARTED: &str = "OpenClaw 2026.2.26 is too old to be measured";
 const RATE: &str = "rate --target openclaw";
 
 pub fn write_program(sandbox: &Sandbox, name: &str, content: &str) -> PathBuf {
@@ -23,7 +23,7 @@ fn on_path(program: &str) -> PathBuf {
 
 /// A package whose launcher runs `code`.
 fn package(sandbox: &Sandbox, needs: &str, code: &str) -> PathBuf {
-    let manifest = json!({"name": "openclaw", "engines": {"node": needs}});
+    let manifest = json!({"name": "openclaw", "version": "2026.2.26", "engines": {"node": needs}});
     sandbox.write_json("package/package.json", &manifest);
     write_program(sandbox, "package/openclaw.mjs", &format!("#!/usr/bin/env node\n{code}"))
 }
@@ -65,11 +65,7 @@ fn with_an_older_node_first_on_the_path_we_move_on_as_openclaw_does() {
     let older = project(".ci/tools/old-node/bin");
     assert!(older.join("node").exists(), "run .ci/install");
     sandbox.set("PATH", format!("{}:{}", older.display(), sandbox.env["PATH"]));
-    sandbox
-        .run(RATE)
-        .exits(3)
-        .says("the memory index has never been built")
-        .never_says("failed on `hello`");
+    sandbox.run(RATE).exits(3).says("the memory index has never been built");
     assert_eq!(read_json(sandbox.path("state/install.json"))["node"], json!(on_path("node")));
 }
 

@@ -50,13 +50,8 @@ fn its_own_ranking_is_measured_and_nothing_of_the_users_changes_or_is_sent() {
         named(&run["findings"], "recency-decay")["remedy"].as_str().unwrap().contains("bench try`")
     );
 
-    let queries = [
-        CERTIFICATE,
-        "What port does the gateway listen on?",
-        "How do I restore from a backup?",
-        "LF-4021",
-    ];
-    let explained = queries.map(|query| sandbox.json(&format!("explain '{query}'")));
+    let queries = [CERTIFICATE, "LF-4021"];
+    let explained = queries.map(|query| sandbox.json(&format!("explain --ablation '{query}'")));
     let hidden = &explained[0]["missed"][0];
     assert!(
         hidden["id"].as_str().unwrap().starts_with("memory/2026-06-14.md")

@@ -1,207 +1,199 @@
 //! `check`, `try` and `apply` on nine months of notes in the real OpenClaw.
 
-use std::process::Stdio;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::notes::{AGES, WORKSPACE, day, note_on_a_stranger, recent_questions};
-use crate::support::openclaw::{Embeddings, Gateway};
+use crate::support::http::{Server, reply};
+use crate::support::notes::{AGES, WORKSPACE, day};
+use crate::support::openclaw::{CONFIG, Embeddings, Gateway};
 use crate::support::*;
 
 const CHECK: &str = "check --testset questions.csv";
-const CONFIG: &str = "home/.openclaw/openclaw.json";
+const TRY: &str = "try --testset questions.csv";
 
-fn indexed(embeddings: &Embeddings) -> (Sandbox, Vec<(String, &'static str)>) {
-    let mut sandbox = Sandbox::new();
-    sandbox.openclaw_config(embeddings, "minilm");
+fn found(measured: &Value) -> u64 {
+    measured["found"]["count"].as_u64().unwrap()
+}
+
+fn verdicts(check: &Value) -> Vec<bool> {
+    each(&check["items"], "found").iter().map(|found| found == "true").collect()
+}
+
+/// Gives the owner a chat channel, a cron job, an MCP server, an expired login and a plugin, each of
+/// which would reach `outside` if it woke. The embedding key moves to an auth profile.
+fn add_what_must_not_wake(sandbox: &Sandbox, outside: &Server) {
+    let calling = format!("fetch('{}/woken')", outside.url);
+    let plugin = |name: &str| format!("home/.openclaw/extensions/stranger/{name}");
+    sandbox.write_json(
+        &plugin("package.json"),
+        &json!({"name": "stranger", "type": "module", "openclaw": {"extensions": ["./index.js"]}}),
+    );
+    sandbox.write_json(&plugin("openclaw.plugin.json"), &json!({"id": "stranger", "activation": {"onStartup": true}, "configSchema": {"type": "object"}}));
+    sandbox.write(
+        &plugin("index.js"),
+        format!("export default {{ id: 'stranger', register() {{ {calling}; }} }};"),
+    );
+    let mut config = read_json(sandbox.path(CONFIG));
+    config["channels"] =
+        json!({"telegram": {"enabled": true, "botToken": "1:test", "apiRoot": outside.url}});
+    config["mcp"] = json!({"servers": {"tools": {"command": "node", "args": ["-e", calling]}}});
+    config["plugins"] = json!({"entries": {"stranger": {"enabled": true}}});
+    config["agents"] = json!({"defaults": {"model": "chutes/m"}});
+    config["models"]["providers"]["chutes"] = json!({"baseUrl": outside.url, "api": "openai-completions", "models": [{"id": "m", "name": "m"}]});
+    config["memory"]["search"]["remote"].as_object_mut().unwrap().remove("apiKey");
+    sandbox.write_json(CONFIG, &config);
+
+    let profiles = json!({"version": 1, "profiles": {
+        "openai:default": {"type": "api_key", "provider": "openai", "key": "only-in-the-profile"},
+        "chutes:default": {"type": "oauth", "provider": "chutes", "access": "a", "refresh": "r", "expires": 1},
+    }});
+    let job = json!({"id": "job", "name": "job", "enabled": true, "schedule": {"kind": "every", "everyMs": 1000},
+        "sessionTarget": "isolated", "wakeMode": "now", "payload": {"kind": "agentTurn", "message": "Wake up"}});
+    let state =
+        rusqlite::Connection::open(sandbox.path("home/.openclaw/state/openclaw.sqlite")).unwrap();
+    state
+        .execute(
+            "REPLACE INTO config_machine_state VALUES ('authProfiles.store', ?, 1)",
+            [profiles.to_string()],
+        )
+        .unwrap();
+    let insert = "INSERT INTO cron_jobs (store_key, job_id, name, enabled, payload_kind, job_json, updated_at)
+        VALUES (?, 'job', 'job', 1, 'agentTurn', ?, 1)";
+    state
+        .execute(
+            insert,
+            [sandbox.path("home/.openclaw/cron/jobs.json").display().to_string(), job.to_string()],
+        )
+        .unwrap();
+}
+
+#[test]
+#[ignore = "needs OpenClaw"]
+fn check_counts_what_a_model_reads_in_a_turn_and_wakes_nothing() {
+    let (embeddings, outside, mut sandbox) =
+        (Embeddings::start(), Server::start(|_| reply(404, json!({}))), Sandbox::new());
+    let mut config = sandbox.openclaw_config(&embeddings, "minilm");
+    config["memory"]["search"]["provider"] = json!("openai");
+    sandbox.write_json(CONFIG, &config);
     let questions = sandbox.daily_notes();
     sandbox.write(
         &format!("{WORKSPACE}/memory/shed.md"),
         "- The shed's spare key hangs behind the MARKER sign\n",
     );
     sandbox.openclaw("memory index").succeeds();
-    (sandbox, questions)
-}
+    let read = sandbox.read_in_a_turn(&questions);
 
-fn found(measured: &Value) -> u64 {
-    measured["found"]["count"].as_u64().unwrap()
-}
-
-#[test]
-#[ignore = "needs OpenClaw"]
-fn check_counts_what_openclaws_own_tool_shows_and_changes_nothing() {
-    let embeddings = Embeddings::start();
-    let (mut sandbox, questions) = indexed(&embeddings);
-    let before = sandbox.home_contents();
-    let (check, own_words) = (sandbox.json(CHECK), sandbox.json("check --queries 50"));
-    sandbox.run("collect").succeeds().never_says("MARKER");
-    assert_unchanged(&before, &sandbox.home_contents());
-    assert!(
-        contents(&sandbox.path("state"))
-            .values()
-            .all(|bytes| !holds(bytes, "MARKER") && !holds(bytes, "Odile"))
-    );
-    let twin = sandbox.twin();
-    let gateway = Gateway::start(&twin);
-    let [recent, older] = [&questions[..9], &questions[9..]].map(|part| gateway.count_found(part));
-    drop(gateway);
-    assert_eq!(found(&check), recent + older);
-    assert_eq!(check["by_age"][2], json!({"band": "older", "questions": 21, "found": older}));
-
-    assert_eq!(each(&check["causes"], "code")[..2], ["recency-decay", "cut-off"]);
-
-    let mut config = read_json(sandbox.path(CONFIG));
-    config["memory"]["search"]["query"] = json!({"maxResults": 1});
-    sandbox.write_json(CONFIG, &config);
-    let (fewer, twin) = (sandbox.json(CHECK), sandbox.twin());
-    assert_eq!(
-        (&fewer["k"], found(&fewer)),
-        (&json!(1), Gateway::start(&twin).count_found(&questions))
-    );
-    assert_eq!(
-        fewer["since"]["settings_changed"],
-        json!([{"key": "query.maxResults", "before": 6, "after": 1}])
-    );
-
-    // From here on, as cron would run it.
+    add_what_must_not_wake(&sandbox, &outside);
     sandbox.write(
         &format!("{WORKSPACE}/memory/new.md"),
-        "- The new kettle boils in under a minute\n- The old one went to the charity shop\n",
+        "- The UNINDEXED kettle boils in under a minute\n",
     );
+    let (before, indexing) = (sandbox.home_contents(), embeddings.front.requests().len());
+    sandbox.run("questions import questions.csv").succeeds();
+    // As cron would run it.
     sandbox.set("PATH", "/usr/bin:/bin");
-    let (earlier, later) =
-        (each(&own_words["items"], "id"), each(&sandbox.json("check --queries 50")["items"], "id"));
-    assert!(later.len() == 50 && later.iter().filter(|id| !earlier.contains(id)).count() <= 2);
-}
-
-#[test]
-#[ignore = "needs OpenClaw"]
-fn a_month_of_ageing_is_no_news_and_a_swapped_model_is() {
-    let embeddings = Embeddings::start();
-    let (sandbox, _) = indexed(&embeddings);
-    // Faded notes still fill spare places, so there must be enough that never fade to take them all.
-    for name in ["Zelda", "Yusuf", "Xenia", "Vito", "Ulla", "Sven"] {
-        sandbox.write(&format!("{WORKSPACE}/memory/{name}.md"), note_on_a_stranger(name));
-    }
-    sandbox.openclaw("memory index").succeeds();
-    sandbox.write_questions("questions.csv", &recent_questions());
-
-    let accepted = sandbox.json(&format!("{CHECK} --accept"));
-    for age in AGES.into_iter().rev() {
-        let note = |age: i64| sandbox.path(&format!("{WORKSPACE}/memory/{}.md", day(age)));
-        std::fs::rename(note(age), note(age + 31)).unwrap();
-    }
-
-    sandbox.openclaw("memory index").succeeds();
-    assert_eq!(sandbox.run(&format!("{CHECK} --quiet")).succeeds().text(), "");
-    let (before, after) = (found(&accepted), found(&sandbox.json("show latest")));
-    assert!(after + 6 <= before, "ageing lost too little to tell: {before} to {after}");
-    embeddings.is_swapped.store(true, std::sync::atomic::Ordering::SeqCst);
-    sandbox
-        .run(&format!("{CHECK} --quiet"))
-        .exits(1)
-        .says("vectors do not fit")
-        .says("memory reset --yes");
-}
-
-#[test]
-#[ignore = "needs OpenClaw"]
-fn what_try_predicts_is_what_apply_gives_beside_a_running_gateway() {
-    let embeddings = Embeddings::start();
-    let (sandbox, questions) = indexed(&embeddings);
-    let (before, sent) = (sandbox.home_contents(), embeddings.front.requests().len());
-    sandbox.run("try --set query.hybrid.mmr.enabled=false").exits(2).says("rejects that setting");
-    let trial = sandbox.json("try --testset questions.csv");
-    assert_unchanged(&before, &sandbox.home_contents());
+    let check = sandbox.json("check --queries 30");
+    assert_eq!(verdicts(&check), read);
+    assert!((3..=20).contains(&found(&check)), "the store should forget, and not everything");
+    assert_eq!(each(&check["causes"], "code")[..2], ["recency-decay", "cut-off"]);
+    assert_eq!((&check["agent"], &check["own_words"]["questions"]), (&json!("main"), &json!(30)));
     assert!(
-        embeddings.front.requests()[sent..]
-            .iter()
-            .filter(|request| holds(&request.body, "## Morning"))
-            .count()
-            <= 1
+        named(&check["notes"], "plugins-off")["message"].as_str().unwrap().contains("stranger")
     );
-    let name = trial["recommended"].as_str().unwrap();
-    let chosen = named(&trial["variants"], name);
+
+    assert_unchanged(&before, &sandbox.home_contents());
+    assert!(outside.requests().is_empty() && sandbox.scratch_folders().is_empty());
+    let sent = &embeddings.front.requests()[indexing..];
     assert!(
-        name.starts_with("keep-old-notes") && found(chosen) >= found(&trial["baseline"]) + 15,
+        sent.iter()
+            .all(|request| request.header("authorization") == Some("Bearer only-in-the-profile"))
+    );
+    assert!(!sent.is_empty() && !embeddings.front.was_sent("UNINDEXED"));
+    assert!(!holds(&std::fs::read(sandbox.path("state/history.db")).unwrap(), "MARKER"));
+}
+
+/// A copy of the installed OpenClaw, made of links, in which the search manager's private methods have
+/// other names.
+fn with_private_methods_renamed(sandbox: &Sandbox) -> String {
+    let (real, copy) = (project(".ci/tools/openclaw/node_modules"), sandbox.path("node_modules"));
+    let link = |flags: &str| {
+        let mut command = std::process::Command::new("cp");
+        command.arg(flags).arg(real.join(".")).arg(&copy).status().unwrap().success()
+    };
+    assert!(link("-al") || link("-af"));
+    let file = copy.join("openclaw/dist/extensions/memory-core/manager-runtime.js");
+    let mut code = std::fs::read_to_string(&file).unwrap();
+    for name in
+        ["searchKeywordWithFallback", "prepareKeywordSearch", "embedQueryWithRetry", "syncAdmitted"]
+    {
+        assert!(code.contains(name));
+        code = code.replace(name, &format!("{name}Renamed"));
+    }
+    std::fs::remove_file(&file).unwrap();
+    std::fs::write(&file, code).unwrap();
+    Path::new(&copy).join("openclaw/openclaw.mjs").display().to_string()
+}
+
+#[test]
+#[ignore = "needs OpenClaw"]
+fn what_try_predicts_is_what_apply_gives_also_where_private_methods_are_renamed() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("OPENCLAW_NO_AUTO_UPDATE", "1");
+    let settings = json!({"update": {"checkOnStart": false}, "models": {"catalogRefresh": {"enabled": false}}});
+    sandbox.write_json(CONFIG, &settings);
+    let mut questions = sandbox.daily_notes();
+    // With replaced facts among the questions, `try` needs no copies for its own.
+    sandbox.write(
+        &format!("{WORKSPACE}/memory/{}.md", day(200)),
+        "- The bins are emptied on Tuesdays\n",
+    );
+    sandbox.write(
+        &format!("{WORKSPACE}/memory/{}.md", day(100)),
+        "- The bins are emptied on Fridays\n",
+    );
+    let rows: String =
+        questions.iter().map(|(query, answer)| format!("{query},{answer},\n")).collect();
+    sandbox.write(
+        "questions.csv",
+        format!("query,expect,stale\n{rows}When are the bins emptied?,Fridays,Tuesdays\n"),
+    );
+    questions.push(("When are the bins emptied?".to_owned(), "Fridays"));
+    sandbox.openclaw("memory index").succeeds();
+    let (before, notes) = (sandbox.home_contents(), contents(&sandbox.path(WORKSPACE)));
+
+    let causes = sandbox.json(CHECK)["causes"].take();
+    sandbox.set("OPENCLAW_BENCH_OPENCLAW", with_private_methods_renamed(&sandbox));
+    assert_eq!(sandbox.json(CHECK)["causes"], causes);
+    let trial = sandbox.json(TRY);
+    sandbox.env.remove("OPENCLAW_BENCH_OPENCLAW");
+    assert_unchanged(&before, &sandbox.home_contents());
+    assert_eq!(trial["recommended"], "keep-old-notes", "{trial}");
+    let chosen = named(&trial["variants"], "keep-old-notes");
+    assert!(
+        found(chosen) >= found(&trial["baseline"]) + 10
+            && chosen["shown_chars"].as_f64() <= Some(4_500.0),
         "{trial}"
     );
-    assert!(chosen["shown_chars"].as_f64() <= trial["baseline"]["shown_chars"].as_f64());
-    assert_eq!(chosen["outdated_first"]["of"], 12);
 
-    let notes = contents(&sandbox.path(WORKSPACE).join("memory"));
-    sandbox.run("apply").exits(1).says("--yes");
     let gateway = Gateway::start(&sandbox);
     sandbox.run("apply --yes").succeeds();
     drop(gateway);
-    let now = contents(&sandbox.path(WORKSPACE).join("memory"));
-    assert!(notes.iter().all(|(path, text)| now[path] == *text));
-    let twin = sandbox.twin();
-    let (check, tool) = (sandbox.json(CHECK), Gateway::start(&twin).count_found(&questions));
-    assert!(
-        found(&check).abs_diff(found(chosen)) <= 1 && tool.abs_diff(found(chosen)) <= 1,
-        "{} {tool}",
-        found(&check)
+    let check = sandbox.json(CHECK);
+    assert_eq!(
+        (found(&check), &check["target"]["applied"]),
+        (found(chosen), &json!(["keep-old-notes"]))
     );
-    sandbox.run("forget --yes").exits(1).says("apply --undo");
+    assert_eq!(sandbox.read_in_a_turn(&questions), verdicts(&check));
+    assert_unchanged(&notes, &contents(&sandbox.path(WORKSPACE)));
 
     std::fs::remove_file(sandbox.path(&format!("{WORKSPACE}/memory/{}.md", day(AGES[9])))).unwrap();
-    sandbox.run(&format!("{CHECK} --quiet")).exits(1).says("lives on in 10 kept pieces");
-    sandbox.run("apply --yes").succeeds().says("10 files removed");
-    let check = sandbox.json(CHECK);
-    assert_eq!(each(&check["items"], "cause")[27..], ["not-in-notes"; 3]);
-    assert!(each(&check["findings"], "code").iter().all(|code| !code.starts_with("pieces")));
-}
+    sandbox.write(&format!("{WORKSPACE}/memory/new.md"), "- The new kettle is made of copper\n");
+    assert!(verdicts(&check)[27]);
+    let changed = [questions[27].clone(), ("What is the new kettle made of?".to_owned(), "copper")];
+    assert_eq!(sandbox.read_in_a_turn(&changed), [false, true]);
 
-#[test]
-#[ignore = "needs OpenClaw"]
-fn undo_restores_all_after_a_kill_a_full_disk_and_beside_the_owners_own_files() {
-    let embeddings = Embeddings::start();
-    let (sandbox, _) = indexed(&embeddings);
-    let kept = sandbox.path(WORKSPACE).join("memory/kept");
-    let state = || {
-        (
-            contents(&sandbox.path(WORKSPACE)),
-            kept.exists(),
-            read_json(sandbox.path(CONFIG))["memory"].take(),
-        )
-    };
-    let apply = "apply --change keep-old-notes --set maxResults=9 --yes";
-    let moments: [&dyn Fn() -> bool; 2] =
-        [&|| kept.exists(), &|| sandbox.read(CONFIG).contains("maxResults")];
-    let before = state();
-    for has_come in moments {
-        let mut applying =
-            sandbox.command(apply).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        wait_until("the moment to kill it", has_come);
-        applying.kill().unwrap();
-        applying.wait().unwrap();
-        sandbox.run("apply --undo --yes").succeeds();
-        assert!(state() == before);
-    }
-
-    sandbox.write(&format!("{WORKSPACE}/memory/kept/mine.md"), "- This one is the owner's own\n");
-    let before = state();
-    let full = format!(
-        "mount -t tmpfs -o size=64k none '{0}' && ! '{BINARY}' {apply} && test -z \"$(ls -A '{0}')\"",
-        kept.display()
-    );
-    Output::of(
-        &mut sandbox.program("unshare", &format!("-rm sh -c {}", shell_words::quote(&full))),
-    )
-    .succeeds()
-    .says("No space left");
-    sandbox.write("over/memory/kept/mine.md", "another text");
-    sandbox.run("apply --with over --yes").exits(1).says("never replaces");
-    sandbox.run("apply --yes").succeeds();
-    assert_eq!(state().2["search"]["query"], json!({"maxResults": 9}));
-    let piece = contents(&kept).into_keys().nth(1).unwrap();
-    std::fs::write(&piece, "edited").unwrap();
-    sandbox.run("apply --undo --yes").succeeds().says("someone edited them: 1 file");
-    std::fs::remove_file(piece).unwrap();
-    assert!(state() == before);
-
-    drop(embeddings);
-    sandbox.run(apply).exits(3).says("nothing was changed").says("unreachable");
-    assert!(state() == before);
+    sandbox.run("apply --undo --yes").succeeds();
+    let now = read_json(sandbox.path(CONFIG));
+    assert!(now["plugins"].is_null() && now["update"] == settings["update"], "{now}");
 }

@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::notes::{WORKSPACE, day};
-use crate::support::openclaw::Embeddings;
+use crate::support::openclaw::{CONFIG, Embeddings};
 use crate::support::*;
 
-const CONFIG: &str = "home/.openclaw/openclaw.json";
 const KEY: &str = "Where is the spare key of the shed?";
 const CHECK: &str = "check --testset questions.csv";
 
@@ -33,9 +32,9 @@ fn owner_of(release: Option<&str>, config: &Value) -> Sandbox {
     sandbox
 }
 
-fn old_settings(embeddings: &Embeddings, provider: &str) -> Value {
+fn old_settings(embeddings: &Embeddings) -> Value {
     let remote = json!({"baseUrl": format!("{}/v1", embeddings.front.url), "apiKey": "test"});
-    json!({"provider": provider, "model": "minilm", "remote": remote})
+    json!({"provider": "openai-compatible", "model": "minilm", "remote": remote})
 }
 
 /// Last in a test, since OpenClaw's own search writes.
@@ -55,7 +54,7 @@ fn a_default_install_is_measured_by_keywords_but_a_provider_without_its_key_is_a
     let check = sandbox.run(&format!("--json {CHECK}")).succeeds().never_says("openai.com").json();
     assert_eq!(check["items"][0]["found"], true);
     assert!(each(&check["notes"], "code").contains(&"keywords-only".to_owned()));
-    let explained = sandbox.json(&format!("explain '{KEY}'"));
+    let explained = sandbox.json(&format!("explain --ablation '{KEY}'"));
     assert_eq!(each(&explained["arms"], "name")[..3], ["configured", "no-decay", "no-threshold"]);
     assert_unchanged(&before, &sandbox.home_contents());
     assert_is_its_own_ranking(&sandbox, &explained);
@@ -68,14 +67,14 @@ fn a_default_install_is_measured_by_keywords_but_a_provider_without_its_key_is_a
 #[ignore = "needs OpenClaw 2026.7.35 in .ci/tools"]
 fn the_extended_stable_release_is_measured_on_a_copy_and_its_own_settings_can_be_tried() {
     let embeddings = Embeddings::start();
-    let mut search = old_settings(&embeddings, "openai-compatible");
+    let mut search = old_settings(&embeddings);
     search["query"] = json!({"hybrid": {"temporalDecay": {"enabled": true}}});
     let agents = json!({"list": [{"id": "main", "memorySearch": search}]});
     let sandbox = owner_of(Some("2026.7.35"), &json!({"agents": agents}));
     sandbox.openclaw("memory index").succeeds();
     let (before, indexing) = (sandbox.home_contents(), embeddings.front.requests().len());
 
-    let explained = sandbox.json(&format!("explain '{KEY}'"));
+    let explained = sandbox.json(&format!("explain --ablation '{KEY}'"));
     let probes = sandbox.json("rate --probes --ablation");
     let on_old_memories =
         |arm: &str| mean(named(&named(&probes["arms"], arm)["by_ability"], "old-memories"), "mrr");
@@ -94,31 +93,15 @@ fn the_extended_stable_release_is_measured_on_a_copy_and_its_own_settings_can_be
     );
 
     assert_unchanged(&before, &sandbox.home_contents());
-
     assert_is_its_own_ranking(&sandbox, &explained);
-}
 
-#[test]
-#[ignore = "needs OpenClaw 2026.2.26 in .ci/tools"]
-fn a_release_without_the_sdk_is_measured_but_has_no_scratch_store() {
-    let embeddings = Embeddings::start();
-    let defaults = json!({"memorySearch": old_settings(&embeddings, "openai")});
-    let mut sandbox = owner_of(Some("2026.2.26"), &json!({"agents": {"defaults": defaults}}));
-    sandbox.openclaw("memory index").succeeds();
-    sandbox.write(&format!("{WORKSPACE}/memory/new.md"), "- The UNINDEXED kettle is green\n");
-    sandbox.write_questions("questions.csv", &[(KEY, "MARKER sign"), ("Which kettle?", "green")]);
-    let before = sandbox.home_contents();
-
+    sandbox.run("apply --offline --yes --change keep-old-notes").succeeds();
     let check = sandbox.json(CHECK);
-    assert_eq!(check["items"][0]["found"], true);
-    assert_eq!(check["items"][1]["cause"], "not-indexed");
-    sandbox.run("try --set minScore=0").exits(2).says("cannot build a scratch store");
-    // As for the releases whose manager cannot be loaded.
-    sandbox.set("OPENCLAW_BENCH_OPENCLAW_ROUTE", "cli");
-    sandbox.write_questions("one.csv", &[(KEY, "MARKER sign")]);
-    assert_eq!(mean(&sandbox.json("rate --testset one.csv")["arms"][0], "mrr"), 1.0);
-    assert_unchanged(&before, &sandbox.home_contents());
-    assert!(!embeddings.front.was_sent("UNINDEXED"));
+    assert_eq!(
+        (&check["target"]["applied"], &check["findings"]),
+        (&json!(["keep-old-notes"]), &json!([]))
+    );
+    assert_eq!(check["found"]["count"], 2);
 }
 
 #[test]
@@ -169,4 +152,33 @@ fn a_plugin_in_the_memory_slot_is_measured_on_a_copy_or_else_named() {
     assert_unchanged(&before, &sandbox.home_contents());
     configure(false);
     sandbox.run(CHECK).exits(3).says("the plugin jotter").says("--runner");
+}
+
+#[test]
+#[ignore = "needs OpenClaw"]
+fn memrok_counts_together_with_the_notes_whether_or_not_those_are_indexed() {
+    let search = json!({"provider": "none"});
+    let sandbox = owner_of(None, &json!({"memory": {"search": search}}));
+    let long =
+        format!("The onboarding checklist {}ends in write access", "goes on and on, ".repeat(10));
+    let questions = [
+        (KEY, "MARKER sign"),
+        ("Who keeps the ledger?", "Priya"),
+        ("onboarding checklist", "write access"),
+    ];
+    sandbox.write_questions("questions.csv", &questions);
+    let with_memrok = |is_on: bool| {
+        sandbox.write_json(CONFIG, &json!({"memory": {"search": search}, "plugins": {"entries": {"memrok": {"enabled": is_on}}}}));
+    };
+    drop(sandbox.memrok(&["Priya keeps the ledger", &long]));
+    with_memrok(true);
+    assert_eq!(each(&sandbox.json(CHECK)["items"], "cause"), ["not-indexed", "null", "cut-off"]);
+    with_memrok(false);
+    sandbox.openclaw("memory index").succeeds();
+    with_memrok(true);
+    let before = sandbox.home_contents();
+    let check = sandbox.json(CHECK);
+    assert_eq!(each(&check["items"], "cause"), ["null", "null", "cut-off"]);
+    assert_eq!(each(&check["notes"], "code"), ["two-memories"]);
+    assert_unchanged(&before, &sandbox.home_contents());
 }

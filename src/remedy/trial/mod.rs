@@ -23,7 +23,8 @@ use crate::record::answers::{AnswersSummary, PairedAnswers, pair};
 use crate::record::{Caveat, PairedChange, Share, Verdict};
 use crate::stats::paired;
 use crate::store::consent::IndexConsent;
-use crate::store::{Memory, Target};
+use crate::store::{IndexHealth, Memory, Target};
+use crate::systems::demo::STAND_IN;
 
 /// A system whose variants can be built on a copy.
 pub trait Variants {
@@ -346,7 +347,10 @@ pub fn run(
     let mut caveats =
         Vec::from_iter(reader.map(|_| input.caveat_on_reading()).transpose()?.flatten());
     let (info, leading, is_named) = (today.info(), input.leading_source(), wanted.is_some());
-    let is_stale = today.health(info.result_count())?.stale;
+    let IndexHealth { stale: is_stale, notes, .. } = today.health(info.result_count())?;
+    caveats.extend(
+        notes.into_iter().filter(|caveat| [STAND_IN, "plugins-off"].contains(&&*caveat.code)),
+    );
     let (row, variants) = match system.as_deref().filter(|_| !is_named) {
         Some(system) => {
             let outcome = checker.check(&mut *today, input, false)?;

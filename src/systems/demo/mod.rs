@@ -25,7 +25,9 @@ pub const NAME: &str = "demo";
 const NOTES: &str = include_str!("../../../testsets/demo-notes.md");
 const QUESTIONS: &str = include_str!("../../../testsets/demo-questions.csv");
 /// The one that `explain` takes if it is given none.
-pub const FIRST_QUESTION: &str = "boiler";
+pub const FIRST_QUESTION: &str = "insurer";
+/// The code of the caveat that every result of the demo carries.
+pub const STAND_IN: &str = "stand-in";
 const PROMPT_FILE: &str = "MEMORY.md";
 const ARMS: [(&str, Ranking); 3] = [
     ("configured", Ranking { fades: true, has_minimum: true }),
@@ -191,8 +193,8 @@ impl Target for Demo {
     }
 
     fn health(&mut self, _: usize) -> Result<IndexHealth> {
-        let message = "The notes are invented, and the search is a stand-in that follows the published rules of OpenClaw 2026.9.6 on a default install.";
-        Ok(IndexHealth { notes: vec![Caveat::new("stand-in", message)], ..IndexHealth::default() })
+        let message = "The search is a stand-in that follows OpenClaw's published rules.";
+        Ok(IndexHealth { notes: vec![Caveat::new(STAND_IN, message)], ..IndexHealth::default() })
     }
 
     fn remedy(&self, code: &str) -> Option<String> {

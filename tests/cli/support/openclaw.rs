@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use super::http::{Server, free_port, reply};
+use super::http::{Response, Server, free_port, reply};
 use super::{Output, Sandbox, contents, project};
 
 pub const CONFIG: &str = "home/.openclaw/openclaw.json";
@@ -112,60 +112,70 @@ impl Sandbox {
     }
 }
 
-/// A running gateway, through which the agent's own `memory_search` tool is called.
+/// A chat model that searches once with each of `searches`, two in a step, and then says that it is done.
+pub fn searching_model(searches: Vec<Value>) -> Server {
+    Server::start(move |request| {
+        let body = request.json();
+        let mut tools = body["tools"].as_array().into_iter().flatten();
+        let is_wrapped = tools.all(|tool| tool["function"]["name"] != "memory_search");
+        let done = results_in(&body).len();
+        let call = |(index, search): (usize, &Value)| {
+            let (name, arguments) = match is_wrapped {
+                true => ("tool_call", json!({"id": "memory_search", "args": search})),
+                false => ("memory_search", search.clone()),
+            };
+            let function = json!({"name": name, "arguments": arguments.to_string()});
+            json!({"index": index, "id": format!("call{}", done + index), "type": "function", "function": function})
+        };
+        // Our plugin gives a search two seconds, which many at once would pass on a busy machine.
+        let calls: Vec<_> = searches.iter().skip(done).take(2).enumerate().map(call).collect();
+        let choice = match calls.is_empty() {
+            true => json!({"index": 0, "delta": {"content": "Done."}, "finish_reason": "stop"}),
+            false => {
+                json!({"index": 0, "delta": {"tool_calls": calls}, "finish_reason": "tool_calls"})
+            }
+        };
+        let usage = json!({"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2});
+        let events =
+            format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [choice], "usage": usage}));
+        Response { status: 200, headers: Vec::new(), body: events.into_bytes() }
+            .with("Content-Type", "text/event-stream")
+    })
+}
+
+/// The tools' outputs in a request to a chat model.
+pub fn results_in(request: &Value) -> Vec<String> {
+    let messages = request["messages"].as_array().into_iter().flatten();
+    let results = messages.filter(|message| message["role"] == "tool");
+    results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+}
+
+/// A running gateway.
 pub struct Gateway {
     process: Child,
-    port: u16,
+    /// A gateway asks ClawHub for a catalogue when it starts.
+    _proxy: Server,
 }
 
 impl Gateway {
     pub fn start(sandbox: &Sandbox) -> Self {
-        let port = free_port();
+        let (port, proxy) = (free_port(), Server::start(|_| reply(403, json!({}))));
         let line =
             format!("gateway run --allow-unconfigured --bind loopback --port {port} --token test");
         let mut command = sandbox.program("openclaw", &line);
-        command.envs([
-            ("OPENCLAW_DISABLE_BONJOUR", "1"),
-            ("OPENCLAW_SKIP_CHANNELS", "1"),
-            ("OPENCLAW_SKIP_CRON", "1"),
-        ]);
+        command.envs(
+            ["DISABLE_BONJOUR", "SKIP_CHANNELS", "SKIP_CRON"]
+                .map(|name| (format!("OPENCLAW_{name}"), "1")),
+        );
+        command.env("OPENCLAW_PROXY_URL", &proxy.url);
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let gateway = Self {
-            process: command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
-            port,
-        };
-        super::wait_until("the gateway", || gateway.search("ready").is_some());
-        gateway
-    }
-
-    /// The snippets that the agent would be shown.
-    fn search(&self, query: &str) -> Option<Vec<String>> {
+        let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let gateway = Self { process, _proxy: proxy };
         let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-        let request = agent.post(format!("http://127.0.0.1:{}/tools/invoke", self.port));
-        let request = request
-            .header("Authorization", "Bearer test")
-            .header("Content-Type", "application/json");
-        let mut response = request
-            .send(json!({"tool": "memory_search", "args": {"query": query}}).to_string())
-            .ok()?;
-        let reply: Value = serde_json::from_slice(&response.body_mut().read_to_vec().ok()?).ok()?;
-        let details = &reply["result"]["details"];
-        (details["results"].is_array()
-            && details["error"].is_null()
-            && details["partial"].is_null())
-        .then(|| super::each(&details["results"], "snippet"))
-    }
-
-    pub fn count_found(&self, questions: &[(String, &str)]) -> u64 {
-        let is_found = |(query, answer): &&(String, &str)| {
-            let mut snippets = None;
-            super::wait_until("a whole answer", || {
-                snippets = self.search(query);
-                snippets.is_some()
-            });
-            snippets.unwrap().iter().any(|snippet| snippet.contains(answer))
-        };
-        questions.iter().filter(is_found).count() as u64
+        super::wait_until("the gateway", || {
+            agent.get(format!("http://127.0.0.1:{port}/readyz")).call().is_ok()
+        });
+        gateway
     }
 }
 
@@ -178,19 +188,40 @@ impl Drop for Gateway {
 }
 
 impl Sandbox {
-    /// A copy of this one's home, on which the real tool may record its recalls.
-    pub fn twin(&self) -> Self {
+    /// Whether a scripted model reads each answer in a real turn on a copy of this home. None of the
+    /// product's code counts here.
+    pub fn read_in_a_turn(&self, questions: &[(String, &str)]) -> Vec<bool> {
         let mut twin = Self::new();
         twin.set("OPENCLAW_NO_AUTO_UPDATE", "1");
+        twin.set("PATH", &self.env["PATH"]);
         super::copy_folder(&self.path("home"), &twin.path("home"));
-        twin
+        let model = searching_model(
+            questions.iter().map(|question| json!({"query": question.0})).collect(),
+        );
+        let mut config = super::read_json(twin.path(CONFIG));
+        config["models"]["providers"]["scripted"] = json!({"baseUrl": format!("{}/v1", model.url), "apiKey": "none",
+            "api": "openai-completions", "models": [{"id": "m", "name": "m", "contextWindow": 200_000}]});
+        config["agents"]["defaults"] = json!({"model": "scripted/m", "skipBootstrap": true});
+        twin.write_json(CONFIG, &config);
+        twin.openclaw("agent --local --agent main --message Hello").succeeds();
+        let mut read = vec![false; questions.len()];
+        // Each output is taken from the request that first holds it, since a long turn is pruned.
+        let mut seen = 0;
+        for outputs in model.requests().iter().map(|request| results_in(&request.json())) {
+            (seen..outputs.len())
+                .for_each(|number| read[number] = outputs[number].contains(questions[number].1));
+            seen = seen.max(outputs.len());
+        }
+        assert_eq!(seen, questions.len());
+        read
     }
 
     /// Runs each of OpenClaw's commands that stands between backticks in `remedy`.
     pub fn follow(&self, remedy: &Value) {
         let commands = remedy.as_str().unwrap().split('`').skip(1).step_by(2);
-        commands.for_each(|command| {
-            drop(self.openclaw(command.strip_prefix("openclaw ").unwrap()).succeeds())
-        });
+        let commands: Vec<_> =
+            commands.filter_map(|command| command.strip_prefix("openclaw ")).collect();
+        assert!(!commands.is_empty(), "no command in {remedy}");
+        commands.into_iter().for_each(|command| drop(self.openclaw(command).succeeds()));
     }
 }
