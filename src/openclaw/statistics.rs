@@ -9,6 +9,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::old_pieces;
 use crate::host::notes::date_in_name;
 use crate::storage::sqlite;
 use crate::storage::sqlite::Reader;
@@ -59,7 +60,7 @@ pub fn memory_stats(
 
     let (mut sources, mut ages, mut importances, mut embedded) =
         (Tally::default(), Ages::at(period.now), Vec::new(), 0);
-    let mut after = i64::MIN;
+    let (mut after, mut rows) = (i64::MIN, 0);
     loop {
         // An absent vector is an empty blob, or the text `[]`.
         let page = format!(
@@ -67,18 +68,26 @@ pub fn memory_stats(
                 {importance}, coalesce(octet_length(c.embedding), 0) > 2
              FROM {chunks} c WHERE c.rowid > {after} ORDER BY c.rowid LIMIT {CHUNKS_PER_READ}"
         );
-        let before = importances.len();
+        let before = rows;
         sqlite::each_row(&reader, &page, |row| {
-            after = row.get(0)?;
-            sources.add(&sqlite::text(row, 1));
+            (after, rows) = (row.get(0)?, rows + 1);
+            let (source, path) = (sqlite::text(row, 1), sqlite::text(row, 2));
+            if old_pieces::is_piece(&path) {
+                return Ok(());
+            }
+            sources.add(&source);
             let changed = sqlite::number(row, 3)
                 .and_then(|milliseconds| Timestamp::from_millisecond(milliseconds as i64).ok());
-            ages.add(date_in_name(&sqlite::text(row, 2)).or(changed));
+            match date_in_name(&path) {
+                // When a note such as MEMORY.md was last saved says nothing of its facts' ages.
+                None if source == "memory" => ages.add_undated(),
+                named => ages.add(named.or(changed)),
+            }
             importances.push(sqlite::number(row, 4));
             embedded += usize::from(row.get::<_, bool>(5)?);
             Ok(())
         })?;
-        if importances.len() - before < CHUNKS_PER_READ {
+        if rows - before < CHUNKS_PER_READ {
             break;
         }
     }
@@ -101,7 +110,7 @@ pub fn memory_stats(
         "index": {
             "layout": name,
             "files": sqlite::value::<i64>(&reader, &format!("SELECT count(*) FROM {files}"))?,
-            "chunks": importances.len(),
+            "chunks": rows,
             "embedding_provider": settings["provider"].as_str(),
             "embedding_model": settings["model"].as_str(),
             "dimensions": settings["vectorDims"].as_u64(),

@@ -100,7 +100,7 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
         after: new[Metric::Ndcg],
     };
     let mut movers: Vec<Mover> = new_queries.iter().zip(&scores).map(mover).collect();
-    movers.sort_by(|a, b| (a.after - a.before).total_cmp(&(b.after - b.before)));
+    movers.sort_by(|a, b| (b.after - b.before).abs().total_cmp(&(a.after - a.before).abs()));
     let side = |run: &Run, which: usize| Side {
         run_id: run.header.id.clone(),
         time: run.header.time,
@@ -121,7 +121,7 @@ pub fn compare(before: &Run, after: &Run) -> Result<Comparison> {
         testset: new.testset.clone(),
         queries: scores.len(),
         k,
-        gained: movers.iter().rev().filter(|mover| mover.after > mover.before).cloned().collect(),
+        gained: movers.iter().filter(|mover| mover.after > mover.before).cloned().collect(),
         lost: movers.iter().filter(|mover| mover.after < mover.before).cloned().collect(),
         settings_changed: after.header.settings.changed_since(&before.header.settings),
         answers: answers::pair(before.header.answers.as_ref(), after.header.answers.as_ref()),

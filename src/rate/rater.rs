@@ -14,7 +14,9 @@ use crate::questions::{Planted, Query, TestSet, probes};
 use crate::rate::record::{Instrument, JudgeDetails, Kind, QueryRecord, Run};
 use crate::record::Arm;
 use crate::resources::Resources;
-use crate::store::{IndexHealth, ScratchSpec, StoreLocation, Target, answer_column, recording};
+use crate::store::{
+    IndexHealth, ScratchSpec, StoreLocation, Target, answer_column, consent, recording,
+};
 use crate::text::echo::BenchmarkTextFinder;
 use crate::ui::Progress;
 use crate::{exit, questions as testset, record};
@@ -104,6 +106,9 @@ impl Rater {
         queries: &[Query],
         judge: &mut dyn Judge,
     ) -> Result<(Retrieved, JudgeDetails)> {
+        let texts: Vec<_> = queries.iter().map(|query| &query.text).collect();
+        let host = self.target.info().remote_embeddings;
+        consent::ask_to_send_questions(&self.resources.home, &self.place, host, &texts)?;
         prepare_for_queries(&mut *self.target, &*self.resources.progress)?;
         let scan = CorpusScan::of(&mut *self.target, queries, self.k, self.seed)?;
         if let Some(absent) =

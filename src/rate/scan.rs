@@ -1,7 +1,7 @@
 //! Reads the whole corpus as a stream: for the two baselines, and for what is worth knowing about
 //! the store.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail};
 
@@ -117,7 +117,7 @@ impl CorpusScan {
     /// held meanwhile.
     pub fn baselines(&self, target: &mut dyn Target) -> Result<Vec<[Vec<Memory>; 2]>> {
         let chosen = self.by_bm25.iter().chain(&self.at_random).flatten();
-        let mut fetched: HashMap<usize, Option<Memory>> =
+        let mut fetched: BTreeMap<usize, Option<Memory>> =
             chosen.map(|&(position, _)| (position, None)).collect();
         let mut position = 0;
         target.corpus(&mut |memory| {

@@ -31,12 +31,12 @@ pub fn instant(text: &str) -> Option<Timestamp> {
 
 pub struct Ages {
     now: Timestamp,
-    counts: [u64; 6],
+    counts: [u64; 7],
 }
 
 impl Ages {
     pub fn at(now: Timestamp) -> Self {
-        Self { now, counts: [0; 6] }
+        Self { now, counts: [0; 7] }
     }
 
     pub fn add(&mut self, created: Option<Timestamp>) {
@@ -48,11 +48,15 @@ impl Ages {
         self.counts[days.filter(|&days| days > -1.0).map_or(5, bucket)] += 1;
     }
 
+    /// For a note that is kept current, and so has no age.
+    pub fn add_undated(&mut self) {
+        self.counts[6] += 1;
+    }
+
     pub fn distribution(&self) -> Value {
-        let named =
-            ["<1d", "1-7d", "7-30d", "30-90d", ">90d", "unknown"].into_iter().zip(self.counts);
-        named
-            .filter(|&(name, count)| name != "unknown" || count > 0)
+        let names = ["<1d", "1-7d", "7-30d", "30-90d", ">90d", "unknown", "undated"];
+        (names.into_iter().zip(self.counts))
+            .filter(|&(name, count)| count > 0 || !["unknown", "undated"].contains(&name))
             .map(|(name, count)| (name, json!(count)))
             .collect()
     }

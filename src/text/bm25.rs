@@ -1,8 +1,7 @@
 //! Plain BM25 (k1 1.2, b 0.75, no stemming, no stop words), the baseline that any memory system
 //! should beat.
 
-use std::collections::HashMap;
-
+use ahash::AHashMap;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::top_k::TopK;
@@ -13,7 +12,8 @@ const B: f64 = 0.75;
 
 /// Indexes only the words of the queries it is given, so a large corpus can stream through it.
 pub struct Bm25 {
-    terms: HashMap<String, usize>,
+    /// Every word of the corpus is looked up here, so the standard hasher would be the main cost.
+    terms: AHashMap<String, usize>,
     queries: Vec<Vec<usize>>,
     /// For each term, the documents that hold it and how often.
     postings: Vec<Vec<(u32, u32)>>,
@@ -22,7 +22,7 @@ pub struct Bm25 {
 
 impl Bm25 {
     pub fn for_queries(queries: &[&str]) -> Self {
-        let mut terms = HashMap::new();
+        let mut terms = AHashMap::new();
         let mut terms_of = |query: &&str| {
             let mut own = Vec::new();
             each_term(query, |word| {

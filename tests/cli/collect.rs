@@ -105,6 +105,24 @@ fn statistics_count_what_is_there_and_leave_out_what_is_not_recorded() {
 }
 
 #[test]
+fn undated_notes_are_undated_and_pieces_are_no_memories_and_a_remedy_is_recorded() {
+    let sandbox = Sandbox::with_scripted_openclaw(json!({"provider": "none"}));
+    sandbox.run("check --testset questions.csv").succeeds();
+    sandbox.run("apply --offline --yes --change keep-old-notes").succeeds();
+    sandbox.run("check --testset questions.csv").succeeds();
+    for note in ["memory/garden.md", "memory/kept/123456789012.md"] {
+        sandbox.write(&format!("{}/{note}", notes::WORKSPACE), "- The pear tree is pruned\n");
+    }
+    sandbox.scripted_index("main");
+    let report = sandbox.json("collect");
+    assert_eq!(each(&report["checks"], "applied"), ["[]", r#"["keep-old-notes"]"#]);
+    let stats = &report["memory_stats"];
+    let ages = &stats["memories"]["age_distribution"];
+    assert_eq!([&ages["undated"], &ages["<1d"], &ages[">90d"]], [1, 0, 8]);
+    assert_eq!([&stats["memories"]["total_active"], &stats["index"]["chunks"]], [10, 11]);
+}
+
+#[test]
 fn the_python_tools_rows_are_all_counted_by_instant_and_kept_apart_by_judge() {
     let sandbox = Sandbox::new();
     sandbox.tinkerclaw();

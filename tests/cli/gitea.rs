@@ -130,6 +130,6 @@ fn a_report_reaches_one_pull_request_from_a_new_fork_a_diverged_fork_and_the_own
         assert_one_branch_with_one_file(&sandbox, &checkout, &gitea.remote(user, source));
         let login = ["research", "visitor"][user];
         let author = git(&checkout, "log -1 --format=%ae --branches=bench/*");
-        assert!(author.ends_with(&format!("{login}@noreply.127.0.0.1")), "{author}");
+        assert_eq!(author, format!("{login}@noreply.localhost"));
     }
 }

@@ -333,11 +333,11 @@ fn an_audit_shows_each_pair_once_from_a_whole_word_and_claims_no_certainty() {
     });
     assert_eq!(session.finish().succeeds().text().matches("Memory: uninterrupted").count(), 6);
     let result = sandbox.json(&audit);
-    assert_eq!(result["agreement"]["kappa"], json!({"mean": 0.0, "low": null, "high": null}));
+    assert_eq!((&result["kappa"], &result["kappa_interval"]), (&json!(0.0), &Value::Null));
     let (yes, no) =
         (&result["relevant_to_user"]["judge_yes"], &result["relevant_to_user"]["judge_no"]);
     assert!(yes["count"] == 3 && yes["of"] == 6 && no.is_null());
-    assert!(yes["share"]["low"].as_f64() < Some(0.3) && yes["share"]["high"].as_f64() > Some(0.7));
+    assert!(yes["low"].as_f64().unwrap() < 0.3 && yes["high"].as_f64() > Some(0.7));
     // Half of two places in five.
     assert_close(result["precision"]["user"]["mean"].as_f64().unwrap(), 0.2, 1e-12);
 }

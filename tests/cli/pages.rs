@@ -43,7 +43,7 @@ const INSPECTOR: &str = r#"<iframe src="/page" style="width:340px;border:0" onlo
     document.body.textContent = encodeURIComponent(JSON.stringify({
         scripts: page.scripts.length, requests: this.contentWindow.performance.getEntriesByType('resource').length,
         overflows: root.scrollWidth > root.clientWidth, text: page.body.innerText,
-        paper: getComputedStyle(page.body).backgroundColor, firstDot: inTrack(page.querySelector('.dot')) }))"></iframe>"#;
+        paper: getComputedStyle(page.body).backgroundColor, firstDot: inTrack(page.querySelector('.track .mean')) }))"></iframe>"#;
 
 fn inspect(sandbox: &Sandbox, name: &str, is_dark: bool) -> Value {
     let page = sandbox.read(name);
@@ -75,10 +75,10 @@ fn inspect(sandbox: &Sandbox, name: &str, is_dark: bool) -> Value {
 #[ignore = "needs Chromium"]
 fn pages_fit_a_phone_in_light_and_dark_and_a_script_in_a_query_stays_text() {
     let sandbox = Sandbox::new();
-    // The first dot is nDCG 0.3 twice, a change of -0.7 on an axis of ±1, and +0.1 on one of ±0.6.
+    // The first dot is nDCG 0.3 twice, a change of -0.7 on an axis of ±0.9, and +0.1 on one of ±0.6.
     for ((name, first_dot), is_dark) in write_pages(&sandbox)
         .into_iter()
-        .zip([0.3, 0.3, 0.15, 0.583])
+        .zip([0.3, 0.3, 0.111, 0.583])
         .zip([false, true, true, false])
     {
         let seen = inspect(&sandbox, name, is_dark);

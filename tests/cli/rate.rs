@@ -274,6 +274,44 @@ fn rate_and_check_both_match_only_what_is_shown() {
 }
 
 #[test]
+fn a_test_set_that_quotes_the_notes_needs_consent_and_is_not_kept() {
+    let sandbox = Sandbox::new();
+    let hello = json!({"remote_embeddings": "embeddings.example"});
+    let runner = sandbox.scripted(json!({"memories": notes_by_id(), "hello": hello}));
+    sandbox.write("public.csv", "query,relevant\ngateway port,a\n");
+    sandbox.run(&format!("rate --testset public.csv {runner}")).succeeds();
+
+    for set in [
+        "query,expect,relevant\nMARKER port,8443,\nMARKER backups,,b\n",
+        "query,stale,relevant\nMARKER port,8080,a\nMARKER backups,,b\n",
+        "query,answer\nMARKER port,port 8443\nMARKER backups,with restic\n",
+    ] {
+        sandbox.write("set.csv", set);
+        for command in ["rate", "explain Q2"] {
+            sandbox.run(&format!("{command} --testset set.csv {runner}")).exits(1).says("terminal");
+        }
+    }
+    let rate = format!("rate --testset set.csv --html run.html {runner}");
+    sandbox.in_terminal(&rate).answer("no").exits(1).says("embeddings.example");
+    assert!(!sandbox.read("requests.log").contains("MARKER"));
+    sandbox.in_terminal(&rate).answer("send").succeeds();
+    sandbox.run(&rate).succeeds();
+    assert!(!sandbox.read("run.html").contains("MARKER"));
+    assert!(contents(&sandbox.path("state")).values().all(|bytes| !holds(bytes, "MARKER")));
+}
+
+#[test]
+fn explaining_a_saved_question_that_only_names_its_note_needs_consent() {
+    let sandbox = Sandbox::new();
+    let hello = json!({"remote_embeddings": "embeddings.example"});
+    let runner = sandbox.scripted(json!({"memories": notes_by_id(), "hello": hello}));
+    sandbox.write("set.csv", "query,relevant\nMARKER port,a\n");
+    sandbox.run(&format!("questions import set.csv {runner}")).succeeds();
+    sandbox.run(&format!("explain 'MARKER port' {runner}")).exits(1).says("terminal");
+    assert!(!sandbox.read("requests.log").contains("MARKER"));
+}
+
+#[test]
 fn a_key_in_a_query_reaches_no_page_screen_or_log() {
     let (sandbox, key) = (Sandbox::new(), "sk-proj-Zx81Kq7Lm2Vb9Tn4Rw6Yd3Hs5Gf0Jc");
     sandbox.tinkerclaw();

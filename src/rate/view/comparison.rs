@@ -34,9 +34,10 @@ pub fn document(comparison: &Comparison, runs: [&Run; 2], trend: &Trend) -> Docu
             let row = |metric| Interval::new(label(metric, judge), "", difference.metrics[metric]);
             page.heading("After minus before")
                 .hint(format!("{HOW_INTERVALS_READ} The verdict comes from a test on nDCG."))
-                .intervals(Intervals::differences(["", "", ""], Metric::ALL.map(row)));
+                .intervals(Intervals::differences(["", "", ""], Metric::ALL.map(row)))
+                .fold("The scores of both runs", |inside| scores(inside, comparison));
         })
-        .table(&["", "before", "after", "difference (95% interval)"], scores(comparison));
+        .screen_only(|screen| scores(screen, comparison));
     movers(&mut document, "Gained", &comparison.gained);
     movers(&mut document, "Lost", &comparison.lost);
     document
@@ -50,7 +51,7 @@ pub fn document(comparison: &Comparison, runs: [&Run; 2], trend: &Trend) -> Docu
     document
 }
 
-fn scores(comparison: &Comparison) -> Vec<[String; 4]> {
+fn scores(document: &mut Document, comparison: &Comparison) {
     let Comparison { before, after, difference, judge, .. } = comparison;
     let row = |metric| {
         let [old, new] = [before, after].map(|side| estimate(&side.metrics[metric]));
@@ -60,7 +61,8 @@ fn scores(comparison: &Comparison) -> Vec<[String; 4]> {
         |side: &Side| side.latency_ms.map(|own| format!("{:.0}, {:.0} ms", own.p50, own.p95));
     let latencies = latency(before).zip(latency(after));
     let latencies = latencies.map(|(old, new)| ["p50, p95".to_owned(), old, new, String::new()]);
-    Metric::ALL.map(row).into_iter().chain(latencies).collect()
+    let rows = Metric::ALL.map(row).into_iter().chain(latencies);
+    document.table(&["", "before", "after", "difference (95% interval)"], rows);
 }
 
 fn movers(document: &mut Document, title: &str, movers: &[Mover]) {

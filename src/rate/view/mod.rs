@@ -84,21 +84,24 @@ fn trend(page: &mut Document, trend: &Trend) {
 }
 
 pub fn limits(page: &mut Document, is_judged: bool) {
-    let judge = if is_judged {
-        "A judge decided what is relevant, and judges err. The intervals do not cover the judge's \
-         mistakes; `audit` measures those."
+    let scope = "They show how well the system retrieves for these queries. They do not show that \
+                 the agent's answers are good, or that the memories are true.";
+    let relevance: &[&str] = if is_judged {
+        &[
+            "A judge decided what is relevant, and judges err. The intervals do not cover the \
+             judge's mistakes; `audit` measures those.",
+            "nDCG, MAP and recall count only the relevant memories that some arm returned. Between \
+             stores, lean on precision, MRR and hit rate. With the embedded judge these depend on \
+             the pool too, since it rates a result against the best one pooled.",
+        ]
     } else {
-        "The answers were known beforehand, so no judge is involved. But these questions may not be \
-         like the ones your agent asks."
+        &[
+            "The answers were known beforehand, so no judge is involved. But these questions may not \
+           be like the ones your agent asks.",
+        ]
     };
-    let limits = [
-        "They show how well the system retrieves for these queries. They do not show that the \
-         agent's answers are good, or that the memories are true.",
-        judge,
-        "nDCG, MAP and recall count only the relevant memories that are known. Between stores, lean \
-         on precision, MRR and hit rate. With the embedded judge these depend on the pool too, since \
-         it rates a result against the best one pooled.",
-        "“No detectable difference” does not mean equal: a small sample misses small changes.",
-    ];
-    page.heading("What these numbers do and do not prove").items("- ", limits.map(str::to_owned));
+    let power =
+        "“No detectable difference” does not mean equal: a small sample misses small changes.";
+    let limits = [&[scope], relevance, &[power]].concat().into_iter().map(str::to_owned);
+    page.heading("What these numbers do and do not prove").items("- ", limits);
 }

@@ -60,7 +60,7 @@ impl RunFigures {
 #[derive(Serialize)]
 pub struct RunGroup {
     pub instrument: RunInstrument,
-    /// The system's own arms, then the baselines.
+    /// The system's own arms, then the baselines, each with the largest gain first.
     pub arms: Vec<ArmAcrossSites>,
     /// Of the configured system, over each site's latest run.
     pub metrics: PerMetric<Estimate>,
@@ -114,6 +114,10 @@ impl RunGroup {
             };
             ArmAcrossSites::of(name, baseline, at_sites.into_iter().map(at_site).collect())
         });
+        let mut arms: Vec<_> = arms.collect();
+        arms.sort_by(|a, b| {
+            a.baseline.cmp(&b.baseline).then(b.difference.mean.total_cmp(&a.difference.mean))
+        });
         let across = |metric| {
             let scores: Vec<_> = latest(&runs).map(|(.., run)| run.metrics[metric]).collect();
             sites::across(&scores, 0.0..=1.0)
@@ -124,7 +128,7 @@ impl RunGroup {
         };
         Self {
             instrument,
-            arms: arms.collect(),
+            arms,
             metrics: PerMetric(Metric::ALL.map(across)),
             instances: runs.iter().map(trend).collect(),
         }

@@ -110,11 +110,11 @@ fn action(arm: &str) -> String {
 }
 
 fn conclusion(arm: &ArmAcrossSites) -> String {
-    let effect = match arm.verdict {
-        Some(Verdict::Better) => "raises nDCG",
-        Some(Verdict::Worse) => "lowers nDCG",
-        Some(_) => "makes no detectable difference to nDCG",
-        None => "has too few sites for a verdict",
+    let (effect, doubt) = match arm.verdict {
+        Some(Verdict::Better) => (" raises nDCG", ""),
+        Some(Verdict::Worse) => (" lowers nDCG", ""),
+        Some(_) => (" makes no detectable difference to nDCG", ""),
+        None => ("", ", too few for a verdict"),
     };
     let is_mostly_empty = |site: &&ArmAtSite| site.figures.empty * 2 > site.figures.queries;
     let empty = match arm.sites.iter().filter(is_mostly_empty).count() {
@@ -122,7 +122,8 @@ fn conclusion(arm: &ArmAcrossSites) -> String {
         sites => format!(" Most of its lists were empty at {sites} of them."),
     };
     let sites = format::count(arm.sites.len(), "site");
-    format!("{} {effect}: {} over {sites}.{empty}", action(&arm.arm), change(&arm.difference))
+    let (action, change) = (action(&arm.arm), change(&arm.difference));
+    format!("{action}{effect}: {change} over {sites}{doubt}.{empty}")
 }
 
 fn forest_plot(arm: &ArmAcrossSites) -> Intervals {
@@ -143,7 +144,7 @@ fn ablation(document: &mut Document, group: &RunGroup) {
     }
     for arm in &group.arms {
         document.screen_only(|screen| _ = screen.item("- ", conclusion(arm))).page_only(|page| {
-            match arm.baseline {
+            match arm.baseline || arm.verdict.is_none() {
                 true => page.fold(conclusion(arm), |inside| _ = inside.intervals(forest_plot(arm))),
                 false => page.lead(conclusion(arm)).intervals(forest_plot(arm)),
             };
@@ -163,7 +164,7 @@ fn scores(document: &mut Document, group: &RunGroup) {
     });
     document
         .paragraph(method(group))
-        .hint(format!("The pool of each query is {}.", group.instrument.pool))
+        .hint(format!("Each query's results were pooled from `{}`.", group.instrument.pool))
         .intervals(Intervals::scores(["Score", "(95% interval)", ""], means))
         .table(&["Site", "runs", "trend of precision, oldest first"], trends);
 }
@@ -224,7 +225,13 @@ fn what_agents_do(document: &mut Document, aggregate: &Aggregate) {
     }
     for drill in &aggregate.drills {
         let bar = |stage| Bar::new(stage, drill.of_name(stage), drill.of_name("facts"));
-        document.paragraph(name(drill)).bars(["written", "searched", "shown", "answered"].map(bar));
+        let untested = match drill.of_name("untested") {
+            0 => String::new(),
+            facts => format!("; {} could not be tested", format::count(facts, "fact")),
+        };
+        document
+            .paragraph(name(drill) + &untested)
+            .bars(["written", "searched", "shown", "answered"].map(bar));
     }
     if !aggregate.conversations.is_empty() {
         document.gap().heading("What agents did in past conversations");
@@ -245,7 +252,9 @@ fn single_sites(document: &mut Document, runs: &[&RunGroup], checks: &[&CheckGro
     }
     for group in runs {
         let (site, hit_rate) = (&group.instances[0].instance_id, group.metrics[HitRate].mean);
-        document.fold(format!("{site}: {}; hit rate {hit_rate:.2}", title(group)), |inside| {
+        let k = group.instrument.k;
+        let summary = format!("{site}: {}; hit rate {hit_rate:.2} in the top {k}", title(group));
+        document.fold(summary, |inside| {
             scores(inside, group);
             let row =
                 |arm: &ArmAcrossSites| Interval::new(&arm.arm, "", arm.sites[0].figures.difference);
