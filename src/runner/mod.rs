@@ -1,21 +1,21 @@
-//! Any memory system behind the runner protocol. OpenClaw, Memrok and TinkerClaw's library use it too.
+//! Any memory system behind the runner protocol: the user's own runner, and those that we bundle.
 
 pub mod process;
 pub mod protocol;
-mod search;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use include_dir::Dir;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::exit;
 use crate::privacy::MemoryText;
@@ -28,20 +28,20 @@ use crate::store::{
     StoreLocation, StoreStats, SystemInfo, Target,
 };
 use process::Process;
-use protocol::{Condition, Hello, Page, Refusal};
+use protocol::{Condition, Hello, Page, Refusal, Results};
 
-/// How many searches are timed at least: on the user's store, and on a fork.
-const TIMED: [usize; 2] = [30, 8];
+/// For a system that selects a set, and not a top k.
+const MOST_IN_A_SET: usize = 1_000;
 
 /// A system's own remedy for an error code or a finding's code.
 pub type Remedies = Rc<dyn Fn(&str) -> Option<String>>;
 
-/// The process, which a runner shares with its forks. It addresses one store at a time.
+/// The process that a runner shares with its forks. The process addresses one store at a time.
 struct Channel {
     // Fields drop in order: the process must be gone before its folders are removed.
     process: Process,
     command: Command,
-    /// The scratch store that it addresses, if it has left the user's.
+    /// The scratch store that the process addresses. None for the user's store.
     store: Option<Scratch>,
     scripts: Option<Scratch>,
 }
@@ -58,7 +58,7 @@ pub struct Runner {
     /// In a fork, the folder of its scratch store.
     scratch: Option<PathBuf>,
     pub hello: Hello,
-    pub remedies: Remedies,
+    remedies: Remedies,
     /// Faults that the system's adapter found by itself.
     pub faults: Vec<Finding>,
     resources: Rc<Resources>,
@@ -106,7 +106,7 @@ fn greet(process: &mut Process, remedies: &Remedies) -> Result<Hello> {
 }
 
 impl Runner {
-    /// `scripts` holds a bundled runner's files, and lives as long as it does.
+    /// `scripts` holds a bundled runner's files, and is kept until the runner ends.
     pub fn start(
         mut command: Command,
         scripts: Option<Scratch>,
@@ -116,21 +116,29 @@ impl Runner {
         let mut process = Process::start(&mut command, &resources.progress)?;
         let hello = greet(&mut process, &remedies)?;
         let channel = Rc::new(RefCell::new(Channel { process, command, store: None, scripts }));
-        let (resources, condition) = (resources.clone(), Condition::default());
-        Ok(Self {
+        Ok(Self::on(channel, hello, remedies, resources))
+    }
+
+    fn on(
+        channel: Rc<RefCell<Channel>>,
+        hello: Hello,
+        remedies: Remedies,
+        resources: &Rc<Resources>,
+    ) -> Self {
+        Self {
             channel,
             scratch: None,
             hello,
             remedies,
             faults: Vec::new(),
-            resources,
-            condition,
+            resources: resources.clone(),
+            condition: Condition::default(),
             corpus: None,
-        })
+        }
     }
 
     /// Unpacks `scripts` into `folder`, and returns the command that runs `entry` with `options`.
-    /// `entry` is the script's path under `src/`, so that its import of `serve.mjs` holds there too.
+    /// `entry` is the script's path under `src/`, so that the relative import of `serve.mjs` works in `folder`.
     pub fn bundled(
         interpreter: &Path,
         folder: &Scratch,
@@ -148,7 +156,7 @@ impl Runner {
         Ok(command)
     }
 
-    pub fn ask<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T> {
+    fn ask<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T> {
         let channel = &mut *self.channel.borrow_mut();
         if channel.store.as_ref().map(Scratch::path) != self.scratch.as_deref() {
             ensure!(
@@ -163,52 +171,43 @@ impl Runner {
         ask(&mut channel.process, &self.remedies, request)
     }
 
-    /// The fork, and the reply. `extra` is what a bundled runner takes besides.
-    pub fn fill(
+    /// One list for each of `arms`, which are positions in the runner's own list of arms.
+    fn search_arms(
         &mut self,
-        changes: &ScratchSpec<'_>,
-        extra: Map<String, Value>,
-    ) -> Result<(Self, Value)> {
-        let store = Scratch::new(&self.resources.home)?;
-        let without_nulls = |mut value: Value| {
-            value
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|_, field| !field.is_null()));
-            value
-        };
-        let memories = changes.memories.iter().map(|planted| {
-            without_nulls(json!({"id": planted.id, "text": planted.text.expose(), "age_days": planted.age_days, "native": planted.native}))
-        });
-        let mut request = json!({
-            "op": "fill", "dir": store.path().to_string_lossy(), "keep": changes.keep,
-            "memories": memories.collect::<Vec<_>>(), "options": changes.options,
-        });
-        extra.into_iter().for_each(|(name, value)| request[name] = value);
-        let mut fork = self.sibling();
-        fork.scratch = Some(store.path().to_owned());
-
-        // The old store stays until the runner has let go of it, and the new one even if the runner fails.
-        let _old = self.channel.borrow_mut().store.replace(store);
-        let reply = fork.ask(&without_nulls(request))?;
-        Ok((fork, reply))
-    }
-
-    /// Another handle on the same process and store.
-    pub fn sibling(&self) -> Self {
-        Self {
-            channel: self.channel.clone(),
-            scratch: self.scratch.clone(),
-            hello: self.hello.clone(),
-            remedies: self.remedies.clone(),
-            faults: Vec::new(),
-            resources: self.resources.clone(),
-            condition: Condition::default(),
-            corpus: None,
+        queries: &[&str],
+        arms: Range<usize>,
+        k: usize,
+    ) -> Result<Vec<SearchResults>> {
+        let bar = self.resources.progress.task("Searching", queries.len());
+        let (mut all, mut budget) = (Vec::new(), ByteBudget::default());
+        for query in bar.wrap_iter(queries.iter()) {
+            let mut found = SearchResults { lists: Vec::new(), latency_ms: None };
+            for arm in arms.clone() {
+                let request =
+                    json!({"op": "search", "arm": self.hello.arms[arm], "query": query, "k": k});
+                let started = Instant::now();
+                let Results { results } = self.ask(&request)?;
+                // The first search pays for loading the system, which an agent pays once.
+                if arm == 0 && !all.is_empty() {
+                    found.latency_ms = Some(started.elapsed().as_secs_f64() * 1000.0);
+                }
+                ensure!(
+                    !self.hello.returns_set || results.len() <= MOST_IN_A_SET,
+                    "the runner selected {} memories for one query, and the limit is {MOST_IN_A_SET}",
+                    results.len()
+                );
+                let list: Vec<_> =
+                    results.into_iter().take(MOST_IN_A_SET).map(Memory::from).collect();
+                budget.spend(&list)?;
+                found.lists.push(list);
+            }
+            all.push(found);
         }
+        let silence = self.channel.borrow_mut().process.expect_silence(Duration::from_millis(10));
+        silence.context("the runner failed on `search`").map(|()| all)
     }
 
-    pub fn can(&self, operation: &str) -> bool {
+    fn can(&self, operation: &str) -> bool {
         self.hello.capabilities.iter().any(|capability| capability == operation)
     }
 
@@ -301,16 +300,11 @@ impl Target for Runner {
     }
 
     fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<SearchResults>> {
-        let arms = (0..self.hello.arms.len()).map(|arm| ArmSearch { arm, k, without: &[] });
-        let timed = TIMED[usize::from(self.scratch.is_some())];
-        let mut all = self.search_all(queries, &arms.collect::<Vec<_>>(), timed)?;
-        // The first search pays for loading the system, which an agent pays once.
-        all.iter_mut().take(1).for_each(|first| first.latency_ms = None);
-        Ok(all)
+        self.search_arms(queries, 0..self.hello.arms.len(), k)
     }
 
     fn search_arm(&mut self, queries: &[&str], search: &ArmSearch<'_>) -> Result<Vec<Vec<Memory>>> {
-        let all = self.search_all(queries, std::slice::from_ref(search), 0)?;
+        let all = self.search_arms(queries, search.arm..search.arm + 1, search.k)?;
         Ok(all.into_iter().flat_map(|results| results.lists).collect())
     }
 
@@ -323,7 +317,37 @@ impl Target for Runner {
     }
 
     fn fork(&mut self, changes: &ScratchSpec<'_>) -> Result<Box<dyn Target>> {
-        Ok(Box::new(self.fill(changes, Map::new())?.0))
+        let store = Scratch::new(&self.resources.home)?;
+        let without_nulls = |mut value: Value| {
+            value
+                .as_object_mut()
+                .into_iter()
+                .for_each(|fields| fields.retain(|_, field| !field.is_null()));
+            value
+        };
+        let memories = changes.memories.iter().map(|planted| {
+            without_nulls(json!({
+                "id": planted.id, "text": planted.text.expose(), "age_days": planted.age_days,
+                "native": planted.native,
+            }))
+        });
+        let request = without_nulls(json!({
+            "op": "fill", "dir": store.path().to_string_lossy(), "keep": changes.keep,
+            "memories": memories.collect::<Vec<_>>(), "options": changes.options,
+        }));
+        let mut fork = Self {
+            scratch: Some(store.path().to_owned()),
+            ..Self::on(
+                self.channel.clone(),
+                self.hello.clone(),
+                self.remedies.clone(),
+                &self.resources,
+            )
+        };
+        // The old store must outlive the request, and the channel owns the new store even if that fails.
+        let _old = self.channel.borrow_mut().store.replace(store);
+        fork.ask::<Value>(&request)?;
+        Ok(Box::new(fork))
     }
 
     fn health(&mut self, _: usize) -> Result<IndexHealth> {

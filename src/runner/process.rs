@@ -1,5 +1,5 @@
-//! A child process that answers each line with a line. Whatever it does, we get an answer or an
-//! error in time.
+//! A child process that answers each line with a line. Whatever the child does, we get an
+//! answer or an error in time.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 
-use super::protocol::Interim;
 use crate::input::MIB;
 use crate::storage::child::Supervised;
 use crate::ui::Progress;
@@ -77,19 +76,9 @@ impl Process {
             request.to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
         // If this fails the child has gone, which the wait below reports.
         let _ = self.requests.send(Some(line + "\n"));
-        let mut bar = None;
-        loop {
-            let line = self.next_line(timeout)?;
-            let interim = (request["progress"] == true).then(|| serde_json::from_slice(&line));
-            let Some(Ok(Interim { progress })) = interim else {
-                self.is_idle = true;
-                return Ok(line);
-            };
-            let bar =
-                bar.get_or_insert_with(|| self.progress.task("Files", progress.total as usize));
-            bar.set_length(progress.total);
-            bar.set_position(progress.done);
-        }
+        let reply = self.next_line(timeout)?;
+        self.is_idle = true;
+        Ok(reply)
     }
 
     fn next_line(&mut self, timeout: Duration) -> Result<Vec<u8>> {
@@ -113,7 +102,7 @@ impl Process {
                         timeout.as_secs()
                     )
                 }
-                // A child of its own can keep the pipe open after it has died.
+                // A grandchild can keep the pipe open after the child has died.
                 Err(RecvTimeoutError::Timeout) if self.child.has_exited() => {
                     if exited_at.get_or_insert_with(Instant::now).elapsed() > LAST_WORDS {
                         return Err(self.death());

@@ -76,26 +76,6 @@ impl Hello {
 #[derive(Deserialize)]
 pub struct Results {
     pub results: Vec<WireMemory>,
-    #[serde(default)]
-    pub untimed: bool,
-}
-
-/// The results of several queries, arm by arm. Only bundled runners give them.
-#[derive(Deserialize)]
-pub struct Together {
-    pub queries: Vec<Vec<Results>>,
-}
-
-/// What a bundled runner writes ahead of its reply, if the request asked for `progress`.
-#[derive(Deserialize)]
-pub struct Interim {
-    pub progress: Steps,
-}
-
-#[derive(Deserialize)]
-pub struct Steps {
-    pub done: u64,
-    pub total: u64,
 }
 
 #[derive(Deserialize)]
@@ -233,7 +213,7 @@ pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T> {
             ERRORS.iter().find(|known| reply["error"]["code"] == known.0).unwrap_or(&unknown);
         return Err(Refusal { code, cause, remedy }.into());
     }
-    // The path holds only our own field names, and the one message kept names only those.
+    // The path and a `missing field` message hold only our own field names, so both may be shown.
     serde_path_to_error::deserialize(reply).map_err(|error| {
         let message = error.inner().to_string();
         let problem = if message.starts_with("missing field") { &message } else { "a value of the wrong type" };

@@ -99,7 +99,7 @@ fn in_memory_slot(options: &Options, resources: &Resources) -> Option<System> {
     Some(system)
 }
 
-/// TinkerClaw's name selects its newer memory, ENGRAM, where only that has a store.
+/// `--target tinkerclaw` selects ENGRAM, TinkerClaw's newer memory, if only ENGRAM has a store.
 fn or_its_successor(named: System, options: &Options) -> System {
     let has_store = |system: System| match &options.db {
         Some(db) => recognise_as(db, Some(system)).is_ok(),

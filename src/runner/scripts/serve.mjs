@@ -1,22 +1,18 @@
 // The request loop of the runner protocol (docs/runner-protocol.md).
 
 /** @typedef {{id: string, text: string, score?: number, path?: string, shown?: string}} Memory */
-/** @typedef {{results: Memory[], untimed?: boolean}} Results */
 /** @typedef {{id: string, text: string, age_days?: number | null, native?: unknown}} Planted */
-/** @typedef {{arm: string, query: string, k: number, without?: string[]}} SearchRequest */
+/** @typedef {{arm: string, query: string, k: number}} SearchRequest */
 /** @typedef {{cursor?: number | null}} CorpusRequest */
 /** @typedef {{dir: string, keep: boolean, memories: Planted[], options?: unknown}} FillRequest */
-
-/** @typedef {(done: number, total: number) => void} Report */
 
 /**
  * @typedef {object} Target
  * @property {() => object} hello Everything but `protocol` and `capabilities`.
- * @property {(request: SearchRequest) => Promise<Memory[] | Results>} search
+ * @property {(request: SearchRequest) => Promise<Memory[]>} search
  * @property {(request: CorpusRequest) => {memories: Memory[], next: number | null}} [corpus]
  * @property {() => Promise<object>} [check]
- * @property {(request: FillRequest, report: Report) => Promise<object | void>} [fill]
- * @property {Record<string, (request: any) => Promise<object>>} [extensions] Requests that only its adapter sends.
+ * @property {(request: FillRequest) => Promise<void>} [fill]
  * @property {() => Promise<void> | void} [close]
  */
 
@@ -40,7 +36,7 @@ export class RunnerError extends Error {
  * Answers requests until stdin closes, then ends the process.
  * @template Options
  * @param {(options: Options) => Promise<Target>} open Gets the JSON in the first argument.
- *   It must import the measured system itself, so that stdout is diverted by then.
+ *   `open` must import the measured system, so that stdout is diverted by then.
  */
 export async function serve(open) {
   // Dying of the signal would skip the exit handlers, which stop a local embedding server.
@@ -54,10 +50,7 @@ export async function serve(open) {
   for await (const line of readLines(process.stdin)) {
     try {
       const target = await orCrash((opening ??= start()));
-      const request = JSON.parse(line);
-      /** @type {Report} */
-      const report = (done, total) => request.progress && void send({ progress: { done, total } });
-      await send(await orCrash(answer(target, request, report)));
+      await send(await orCrash(answer(target, JSON.parse(line))));
     } catch (error) {
       // For someone who drives the runner by hand: the bench discards stderr.
       console.error(error);
@@ -74,22 +67,17 @@ export async function serve(open) {
 /**
  * @param {Target} target
  * @param {{op: string} & SearchRequest & CorpusRequest & FillRequest} request
- * @param {Report} report
  * @returns {Promise<object>}
  */
-async function answer(target, request, report) {
+async function answer(target, request) {
   if (request.op === "hello") {
-    const capabilities = [...CAPABILITIES.filter((name) => target[name]), ...Object.keys(target.extensions ?? {})];
+    const capabilities = CAPABILITIES.filter((name) => target[name]);
     return { protocol: PROTOCOL, capabilities, ...target.hello() };
   }
-  if (request.op === "search") {
-    const found = await target.search(request);
-    return Array.isArray(found) ? { results: found } : found;
-  }
+  if (request.op === "search") return { results: await target.search(request) };
   if (request.op === "corpus" && target.corpus) return target.corpus(request);
   if (request.op === "check" && target.check) return target.check();
-  if (request.op === "fill" && target.fill) return (await target.fill(request, report)) ?? {};
-  if (target.extensions?.[request.op]) return target.extensions[request.op](request);
+  if (request.op === "fill" && target.fill) return target.fill(request).then(() => ({}));
   throw new Error("unknown operation");
 }
 

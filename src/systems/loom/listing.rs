@@ -46,7 +46,7 @@ struct Entry {
     updated_at: Option<String>,
 }
 
-/// A list needs an agent, and unlike a search it does not take every user and session by default.
+/// Listing needs an agent. Unlike searching, listing does not default to every user and session.
 pub fn request(scope: &Value, fields: Value) -> Value {
     merged(&merged(scope, json!({"agent": "*", "user_id": "*", "session_id": "*"})), fields)
 }

@@ -26,7 +26,7 @@ use search::Seen;
 
 pub const NAME: &str = "loom";
 const CONFIGURED: &str = "configured";
-/// Which of them `configured` runs depends on the namespace, the server and the query.
+/// Which of these arms `configured` equals depends on the namespace, the server and the query.
 const SEARCH_MODES: [&str; 8] =
     ["semantic", "lexical", "rrf", "hybrid", "bm25_hybrid", "related", "graph", "temporal"];
 const DEFAULT_K: usize = 5;
@@ -44,7 +44,7 @@ struct Loom {
     health: Value,
     arms: Vec<String>,
     seen: Seen,
-    /// None until it has been asked for.
+    /// Fetched on first use.
     listing: Option<Option<Listing>>,
 }
 
@@ -93,7 +93,7 @@ impl Loom {
         self.health[field].as_str().is_some_and(|name| name.starts_with("fake"))
     }
 
-    /// Loom does not say where its providers are, so only its fake ones are known to be here.
+    /// Loom does not say where its providers are, so only its fake providers count as local.
     fn remote_host(&self) -> Option<String> {
         let calls_nobody = self.is_fake("embedding_model")
             && (self.is_fake("llm_model") || self.is_fake("llm_provider"));

@@ -155,7 +155,7 @@ fn is_set(value: &Value) -> bool {
     }
 }
 
-/// The fields that `ops.capabilities` lists for a search, wherever in its reply they are.
+/// The search fields that the reply to `ops.capabilities` lists, at any depth.
 fn search_fields<'a>(value: &'a Value, name: Option<&str>) -> Option<&'a Vec<Value>> {
     let is_search = name == Some(SEARCH)
         || ["op", "name", "operation"].iter().any(|field| value[field] == SEARCH);

@@ -4,7 +4,7 @@ use url::Url;
 
 use crate::http;
 
-/// The host of `address`, unless it is this machine. What cannot be read counts as remote.
+/// The host of `address`, unless that is this machine. An unreadable address counts as remote.
 pub fn remote(address: &str) -> Option<String> {
     let has_scheme = address.contains("://");
     let url =
@@ -16,7 +16,7 @@ pub fn remote(address: &str) -> Option<String> {
     }
 }
 
-/// `addresses` are all those that the provider's client may use. With none, it uses its default.
+/// `addresses` are all that the provider's client may use. With none, the client uses its default.
 pub fn remote_host(provider: &str, addresses: &[&str]) -> Option<String> {
     match provider {
         "openai" | "ollama" | "lmstudio" | "huggingface" if !addresses.is_empty() => {

@@ -100,7 +100,7 @@ fn find_store(db: Option<&Path>, config: &Value) -> Result<PathBuf> {
     Ok(store.to_owned())
 }
 
-/// Qdrant locks its folder, so the user's program may be holding it.
+/// Qdrant locks its folder, and the user's program may hold that lock.
 fn copy(store: &Path, to: &Path) -> Result<()> {
     let unreadable = || format!("cannot read {}; check its permissions", store.display());
     let meta = std::fs::read(store.join("meta.json")).with_context(unreadable)?;

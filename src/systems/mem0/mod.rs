@@ -52,7 +52,7 @@ pub fn locate(
 /// Mem0 then reports nothing to its makers, and keeps its own files in `folder`.
 fn confine(command: &mut Command, folder: &Path) {
     command.env("MEM0_TELEMETRY", "false").env("MEM0_DIR", folder.join("mem0-home"));
-    // Its HTTP clients would send even a loopback request to a proxy.
+    // Mem0's HTTP clients would send even a loopback request to a proxy.
     let listed = std::env::var("no_proxy").or_else(|_| std::env::var("NO_PROXY"));
     let direct = match listed.unwrap_or_default().as_str() {
         "*" => "*".to_owned(),

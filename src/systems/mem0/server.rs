@@ -31,7 +31,7 @@ struct Server {
     headers: Vec<(&'static str, String)>,
     /// `user_id`, `agent_id` or both.
     scope: Map<String, Value>,
-    /// Older servers need the scope beside the query, and some newer ones refuse it there.
+    /// Older servers need the scope beside the query, and some newer servers refuse the scope there.
     repeats_scope: bool,
     listed: Vec<Memory>,
     is_whole: bool,
@@ -83,7 +83,7 @@ pub fn connect(
 impl Server {
     fn send(&self, url: &Url, body: Option<&Value>) -> Result<Reply> {
         let body = body.map(Value::to_string);
-        // It answers 500 to any exception, which another try would only raise again.
+        // The server answers 500 to any exception, so a retry would fail in the same way.
         let classify = |reply: &Reply, _| match reply.status {
             500 => Verdict::Final,
             _ => Verdict::by_status(reply),

@@ -85,7 +85,7 @@ pub fn rerank(database: &Database, direct: &Ranked, k: usize) -> Result<Ranked> 
 
 /// Why activation cannot change the top `k` of this store, if it cannot.
 ///
-/// A direct result starts with an activation of 1. While no edge passes on more than it gets, no newcomer can top that.
+/// A direct result starts with an activation of 1. Unless an edge amplifies, no linked memory can pass 1.
 pub fn why_inert(database: &Database, k: usize) -> Result<Option<String>> {
     let amplifies = format!(
         "SELECT EXISTS (SELECT 1 FROM associations WHERE weight > 1 AND {CONDUCTANCE} * {DECAY} > 1)"

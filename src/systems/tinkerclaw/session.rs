@@ -14,7 +14,7 @@ use crate::store::LoggedSearch;
 use crate::store::{IndexHealth, Memory, ScratchSpec, SearchResults, SystemInfo, Target};
 
 pub struct Session {
-    /// The user's own library. Without it, the replica searches.
+    /// The user's own library. None where the replica searches.
     library: Option<Runner>,
     database: Database,
     /// Holds the database when that is not the user's.

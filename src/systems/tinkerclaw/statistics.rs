@@ -1,4 +1,4 @@
-//! Counts what a TinkerClaw store holds. A table that the store lacks leaves its part out.
+//! Counts what a TinkerClaw store holds. The counts of a missing table are left out.
 
 use anyhow::Result;
 use rusqlite::Connection;
@@ -71,7 +71,7 @@ fn memories(store: &Connection, period: &Period) -> Result<Value> {
     }))
 }
 
-/// No released library creates this table, but the Python tool reads it where a fork has.
+/// No released library creates this table, but the Python tool reads the table if a fork made one.
 fn consolidation(store: &Connection, period: &Period) -> Result<Value> {
     const RECENT: usize = 30;
     const COLUMNS: [&str; 6] = [

@@ -119,7 +119,7 @@ class Mem0 {
 
   /**
    * @param {string} dbPath Never the user's own file.
-   * @param {number | null} width Without it, Mem0 embeds a text to find out.
+   * @param {number | null} width If null, Mem0 embeds a text to learn the width.
    */
   #open(dbPath, width) {
     const vectorStore = { provider: "memory", config: { dbPath, dimension: width ?? undefined } };

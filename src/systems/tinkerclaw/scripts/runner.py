@@ -89,7 +89,7 @@ class Library:
         self._arms = [*primed, *STRATEGIES]
 
     def hello(self) -> dict[str, object]:
-        # The library states no version but that of its schema.
+        # The schema's version is the only one that the library states.
         schema = getattr(self._core, "CURRENT_SCHEMA_VERSION", None)
         return {
             "protocol": PROTOCOL,
