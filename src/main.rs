@@ -48,9 +48,12 @@ mod answers;
 mod check;
 mod rate;
 
+mod remedy;
+
+mod drill;
+
 mod history;
 
-mod remedy;
 mod report;
 
 mod cli;

@@ -12,7 +12,7 @@ use crate::history::Record;
 use crate::rate::compare;
 use crate::rate::view::comparison;
 use crate::record::Verdict;
-use crate::{exit, ui};
+use crate::{drill, exit, ui};
 
 /// Compare two runs query by query: did the change help?
 #[derive(Args)]
@@ -66,6 +66,17 @@ impl Compare {
                     |width| check::comparison::document(&result).screen(width),
                 )?;
                 show::write_page(page, || check::comparison::document(&result).page())?;
+                regression
+            }
+            (Record::Drill(before), Record::Drill(after), None) => {
+                let result = drill::pairing::pair(before, after);
+                let regression = result.change.verdict == Verdict::Worse;
+                let document = drill::view::comparison(&result, [before, after]);
+                global.print(
+                    &Compared { comparable: true, regression, result: &result },
+                    |width| document.screen(width),
+                )?;
+                show::write_page(page, || document.page())?;
                 regression
             }
             (.., why) => {

@@ -119,7 +119,7 @@ fn look_up(
             None => false,
         },
         Some(Record::Check(check)) => check.all_items().any(|item| item.id == text),
-        None => false,
+        Some(Record::Drill(_)) | None => false,
     };
     match was_asked || is_generated(facts::ID_PREFIX) || is_generated(questions::ID_PREFIX) {
         true => Err(exit::usage(format!(

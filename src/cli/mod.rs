@@ -8,6 +8,7 @@ mod check;
 mod collect;
 mod compare;
 mod completions;
+mod drill;
 mod explain;
 mod flags;
 mod forget;
@@ -115,6 +116,7 @@ enum Command {
     Explain(explain::Explain),
     Try(trial::Try),
     Apply(apply::Apply),
+    Drill(drill::Drill),
     Questions(questions::Questions),
     History(history::ListRuns),
     Show(show::Show),
@@ -152,6 +154,7 @@ impl CommandLine {
             Command::Check(command) => command.run(global),
             Command::Try(command) => command.run(global),
             Command::Apply(command) => command.run(global),
+            Command::Drill(command) => command.run(global),
             Command::Questions(command) => command.run(global),
             Command::Rate(command) => command.run(global),
             Command::Explain(command) => command.run(global),

@@ -20,7 +20,7 @@ use crate::rate::record::Kind;
 use crate::rate::summary::Summary;
 use crate::text::format;
 use crate::ui::consent::Terminal;
-use crate::{exit, ui};
+use crate::{exit, systems, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,6 +39,9 @@ pub struct Rate {
     /// Your own queries: CSV, JSON, YAML, Markdown or one a line
     #[arg(long, value_name = "FILE")]
     testset: Option<PathBuf>,
+    /// Ask what your agent itself searched for in the last 30 days; on Memrok, your own messages
+    #[arg(long, conflicts_with_all = ["testset", "probes", "dataset", "demo"])]
+    replay: bool,
     /// Use only the first N queries
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..),
         allow_negative_numbers = true)]
@@ -96,6 +99,9 @@ impl Rate {
         let mut judge = self.judge.create(&options, &resources)?;
         let mut bench = self.measure.bench(&options, self.ablation, &resources)?;
 
+        if self.replay {
+            testset = systems::replay(&bench.place, &options)?;
+        }
         if self.testset.is_some() {
             bench.adopt_answers(&mut testset)?;
             ui::status(testset.reading());

@@ -18,7 +18,7 @@ use crate::resources::Resources;
 use crate::stats::Estimate;
 use crate::storage::files;
 use crate::store::Invocation;
-use crate::{exit, ui};
+use crate::{drill, exit, ui};
 
 const MOST_RUNS_IN_TREND: usize = 30;
 
@@ -42,10 +42,18 @@ impl Show {
         let history = History::open(&resources)?;
         let mut run = match history.find_any(&self.run)? {
             Record::Run(run) => run,
-            Record::Check(_) if self.exports.export_trec.is_some() => {
+            _ if self.exports.export_trec.is_some() => {
                 return Err(exit::usage(
-                    "--export-trec needs a run of `rate`; a check has no rankings",
+                    "--export-trec needs a run of `rate`; no other has rankings",
                 ));
+            }
+            Record::Drill(own) => {
+                let document =
+                    drill::view::drill(&own, None, &Invocation::recorded(&own.header.store));
+                global.print(&drill::view::Summary::new(&own, None), |width| {
+                    document.screen(width.min(80))
+                })?;
+                return write_page(self.exports.html.as_deref(), || document.page());
             }
             Record::Check(check) => {
                 let summary = CheckSummary::of(&check);

@@ -14,6 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::record::{Caveat, Conversations};
 use crate::store::ConversationReview;
 use crate::text::format;
+pub use calls::{Call, Outcome, text_of};
 pub use replay::{Replayed, replay};
 use tally::Tally;
 

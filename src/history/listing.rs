@@ -44,6 +44,12 @@ enum ListedResult {
         found: Share,
         accepted: bool,
     },
+    Drill {
+        kind: &'static str,
+        model: String,
+        passed: usize,
+        tested: usize,
+    },
 }
 
 impl ListedResult {
@@ -66,6 +72,10 @@ impl ListedResult {
                 found: Share::of(check.items.iter().map(Item::is_found)),
                 accepted: check.is_accepted,
             },
+            Record::Drill(drill) => {
+                let (passed, tested) = drill.score();
+                Self::Drill { kind: "drill", model: drill.model.clone(), passed, tested }
+            }
         }
     }
 
@@ -80,6 +90,9 @@ impl ListedResult {
                 format!("{found} found"),
                 format!("{testset}{}", if *accepted { ", accepted" } else { "" }),
             ),
+            Self::Drill { model, passed, tested, .. } => {
+                (format!("{passed} of {tested} right"), format!("drill of {model}"))
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Params};
 
 use crate::check::record::Check;
+use crate::drill::record::Drill;
 use crate::privacy::Pseudonym;
 use crate::rate::compare;
 use crate::rate::record::Run;
@@ -129,6 +130,10 @@ impl History {
         self.insert(serde_json::to_string(&check.source)?, &Record::Check(check))
     }
 
+    pub fn record_drill(&mut self, drill: &Drill) -> Result<()> {
+        self.insert(serde_json::to_string("drill")?, &Record::Drill(drill.without_names()))
+    }
+
     fn insert(&mut self, instrument: String, record: &Record) -> Result<()> {
         let values = (
             record.id(),
@@ -197,7 +202,7 @@ impl History {
         let found = self.find_among(name, |record| {
             Some(record).filter(|record| is_an_id || matches!(record, Record::Run(_)))
         })?;
-        found.into_run().with_context(|| format!("run {name} is a check; name a run of `rate`"))
+        found.into_run().with_context(|| format!("run {name} is not of `rate`; name one that is"))
     }
 
     fn find_among(

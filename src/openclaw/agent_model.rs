@@ -19,7 +19,7 @@ use crate::store::Options;
 use crate::text::format;
 
 /// Providers with one of these in their name listen on this machine, and pass requests on.
-const FORWARDERS: [&str; 4] = ["proxy", "litellm", "gateway", "router"];
+pub(super) const FORWARDERS: [&str; 4] = ["proxy", "litellm", "gateway", "router"];
 
 #[derive(Deserialize)]
 struct Described {

@@ -69,20 +69,7 @@ impl Contents {
     }
 
     pub fn info(&self, copy: &StateCopy, arms: Vec<String>) -> SystemInfo {
-        let mut settings: BTreeMap<_, _> = self.settings.recorded();
-        settings.insert("provider".into(), copy.provider.name.clone().into());
-        let switches = copy.agent.applied_switches();
-        settings.extend(switches.as_object().cloned().unwrap_or_default());
-        SystemInfo {
-            version: Some(copy.agent.version.clone()),
-            agent: Some(copy.agent.id.clone()),
-            invocation: copy.agent.advice().invocation(),
-            applied: Some(applied_remedies(&copy.agent)),
-            settings,
-            default_k: Some(self.settings.result_count()),
-            remote_embeddings: copy.provider.remote_host.clone(),
-            ..SystemInfo::live(arms)
-        }
+        SystemInfo { arms, ..copy.agent.info() }
     }
 
     /// For a search without a threshold, which finds some chunk by meaning if the provider works.
@@ -165,6 +152,26 @@ impl Contents {
                 "the index is stale: notes have changed since it was built, and are measured as it has them; run {}",
                 copy.agent.advice().memory("index")
             ));
+        }
+    }
+}
+
+impl super::Agent {
+    /// With no arms.
+    pub fn info(&self) -> SystemInfo {
+        let (search, provider) = (self.search_settings(), self.provider());
+        let mut settings: BTreeMap<_, _> = search.recorded();
+        settings.insert("provider".into(), provider.name.into());
+        settings.extend(self.applied_switches().as_object().cloned().unwrap_or_default());
+        SystemInfo {
+            version: Some(self.version.clone()),
+            agent: Some(self.id.clone()),
+            invocation: self.advice().invocation(),
+            applied: Some(applied_remedies(self)),
+            settings,
+            default_k: Some(search.result_count()),
+            remote_embeddings: provider.remote_host,
+            ..SystemInfo::live(Vec::new())
         }
     }
 }

@@ -11,10 +11,11 @@ use super::StateCopy;
 use crate::storage::child::Supervised;
 use crate::storage::home;
 
-const PATIENCE: Duration = Duration::from_secs(600);
+/// A model on the owner's own machine can take many minutes over one turn.
+pub(super) const PATIENCE: Duration = Duration::from_secs(1800);
 
 pub struct Gateway {
-    _process: Supervised,
+    process: Supervised,
     /// Its own threads may each hold one.
     pub client: GatewayClient,
 }
@@ -25,6 +26,8 @@ pub struct GatewayClient {
     port: u16,
     token: String,
     agent: String,
+    /// In place of the agent's own.
+    model: Option<String>,
 }
 
 impl Gateway {
@@ -48,7 +51,7 @@ impl Gateway {
         let process = Supervised::start(&mut command, None).context("cannot run OpenClaw")?;
         let http = ureq::Agent::config_builder().proxy(None).max_redirects(0);
         let http = http.timeout_global(Some(PATIENCE)).build().into();
-        let client = GatewayClient { http, port, token, agent: copy.agent.id.clone() };
+        let client = GatewayClient { http, port, token, agent: copy.agent.id.clone(), model: None };
         let started = Instant::now();
         while client.http.get(client.url("readyz")).call().is_err() {
             if process.has_exited() || started.elapsed() > PATIENCE {
@@ -58,7 +61,11 @@ impl Gateway {
             }
             std::thread::sleep(Duration::from_millis(200));
         }
-        Ok(Self { _process: process, client })
+        Ok(Self { process, client })
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.process.has_exited()
     }
 }
 
@@ -67,14 +74,33 @@ impl GatewayClient {
         format!("http://127.0.0.1:{}/{path}", self.port)
     }
 
+    fn post(&self, path: &str) -> ureq::RequestBuilder<ureq::typestate::WithBody> {
+        (self.http.post(self.url(path)))
+            .header("Authorization", format!("Bearer {}", self.token))
+            .header("Content-Type", "application/json")
+    }
+
+    pub fn with_model(&self, provider: &str, id: &str) -> Self {
+        Self { model: Some(format!("{provider}/{id}")), ..self.clone() }
+    }
+
+    /// Calls one of the agent's tools outside any turn, for the call's effect alone.
+    pub fn invoke(&self, tool: &str, arguments: &Value) {
+        let body = json!({"tool": tool, "args": arguments, "sessionKey": format!("agent:{}:main", self.agent)});
+        let _ = self.post("tools/invoke").send(body.to_string());
+    }
+
     /// Sends one message in the conversation of that name, and waits for the agent's reply.
     pub fn say(&self, conversation: &str, message: &str) -> Result<String> {
         let messages = json!([{"role": "user", "content": message}]);
         let body = json!({"model": format!("openclaw/{}", self.agent), "messages": messages});
-        let mut response = (self.http.post(self.url("v1/chat/completions")))
-            .header("Authorization", format!("Bearer {}", self.token))
-            .header("Content-Type", "application/json")
-            .header("x-openclaw-session-key", format!("agent:{}:{conversation}", self.agent))
+        let session = format!("agent:{}:{conversation}", self.agent);
+        let request = self.post("v1/chat/completions").header("x-openclaw-session-key", session);
+        let request = self
+            .model
+            .iter()
+            .fold(request, |request, model| request.header("x-openclaw-model", model));
+        let mut response = request
             .send(body.to_string())
             .context("the agent's turn failed in the private copy")?;
         let reply: Value =

@@ -13,6 +13,9 @@ mod faults;
 pub mod gateway;
 mod hits;
 mod index;
+mod live;
+mod live_model;
+mod live_turn;
 mod notes;
 pub mod old_pieces;
 mod plugins;
@@ -35,7 +38,12 @@ use serde_json::{Value, json};
 
 pub use self::agent::Agent;
 pub use self::copy::{Source, StateCopy, WorkspaceFile};
+#[cfg(test)]
+pub use self::failure::Failure;
 pub use self::faults::extra_paths_for;
+pub use self::live::{LiveAgent, Requests};
+pub use self::live_model::LiveModel;
+pub use self::live_turn::LiveTurn;
 pub use self::ranker::planted_files;
 use self::ranker::{Ranker, ScratchOnly, SlotPlugin};
 pub use self::session::Session;

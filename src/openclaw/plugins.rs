@@ -19,7 +19,7 @@ pub(super) const CORE: &str = "memory-core";
 const WIKI: &str = "memory-wiki";
 const OBSERVER: &str = "openclaw-bench-observer";
 
-fn names_in(folder: &Path) -> Vec<PathBuf> {
+pub(super) fn names_in(folder: &Path) -> Vec<PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
@@ -106,7 +106,7 @@ impl Agent {
     }
 }
 
-fn manifest(folder: &Path) -> Value {
+pub(super) fn manifest(folder: &Path) -> Value {
     let text = std::fs::read_to_string(folder.join("openclaw.plugin.json")).unwrap_or_default();
     json5::from_str(&text).unwrap_or_default()
 }

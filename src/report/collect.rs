@@ -153,11 +153,12 @@ pub fn collect(
     let since = now - SignedDuration::from_hours(24 * i64::from(request.days));
     let place = store.location();
     let store_id = place.id(&resources.home.key()?);
-    let (mut runs, mut all_checks, mut drills) = (Vec::new(), Vec::new(), Vec::<Value>::new());
+    let (mut runs, mut all_checks, mut drills) = (Vec::new(), Vec::new(), Vec::new());
     for record in chosen(history, &store_id, request, since..=now)? {
         match record {
             Record::Run(run) => runs.push(run),
             Record::Check(check) => all_checks.push(check),
+            Record::Drill(own) => drills.extend(super::drill::reported(&own.header, &own.counts())),
         }
     }
     let mut checks: Vec<_> =

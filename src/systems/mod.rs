@@ -18,10 +18,12 @@ use std::rc::Rc;
 use anyhow::Result;
 use url::Url;
 
+use crate::conversations::Replayed;
+use crate::questions::TestSet;
 use crate::questions::dataset::Format;
 use crate::resources::Resources;
-use crate::store::{Options, Store};
-use crate::{http, openclaw, record};
+use crate::store::{Options, Store, StoreLocation};
+use crate::{conversations, host, http, openclaw, record};
 pub use discover::{is_left_to_find, leftovers, locate, open_agent};
 pub use flags::TargetFlags;
 
@@ -56,7 +58,7 @@ impl System {
         Self::ALL.into_iter().find(|system| system.name() == name)
     }
 
-    /// As `--target` and the history have it.
+    /// The name for `--target` and the history.
     fn name(self) -> &'static str {
         match self {
             Self::TinkerClaw => tinkerclaw::NAME,
@@ -116,12 +118,26 @@ pub fn title(name: &str) -> &str {
     }
 }
 
+/// What the store at `place` was really asked, from the conversations of its OpenClaw agent.
+pub fn replay(place: &StoreLocation, options: &Options) -> Result<TestSet> {
+    let usual = host::state_dir().join("agents").join(options.agent.as_deref().unwrap_or("main"));
+    match System::named(&place.system) {
+        // The index lies in the agent's own folder, wherever the state folder is.
+        Some(System::OpenClaw) => {
+            let folder = Path::new(&place.location).ancestors().nth(2);
+            conversations::replay(folder.unwrap_or(&usual), Replayed::Searches)
+        }
+        Some(System::Memrok) => conversations::replay(&usual, Replayed::Messages),
+        _ => conversations::replay(&usual, Replayed::Searches),
+    }
+}
+
 /// The systems' own formats for data sets.
 pub fn dataset_formats() -> Vec<&'static Format> {
     vec![&memrok::FIXTURES]
 }
 
-/// Whom consent is given for, where a memory server passes each query on to its own providers.
+/// The host that consent names. A memory server may pass each query on to its own providers.
 fn host_of_server(server: &Url) -> String {
     let (host, port) = (server.host_str().unwrap_or_default(), server.port_or_known_default());
     match port.filter(|_| http::is_loopback(server)) {

@@ -6,6 +6,7 @@ pub mod http;
 pub mod loom;
 pub mod notes;
 pub mod openclaw;
+pub mod scripted_agent;
 pub mod scripted_openclaw;
 pub mod stores;
 pub mod terminal;
