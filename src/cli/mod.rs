@@ -35,6 +35,7 @@ use serde::Serialize;
 
 use crate::resources::Resources;
 use crate::storage::home::Home;
+use crate::text::command::typed;
 use crate::ui;
 
 const EXAMPLES: &str = "\
@@ -140,10 +141,9 @@ impl CommandLine {
     pub fn read() -> Self {
         let spell = |command: clap::Command| {
             let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            command
-                .after_help(examples.replace("  openclaw-bench ", &format!("  {} ", ui::command())))
+            command.after_help(examples.replace("  openclaw-bench ", &format!("  {} ", typed())))
         };
-        let command = spell(Self::command()).mut_subcommands(spell).bin_name(ui::command());
+        let command = spell(Self::command()).mut_subcommands(spell).bin_name(typed());
         Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
     }
 

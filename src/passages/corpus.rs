@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use super::cut::{Passage, cut};
 use super::keywords::Keywords;
 use super::language::Languages;
+use crate::models::encoders::Embedding;
 use crate::privacy::MemoryText;
 
 pub struct Note {
@@ -61,6 +62,11 @@ impl<'a> Corpus<'a> {
             }
         }
         Self { entries, languages: keywords.languages(), keywords, today }
+    }
+
+    /// In notes that are not English, the English model was measured to lose answers.
+    pub fn model(&self) -> Embedding {
+        if self.languages.is_mostly_english { Embedding::English } else { Embedding::Multilingual }
     }
 
     /// Grows with the time of writing. What is undated counts as newest, since it is kept current.

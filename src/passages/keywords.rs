@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::language::Languages;
+use super::language::{Languages, Letters};
 use crate::text::words;
 
 const K1: f32 = 1.2;
@@ -96,7 +96,9 @@ impl Keywords {
         }
         let forms: Vec<_> = asked.iter().map(|word| languages.forms(word)).collect();
         let likenesses_of = |word: &Word| {
-            let all = forms.iter().map(|forms| forms.likeness(&word.text)).enumerate();
+            let letters = Letters::of(&word.text);
+            let near = forms.iter().enumerate().filter(|forms| forms.1.could_match(letters));
+            let all = near.map(|(position, forms)| (position, forms.likeness(&word.text)));
             all.filter(|likeness| likeness.1 > 0.0).collect::<Vec<_>>()
         };
         let likenesses: Vec<_> = self.vocabulary.iter().map(likenesses_of).collect();
@@ -176,8 +178,10 @@ fn each_word(text: &str, mut visit: impl FnMut(&str)) {
             if word.starts_with(|c: char| c.is_ascii_digit()) {
                 ticket_mark(&text[..start]).inspect(|mark| visit(&format!("{mark}{word}")));
             }
-        } else if !word.contains(is_paired) {
+        } else if word.contains('ё') {
             visit(&word.replace('ё', "е"));
+        } else if !word.contains(is_paired) {
+            visit(word);
         } else {
             let letters: Vec<_> = word.chars().collect();
             if let Some((_, before)) = previous.filter(|previous| previous.0 == start) {

@@ -123,7 +123,24 @@ impl Languages {
         let stemmers = algorithms.into_iter().map(Stemmer::create);
         let stems: Vec<_> = stemmers.map(|it| (it.stem(word).into_owned(), it)).collect();
         let has_parts = !stems.is_empty() && (self.other.is_some() || !is_latin(word));
-        Forms { word: word.to_owned(), stems, has_parts }
+        let (letters, stem) = (Letters::of(word), stems.last().map_or(word, |stem| &stem.0));
+        let in_stem = letters.all & Letters::of(stem).all;
+        Forms { word: word.to_owned(), stems, has_parts, letters, in_stem }
+    }
+}
+
+/// Enough of a word to rule out nearly every comparison with it.
+#[derive(Clone, Copy)]
+pub struct Letters {
+    first: Option<char>,
+    /// One bit for each letter.
+    all: u64,
+}
+
+impl Letters {
+    pub fn of(word: &str) -> Self {
+        let all = word.chars().fold(0, |all, c| all | 1 << (c as u32 % 64));
+        Self { first: word.chars().next(), all }
     }
 }
 
@@ -132,9 +149,17 @@ pub struct Forms {
     stems: Vec<(String, Stemmer)>,
     /// Outside English, a stemmer misses compounds and many endings.
     has_parts: bool,
+    letters: Letters,
+    in_stem: u64,
 }
 
 impl Forms {
+    /// Where this is false, the likeness is 0.
+    pub fn could_match(&self, other: Letters) -> bool {
+        let could_be_within = self.in_stem & !other.all == 0 || other.all & !self.letters.all == 0;
+        other.first == self.letters.first || self.has_parts && could_be_within
+    }
+
     /// 1 for the same word or stem, less for a shared part, and 0 for another word.
     pub fn likeness(&self, word: &str) -> f32 {
         const SHARED_PART: f32 = 0.5;
@@ -145,8 +170,9 @@ impl Forms {
         let Some((stem, _)) = self.stems.last() else { return 0.0 };
         let shared = word.chars().zip(self.word.chars()).take_while(|(a, b)| a == b).count();
         // Stemming every word of the notes would be slow. A stemmer changes endings and accents.
-        let could_share =
-            shared >= stem.len().min(3) || shared > 0 && !(word.is_ascii() && self.word.is_ascii());
+        let has_accents =
+            || word.chars().chain(self.word.chars()).any(|c| ('À'..'\u{400}').contains(&c));
+        let could_share = shared > 0 && (shared >= stem.chars().count().min(3) || has_accents());
         if could_share && self.stems.iter().any(|(stem, stemmer)| stemmer.stem(word) == *stem) {
             return 1.0;
         }
@@ -191,6 +217,7 @@ mod tests {
             (&german, "hundesteuer", "steuer", 0.5),
         ] {
             assert_eq!(notes.forms(asked).likeness(written), likeness, "{asked}");
+            assert!(notes.forms(asked).could_match(Letters::of(written)), "{asked}");
         }
         assert!(german.is_stop_word("die") && !english.is_stop_word("die"));
         assert!(english.is_stop_word("什么") && !english.is_stop_word("文件"));

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::corpus::{Corpus, Note};
 use super::rank::Ranking;
-use crate::models::encoders::cosine;
+use crate::models::encoders::{Embedding, cosine};
 use crate::privacy::MemoryText;
 use crate::resources::Resources;
 
@@ -25,7 +25,8 @@ fn cosines(query: &str, corpus: &Corpus<'_>, resources: &Resources) -> Result<Ve
     Ok(cosines)
 }
 
-/// The best passages, each with the path of its note. Without the model they go by keywords.
+/// The best passages, each with the path of its note. They go by keywords unless the small
+/// English model reads them: one question is not worth the download of the large one.
 pub fn likeliest<'a>(
     query: &str,
     notes: &'a [Note],
@@ -34,7 +35,7 @@ pub fn likeliest<'a>(
 ) -> Vec<(&'a str, MemoryText)> {
     let corpus = Corpus::new(notes, super::today());
     let mut ranking = Ranking::by_keywords(&corpus, query);
-    if super::suits_the_model(&corpus)
+    if corpus.model() == Embedding::English
         && corpus.entries.len() <= MOST_EMBEDDED
         && let Ok(cosines) = cosines(query, &corpus, resources)
     {

@@ -50,13 +50,6 @@ pub fn by_keywords(query: &str, notes: &[Note], today: Date) -> Option<String> {
     search::text(&corpus, &Ranking::by_keywords(&corpus, query), None, &[])
 }
 
-pub struct Prepared {
-    pub notes: usize,
-    pub passages: usize,
-    /// False also where the model was wanted, but the notes are not English.
-    pub with_model: bool,
-}
-
 /// Computes every passage's vector, so that no search has to. This may download the model.
 pub fn prepare(
     resources: &Resources,
@@ -64,30 +57,29 @@ pub fn prepare(
     workspace: &Path,
     extra_paths: &[Value],
     with_model: bool,
-) -> Result<Prepared> {
+) -> Result<()> {
+    if !with_model {
+        return Ok(());
+    }
     let (notes, _) = read_notes(workspace, extra_paths);
     let corpus = Corpus::new(&notes, today());
-    let (passages, with_model) = (corpus.entries.len(), with_model && suits_the_model(&corpus));
-    if with_model {
-        resources.models.prepare_embedder()?;
-        let folder = vectors::folder(cache_home, workspace);
-        let unwritable = || format!("cannot write to {}", folder.display());
-        files::create_private_dir(&folder)?;
-        let mut vectors = Vectors::open(cache_home, workspace, &corpus);
-        ensure!(vectors.can_grow(), "{} while a search uses it; run this again", unwritable());
-        let missing: Vec<_> = (0..passages).filter(|&position| !vectors.has(position)).collect();
-        let bar = resources.progress.task("Preparing passages", missing.len());
-        // Each save is where an interrupted run goes on.
-        for saved_together in missing.chunks(1_024) {
-            for batch in saved_together.chunks(64) {
-                vectors.compute(batch, &corpus, &resources.models)?;
-                bar.inc(batch.len() as u64);
-            }
-            vectors.save().with_context(unwritable)?;
+    resources.models.prepare_embedder(corpus.model())?;
+    let folder = vectors::folder(cache_home, workspace);
+    let unwritable = || format!("cannot write to {}", folder.display());
+    files::create_private_dir(&folder)?;
+    let mut vectors = Vectors::open(cache_home, workspace, &corpus);
+    ensure!(vectors.can_grow(), "{} while a search uses it; run this again", unwritable());
+    let missing: Vec<_> = (0..corpus.entries.len()).filter(|&it| !vectors.has(it)).collect();
+    let bar = resources.progress.task("Preparing passages", missing.len());
+    // Each save is where an interrupted run goes on.
+    for saved_together in missing.chunks(1_024) {
+        for batch in saved_together.chunks(64) {
+            vectors.compute(batch, &corpus, &resources.models)?;
+            bar.inc(batch.len() as u64);
         }
         vectors.save().with_context(unwritable)?;
     }
-    Ok(Prepared { notes: notes.len(), passages, with_model })
+    vectors.save().with_context(unwritable)
 }
 
 /// How many bytes [`prepare`] would download for these notes, if any.
@@ -96,9 +88,8 @@ pub fn download_needed(
     workspace: &Path,
     extra_paths: &[Value],
 ) -> Option<u64> {
-    let bytes = resources.models.embedder_download()?;
     let (notes, _) = read_notes(workspace, extra_paths);
-    suits_the_model(&Corpus::new(&notes, today())).then_some(bytes)
+    resources.models.embedder_download(Corpus::new(&notes, today()).model())
 }
 
 /// Lets a copy of `workspace` with a cache home of its own start from the vectors that there are.
@@ -108,11 +99,6 @@ pub fn copy_cache(from_home: &Path, workspace: &Path, to_home: &Path) -> Result<
 
 pub fn remove_cache(cache_home: &Path, workspace: &Path) -> Result<()> {
     files::remove(&vectors::folder(cache_home, workspace))
-}
-
-/// The model reads only English. In other notes it was measured to lose answers.
-fn suits_the_model(corpus: &Corpus<'_>) -> bool {
-    corpus.languages.is_mostly_english
 }
 
 /// The notes, and the paths of those that could not be read.

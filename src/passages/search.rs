@@ -12,7 +12,7 @@ use super::failures::FailureReason;
 use super::rank::{Ranking, StockHit};
 use super::vectors::{self, Vectors};
 use super::{language, output, select};
-use crate::models::encoders::Models;
+use crate::models::encoders::{Embedding, Models};
 use crate::privacy::MemoryText;
 use crate::storage::files;
 
@@ -60,7 +60,7 @@ pub fn search(request: &Request, cache_home: &std::path::Path, models: &Models) 
     let query = request.query.expose();
     let mut ranking = Ranking::by_keywords(&corpus, query);
 
-    let cosines = if request.without_model || !super::suits_the_model(&corpus) {
+    let cosines = if request.without_model {
         let _ = files::remove(&vectors::folder(cache_home, &request.workspace));
         Ok(None)
     } else {
@@ -108,10 +108,11 @@ fn cosines(
     models: &Models,
     started: Instant,
 ) -> Result<Option<Vec<Option<f32>>>> {
-    if query.chars().any(|c| c.is_alphabetic() && !language::is_latin(c.encode_utf8(&mut [0; 4]))) {
+    let is_foreign = |c: char| c.is_alphabetic() && !language::is_latin(c.encode_utf8(&mut [0; 4]));
+    if corpus.model() == Embedding::English && query.contains(is_foreign) {
         return Ok(None);
     }
-    let query = models.embed(&[query])?.concat();
+    let query = models.embed_with(corpus.model(), &[query])?.concat();
     let deadline = (Instant::now() + EMBEDDING_TIME).min(started + LAST_EMBEDDING);
     let all = 0..corpus.entries.len();
     let mut missing: Vec<_> = all.clone().rev().filter(|&it| !vectors.has(it)).collect();

@@ -9,7 +9,7 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::corpus::Corpus;
-use crate::models::encoders::{DIMENSIONS, EMBEDDER_ID, Models};
+use crate::models::encoders::{DIMENSIONS, Models};
 use crate::storage::files;
 
 /// Under the cache's home. It holds a folder for each workspace.
@@ -53,7 +53,8 @@ impl Vectors {
     pub fn open(cache_home: &Path, workspace: &Path, corpus: &Corpus<'_>) -> Self {
         let folder = folder(cache_home, workspace);
         let key = |text: String| {
-            let hash = Sha256::new().chain_update(EMBEDDER_ID).chain_update(text).finalize();
+            let hash =
+                Sha256::new().chain_update(corpus.model().id()).chain_update(text).finalize();
             std::array::from_fn(|position| hash[position])
         };
         let keys = corpus.entries.iter().map(|entry| key(entry.embedded_text())).collect();
@@ -109,7 +110,8 @@ impl Vectors {
         let positions: Vec<_> = positions.iter().copied().filter(|&it| !self.has(it)).collect();
         let texts: Vec<_> =
             positions.iter().map(|&it| corpus.entries[it].embedded_text()).collect();
-        let computed = models.embed(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let computed = models
+            .embed_with(corpus.model(), &texts.iter().map(String::as_str).collect::<Vec<_>>())?;
         for (position, vector) in positions.into_iter().zip(computed) {
             let largest =
                 vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs()));

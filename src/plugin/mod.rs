@@ -89,38 +89,24 @@ fn text_of(path: &Path) -> Result<&str> {
     })
 }
 
-pub fn install(home: &Home) -> Result<PathBuf> {
-    host::install::command()?;
-    home.prepare("")?;
-    let folder = folder(home, &host::state_dir());
-    unpack(&folder, home.path())?;
-
-    let link = ["plugins", "install", "--link", text_of(&folder)?];
-    // Current versions need both flags when there is no terminal, and old ones reject them.
-    openclaw(&[&link[..], &["--force", "--accept-capabilities"]].concat())
-        .or_else(|error| {
-            if error.to_string().contains("unknown option") {
-                openclaw(&link)
-            } else {
-                openclaw(&link).map_err(|_| error)
-            }
-        })
+/// Releases up to 2026.7.35 reject the flags that later ones need where there is no terminal.
+pub fn install(folder: &Path, home: &Home, is_old_release: bool) -> Result<()> {
+    unpack(folder, home.path())?;
+    let flags: &[_] = if is_old_release { &[] } else { &["--force", "--accept-capabilities"] };
+    openclaw(&[&["plugins", "install", "--link", text_of(folder)?], flags].concat())
         .context("OpenClaw did not take the plugin; `openclaw-bench` works without it")?;
     // An earlier uninstall leaves the plugin switched off.
-    openclaw(&["plugins", "enable", ID])?;
-    Ok(folder)
+    openclaw(&["plugins", "enable", ID])
 }
 
-/// False if there was nothing to remove.
-pub fn remove(home: &Home) -> Result<bool> {
-    let folder = folder(home, &host::state_dir());
-    if let Err(error) = openclaw(&["plugins", "uninstall", ID, "--force"]) {
-        return if folder.exists() { Err(error) } else { Ok(false) };
+pub fn uninstall(is_old_release: bool) -> Result<()> {
+    openclaw(&["plugins", "uninstall", ID, "--force"])?;
+    // Later releases leave an entry that says the plugin is off.
+    if is_old_release {
+        Ok(())
+    } else {
+        openclaw(&["config", "unset", &format!("plugins.entries.{ID}")])
     }
-    // Only current versions leave this entry behind.
-    let _ = openclaw(&["config", "unset", &format!("plugins.entries.{ID}")]);
-    files::remove(folder.parent().unwrap_or(&folder))?;
-    Ok(true)
 }
 
 #[cfg(test)]

@@ -106,9 +106,12 @@ fn plugin_settings(
         settings.insert(switch_key("withoutModel"), true.into());
     }
     let folder = plugin::folder(&agent.resources.home, agent.state());
-    if agent.installed_plugins().iter().all(|installed| installed.0 != plugin::ID) {
+    let installed = agent.installed_plugins().into_iter().find(|plugin| plugin.0 == plugin::ID);
+    if installed.is_none() {
         let paths = with_item(agent.at("plugins.load.paths"), &folder.to_string_lossy());
         settings.insert("plugins.load.paths".to_owned(), paths);
+    } else if variant.has_passages() && installed.is_some_and(|plugin| plugin.1 != folder) {
+        settings.insert(switch_key("folders"), plugin::folders(agent.resources.home.path())?);
     }
     if agent.at("plugins.allow").as_array().is_some_and(|allowed| !allowed.is_empty()) {
         settings

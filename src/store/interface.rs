@@ -239,7 +239,7 @@ pub struct Invocation {
 
 impl Default for Invocation {
     fn default() -> Self {
-        Self { before: "openclaw-bench ".to_owned(), after: String::new() }
+        Self { before: format!("{} ", crate::text::command::typed()), after: String::new() }
     }
 }
 

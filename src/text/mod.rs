@@ -1,6 +1,7 @@
 //! Plain text: its words, searching it, matching it and showing it.
 
 pub mod bm25;
+pub mod command;
 pub mod echo;
 pub mod fold;
 pub mod format;

@@ -58,11 +58,17 @@ pub fn each(text: &str, mut visit: impl FnMut(usize, &str)) {
     }
     let mut word = String::new();
     let mut start = 0;
-    let mut visit = |start: usize, word: &str| match word.is_ascii() || is_nfc(word) {
+    let is_plain = |word: &str| word.chars().all(|c| c.is_ascii() || ('а'..='я').contains(&c));
+    let mut visit = |start: usize, word: &str| match is_plain(word) || is_nfc(word) {
         true => visit(start, word),
         false => visit(start, &word.nfc().collect::<String>()),
     };
     for (offset, c) in text.char_indices() {
+        // A search inside the agent reads every note, so the commonest letters skip the tables.
+        if !word.is_empty() && matches!(c, 'a'..='z' | 'а'..='я') {
+            word.push(c);
+            continue;
+        }
         let alone = stands_alone(c);
         // The selectors that follow an emoji count as accents too.
         let is_accent =

@@ -69,7 +69,7 @@ impl Terminal {
 
     /// Shows the preview and asks for the word. With `typed_as_flag`, the user agreed on the command line already.
     pub fn ask<P: Proposal>(&self, proposal: P, typed_as_flag: bool) -> Result<Consent<P>> {
-        self.show(&super::spelled(&proposal.preview()))?;
+        self.show(&crate::text::command::spelled(&proposal.preview()))?;
         if !typed_as_flag {
             self.show(&format!("\nType `{}` to go on, or anything else to stop: ", P::WORD))?;
             let mut answer = String::new();

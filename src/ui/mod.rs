@@ -1,6 +1,5 @@
 //! The one owner of stdout and stderr: results go to the first, progress and warnings to the second.
 
-mod command;
 pub mod consent;
 mod progress;
 
@@ -13,8 +12,7 @@ use console::{Term, style};
 
 use serde::Serialize;
 
-use crate::text::format;
-pub use command::{command, spelled};
+use crate::text::{command, format};
 #[cfg(test)]
 pub use progress::Silent;
 pub use progress::{OnStderr, Progress};
@@ -59,7 +57,7 @@ pub fn causes(error: &anyhow::Error) -> String {
 }
 
 fn say(label: &str, message: &str) {
-    let lines: Vec<String> = spelled(message).lines().map(format::printable).collect();
+    let lines: Vec<String> = command::spelled(message).lines().map(format::printable).collect();
     // With stderr gone there is nowhere left to complain.
     let _ = writeln!(io::stderr(), "{label}{}", lines.join("\n"));
 }

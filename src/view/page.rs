@@ -6,7 +6,7 @@ use minijinja::{Environment, context};
 
 use super::document::{Block, Document};
 use super::figures::Bar;
-use crate::text::format;
+use crate::text::{command, format};
 
 impl Document {
     pub fn page(&self) -> Result<String> {
@@ -15,7 +15,7 @@ impl Document {
         templates.add_template("page.html", include_str!("page.html"))?;
         templates.add_template("page.css", include_str!("page.css"))?;
         templates.add_function("filled", |count, of, cells| Bar::new("", count, of).filled(cells));
-        templates.add_filter("spelled", |text: &str| crate::ui::spelled(text));
+        templates.add_filter("spelled", command::spelled);
         let title = self.blocks.iter().find_map(|block| match block {
             Block::Title(title) => Some(title.as_str()),
             _ => None,

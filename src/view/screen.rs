@@ -6,7 +6,7 @@ use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::document::{Block, Document};
 use super::figures::{Bar, Chart, Intervals};
-use crate::text::format;
+use crate::text::{command, format};
 
 const INDENT: &str = "  ";
 const BAR_CELLS: usize = 10;
@@ -96,7 +96,7 @@ impl Screen {
             .break_words(false)
             .initial_indent(&marker)
             .subsequent_indent(&indent);
-        textwrap::fill(&format::printable(&crate::ui::spelled(text)), options).trim_end().to_owned()
+        textwrap::fill(&format::printable(&command::spelled(text)), options).trim_end().to_owned()
     }
 
     pub fn title(&mut self, text: &str) {

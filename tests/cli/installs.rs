@@ -68,15 +68,3 @@ fn with_an_older_node_first_on_the_path_we_move_on_as_openclaw_does() {
     sandbox.run(RATE).exits(3).says("the memory index has never been built");
     assert_eq!(read_json(sandbox.path("state/install.json"))["node"], json!(on_path("node")));
 }
-
-#[test]
-fn a_blocked_plugin_shows_the_hosts_reason_and_not_its_complaint_about_new_flags() {
-    let mut sandbox = Sandbox::new();
-    let script = "#!/bin/sh\ncase \"$*\" in\n\
-        *--force*) echo \"error: unknown option '--force'\" >&2;;\n\
-        *) printf 'token=a1b2c3d4e5f6MARKER\\n\\033[31mBlocked: uses child_process\\n' >&2;;\n\
-        esac\nexit 1";
-    sandbox.set("OPENCLAW_BENCH_OPENCLAW", write_program(&sandbox, "host", script).display());
-    let blocked = sandbox.run("install-plugin").exits(3).says("Blocked: uses child_process");
-    blocked.never_says("unknown option").never_says("MARKER").never_says("[31m");
-}

@@ -29,6 +29,7 @@ mod loom;
 mod mem0;
 mod memrok;
 mod openclaw;
+mod packages;
 mod pages;
 mod plugin;
 mod probes;

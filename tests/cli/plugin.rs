@@ -6,12 +6,12 @@ use crate::support::http::{Response, Server, reply};
 use crate::support::*;
 
 const STATE: &str = "home/.openclaw";
-const QUESTION: &str = "Where does the spare key hang?";
-const PASSAGE: &str =
+pub const QUESTION: &str = "Where does the spare key hang?";
+pub const PASSAGE: &str =
     "Source: memory/2020-01-05.md#L2-L2\nUnder: Shed\n- The spare key hangs behind";
 
 /// A chat model that searches once with each of `searches`, and then says that it is done.
-fn searching_model(searches: Vec<Value>) -> Server {
+pub fn searching_model(searches: Vec<Value>) -> Server {
     Server::start(move |request| {
         let body = request.json();
         let tools = body["tools"].as_array().into_iter().flatten();
@@ -37,14 +37,14 @@ fn searching_model(searches: Vec<Value>) -> Server {
     })
 }
 
-fn results_in(request: &Value) -> Vec<String> {
+pub fn results_in(request: &Value) -> Vec<String> {
     let messages = request["messages"].as_array().into_iter().flatten();
     let results = messages.filter(|message| message["role"] == "tool");
     results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
 }
 
 /// An agent with one old note, whose model is `model`.
-fn owner(model: &Server, mut config: Value) -> Sandbox {
+pub fn owner(model: &Server, mut config: Value) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.set("OPENCLAW_NO_AUTO_UPDATE", "1");
     config["models"]["providers"]["scripted"] = json!({"baseUrl": format!("{}/v1", model.url),
@@ -70,7 +70,7 @@ fn with_plugin(sandbox: &Sandbox) {
 }
 
 /// The last request of one turn.
-fn turn(sandbox: &Sandbox, model: &Server) -> Value {
+pub fn turn(sandbox: &Sandbox, model: &Server) -> Value {
     Output::of(&mut sandbox.program("openclaw", "agent --local --agent main --message Hello"))
         .succeeds();
     let requests = model.requests().into_iter().map(|request| request.json());

@@ -3,9 +3,10 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { globSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 
-import { BINARY, NOTE, startHost } from "./fake-host.mjs";
+import { BINARY, MODELS, NOTE, startHost } from "./fake-host.mjs";
 
 const KEY = { query: "Where is the spare key?" };
 const WITH_MODEL = { settings: { keepOldNotes: true } };
@@ -106,6 +107,28 @@ test("with the model missing, keywords answer and that is logged", async (t) => 
   host.install({ models: host.path("absent") });
   assert.match(await host.search(KEY), /blue sign/);
   assert.equal(JSON.parse(host.log()).reason, "model-missing");
+});
+
+test("notes in another language are never given to the English model", async (t) => {
+  const host = await startHost(t, WITH_MODEL);
+  symlinkSync(join(MODELS, "all-MiniLM-L6-v2"), join(dirname(host.write("english/.keep", "")), "all-MiniLM-L6-v2"));
+  host.install({ models: host.path("english") });
+  host.write(NOTE, "- Запасной ключ висит за синей вывеской\n");
+  assert.match(await host.search({ query: "Где запасные ключи?" }), /за синей вывеской/);
+  assert.equal(JSON.parse(host.log()).reason, "model-missing");
+});
+
+test("a plugin from npm takes its folders from its settings", async (t) => {
+  const folders = {};
+  const host = await startHost(t, { settings: { keepOldNotes: true, folders } });
+  Object.assign(folders, { cacheHome: host.path("state"), models: MODELS });
+  rmSync(host.path("plugin/binary.json"));
+  assert.equal(await host.search(KEY), undefined);
+  assert.equal(JSON.parse(host.log()).reason, "not-started");
+  const name = `plugin/node_modules/openclaw-bench-${process.platform}-${process.arch}/openclaw-bench`;
+  host.write(name, `#!/bin/sh\nexec '${BINARY}' "$@"\n`, 0o755);
+  assert.match(await host.search(KEY), /blue sign/);
+  assert.equal(statSync(vectorsOf(host)).size, RECORD_BYTES);
 });
 
 test("binary junk in a note costs nothing but itself", async (t) => {

@@ -2,7 +2,7 @@
 //! too, but for a search inside the agent, which has time only for a CRC-32.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,6 +16,8 @@ use crate::http::{Secret, Verdict};
 use crate::storage::files;
 
 const MOST_REDIRECTS: usize = 5;
+/// A model's layers are at the end of its file. Damage before them spoils only single words.
+const CHECKED_IN_A_HURRY: u64 = 100_000_000;
 
 pub struct Pinned {
     pub repository: &'static str,
@@ -23,6 +25,7 @@ pub struct Pinned {
     pub file: &'static str,
     pub bytes: u64,
     pub sha256: &'static str,
+    /// Of the last [`CHECKED_IN_A_HURRY`] bytes.
     pub crc32: u32,
 }
 
@@ -35,18 +38,24 @@ impl Pinned {
         source.folder.join(self.repository.rsplit('/').next().unwrap_or_default())
     }
 
-    fn matches(&self, mut content: impl Read, is_hurried: bool) -> bool {
-        let (mut sha256, mut crc32) = (Sha256::new(), flate2::Crc::new());
-        let mut buffer = vec![0; 128 * 1024];
-        while let Ok(length @ 1..) = content.read(&mut buffer) {
-            let bytes = &buffer[..length];
-            if is_hurried { crc32.update(bytes) } else { sha256.update(bytes) }
-        }
-        if is_hurried {
-            crc32.sum() == self.crc32
-        } else {
-            hex::encode(sha256.finalize()) == self.sha256
-        }
+    fn has_its_hash(&self, content: impl Read) -> bool {
+        let mut sha256 = Sha256::new();
+        each_block(content, |bytes| sha256.update(bytes));
+        hex::encode(sha256.finalize()) == self.sha256
+    }
+
+    fn has_its_checksum(&self, mut file: &File) -> bool {
+        let mut crc32 = flate2::Crc::new();
+        let skipped = file.seek(SeekFrom::Start(self.bytes.saturating_sub(CHECKED_IN_A_HURRY)));
+        each_block(file, |bytes| crc32.update(bytes));
+        skipped.is_ok() && crc32.sum() == self.crc32
+    }
+}
+
+fn each_block(mut content: impl Read, mut visit: impl FnMut(&[u8])) {
+    let mut buffer = vec![0; 128 * 1024];
+    while let Ok(length @ 1..) = content.read(&mut buffer) {
+        visit(&buffer[..length]);
     }
 }
 
@@ -60,7 +69,10 @@ pub fn read(pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
 pub fn open(pinned: &Pinned, source: &Source) -> Result<File> {
     let Source { folder: models, offline, is_hurried, progress } = source;
     let (folder, path) = (pinned.folder(source), pinned.path(source));
-    let on_disk = || File::open(&path).ok().filter(|file| pinned.matches(file, *is_hurried));
+    let is_sound = |file: &File| {
+        if *is_hurried { pinned.has_its_checksum(file) } else { pinned.has_its_hash(file) }
+    };
+    let on_disk = || File::open(&path).ok().filter(is_sound);
     if let Some(file) = on_disk() {
         return Ok(file);
     }
@@ -131,7 +143,7 @@ fn fetch(at_hub: &Url, pinned: &Pinned, source: &Source) -> Result<Vec<u8>> {
             (Some(next), _) => url = url.join(next)?,
             // The files are public, so a token that has expired need not stand in the way.
             (None, 401) if !headers.is_empty() => token = None,
-            (None, 200) if pinned.matches(&reply.body[..], false) => return Ok(reply.body),
+            (None, 200) if pinned.has_its_hash(&reply.body[..]) => return Ok(reply.body),
             (None, 200) => {
                 bail!("what arrived does not have the pinned SHA-256, and was discarded")
             }

@@ -2,19 +2,17 @@
 
 use anyhow::Result;
 
-use super::bert::{Bert, Linear};
+use super::bert::{Bert, Linear, Tokens};
 use super::spec::ModelSpec;
 use super::tensors::Tensors;
 use super::tokenizer::Tokenizer;
-use super::{Source, download, kernels};
+use super::unigram::Unigram;
+use super::{MULTILINGUAL_ID, Source, download, kernels};
 
-fn load_encoder(spec: &ModelSpec, tensors: Tensors, source: &Source) -> Result<(Tokenizer, Bert)> {
-    let tokenizer = Tokenizer::new(&download::read(&spec.vocabulary, source)?, spec.most_tokens)?;
-    Ok((tokenizer, Bert::load(tensors, spec.prefix, spec.shape)?))
-}
+type Tokenize = Box<dyn Fn(&str) -> Tokens>;
 
 pub struct Embedder {
-    tokenizer: Tokenizer,
+    tokenize: Tokenize,
     bert: Bert,
 }
 
@@ -22,8 +20,15 @@ impl Embedder {
     pub fn load(id: &str, source: &Source) -> Result<Self> {
         let spec = ModelSpec::of(id)?;
         let tensors = Tensors::open(download::open(&spec.weights, source)?)?;
-        let (tokenizer, bert) = load_encoder(spec, tensors, source)?;
-        Ok(Self { tokenizer, bert })
+        let vocabulary = download::read(&spec.vocabulary, source)?;
+        let tokenize: Tokenize = if id == MULTILINGUAL_ID {
+            let tokenizer = Unigram::new(&vocabulary, spec.most_tokens)?;
+            Box::new(move |text| tokenizer.single(text))
+        } else {
+            let tokenizer = Tokenizer::new(&vocabulary, spec.most_tokens)?;
+            Box::new(move |text| tokenizer.single(text))
+        };
+        Ok(Self { tokenize, bert: Bert::load(tensors, spec.prefix, spec.shape)? })
     }
 
     pub fn missing_bytes(id: &str, source: &Source) -> u64 {
@@ -32,7 +37,7 @@ impl Embedder {
     }
 
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let inputs: Vec<_> = texts.iter().map(|text| self.tokenizer.single(text)).collect();
+        let inputs: Vec<_> = texts.iter().map(|text| (self.tokenize)(text)).collect();
         let mut vectors = self.bert.encode(&inputs)?;
         for vector in &mut vectors {
             let length = super::norm(vector).max(1e-12);
@@ -55,7 +60,9 @@ impl CrossEncoder {
         let tensors = Tensors::open(download::open(&spec.weights, source)?)?;
         let pooler = Linear::load(&tensors, &[format!("{}pooler.dense", spec.prefix)])?;
         let classifier = Linear::load(&tensors, &["classifier"])?;
-        let (tokenizer, bert) = load_encoder(spec, tensors, source)?;
+        let tokenizer =
+            Tokenizer::new(&download::read(&spec.vocabulary, source)?, spec.most_tokens)?;
+        let bert = Bert::load(tensors, spec.prefix, spec.shape)?;
         Ok(Self { tokenizer, bert, pooler, classifier })
     }
 

@@ -1,4 +1,4 @@
-//! The two small models that run in this process: an embedder and a cross-encoder.
+//! The small models that run in this process: two embedders and a cross-encoder.
 
 #[cfg(feature = "models")]
 mod bert;
@@ -17,6 +17,8 @@ mod spec;
 mod tensors;
 #[cfg(feature = "models")]
 mod tokenizer;
+#[cfg(feature = "models")]
+mod unigram;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -31,7 +33,24 @@ use heads::{CrossEncoder, Embedder};
 pub const DIMENSIONS: usize = 384;
 /// These name the pinned weights in cache keys.
 pub const EMBEDDER_ID: &str = "all-MiniLM-L6-v2@1110a243";
+const MULTILINGUAL_ID: &str = "paraphrase-multilingual-MiniLM-L12-v2@e8f8c211";
 pub const CROSS_ENCODER_ID: &str = "ms-marco-MiniLM-L6-v2@233902d2";
+
+/// Which embedder.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Embedding {
+    English,
+    Multilingual,
+}
+
+impl Embedding {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::English => EMBEDDER_ID,
+            Self::Multilingual => MULTILINGUAL_ID,
+        }
+    }
+}
 
 /// Where the models are kept.
 pub fn folder() -> Result<PathBuf> {
@@ -52,32 +71,36 @@ pub struct Source {
 /// Loads each model on first use, downloading it if need be.
 pub struct Models {
     source: Source,
-    embedder: OnceCell<Embedder>,
+    embedders: [OnceCell<Embedder>; 2],
     cross_encoder: OnceCell<CrossEncoder>,
 }
 
 impl Models {
     pub fn new(source: Source) -> Self {
-        Self { source, embedder: OnceCell::new(), cross_encoder: OnceCell::new() }
+        Self { source, embedders: Default::default(), cross_encoder: OnceCell::new() }
     }
 
-    /// A unit vector for each text.
+    /// A unit vector for each text, from the English embedder.
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        once_each(texts, |texts| self.embedder()?.embed(texts))
+        self.embed_with(Embedding::English, texts)
+    }
+
+    pub fn embed_with(&self, model: Embedding, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        once_each(texts, |texts| self.embedder(model)?.embed(texts))
     }
 
     /// Loads the embedder now, so that a download does not start under a progress bar.
-    pub fn prepare_embedder(&self) -> Result<()> {
-        self.embedder().map(drop)
+    pub fn prepare_embedder(&self, model: Embedding) -> Result<()> {
+        self.embedder(model).map(drop)
     }
 
     /// How many bytes the embedder's first use would download, if any.
-    pub fn embedder_download(&self) -> Option<u64> {
-        Some(Embedder::missing_bytes(EMBEDDER_ID, &self.source)).filter(|&bytes| bytes > 0)
+    pub fn embedder_download(&self, model: Embedding) -> Option<u64> {
+        Some(Embedder::missing_bytes(model.id(), &self.source)).filter(|&bytes| bytes > 0)
     }
 
-    fn embedder(&self) -> Result<&Embedder> {
-        loaded(&self.embedder, || Embedder::load(EMBEDDER_ID, &self.source))
+    fn embedder(&self, model: Embedding) -> Result<&Embedder> {
+        loaded(&self.embedders[model as usize], || Embedder::load(model.id(), &self.source))
     }
 
     /// Loads the cross-encoder now, so that a download does not start under a progress bar.
@@ -189,6 +212,30 @@ mod tests {
             let ours: Vec<_> = tokenizer.single(text).ids.iter().map(u32::to_string).collect();
             assert_eq!(ours.join(" "), format!("101 {ids} 102"), "{text:?}");
         }
+    }
+
+    /// These ids, too, are those of `tokenizers` 1.0.0.
+    #[test]
+    fn multilingual_tokens_match_the_python_tokenizer() {
+        let spec = spec::ModelSpec::of(MULTILINGUAL_ID).unwrap();
+        let file = download::read(&spec.vocabulary, &models().source).unwrap();
+        let tokenizer = unigram::Unigram::new(&file, spec.most_tokens).unwrap();
+        for (text, ids) in [
+            (
+                "Резервная копия создаётся в 02:15",
+                "231668 2233 15229 1114 64630 143103 49 4648 12221",
+            ),
+            ("夜间备份几点运行？ｆｕｌｌ", "6 8097 11158 33929 19555 14087 2391 43565 32 25724"),
+            (
+                "Größe  44\n- **Café**: cafe\u{301} ﬁn…",
+                "66461 5896 20 16459 20370 30913 25442 12 26216 2270 27",
+            ),
+            ("ok👍 𓀀𓀁 서버는\u{200b} x\u{a0}y", "3664 118280 6 3 146782 769 1022 113"),
+        ] {
+            let ours: Vec<_> = tokenizer.single(text).ids.iter().map(u32::to_string).collect();
+            assert_eq!(ours.join(" "), format!("0 {ids} 2"), "{text:?}");
+        }
+        assert_eq!(tokenizer.single(&"字".repeat(100_000)).ids.len(), spec.most_tokens);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::bert::{Pooling, Shape};
 use super::download::Pinned;
-use super::{CROSS_ENCODER_ID, DIMENSIONS, EMBEDDER_ID};
+use super::{CROSS_ENCODER_ID, DIMENSIONS, EMBEDDER_ID, MULTILINGUAL_ID};
 
 pub struct ModelSpec {
     /// Names the pinned weights in cache keys.
@@ -33,6 +33,14 @@ const UNCASED_ENGLISH: Pinned = Pinned {
     crc32: 0xe308_4609,
     ..MINI_LM
 };
+const MULTILINGUAL: Pinned = Pinned {
+    repository: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    file: "model.safetensors",
+    bytes: 470_641_600,
+    sha256: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+    crc32: 0x242f_8337,
+};
 
 const MODELS: &[ModelSpec] = &[
     ModelSpec {
@@ -42,6 +50,21 @@ const MODELS: &[ModelSpec] = &[
         prefix: "",
         shape: Shape { width: DIMENSIONS, layers: 6, heads: 12, pooling: Pooling::Mean },
         // As sentence-transformers has it.
+        most_tokens: 256,
+    },
+    ModelSpec {
+        id: MULTILINGUAL_ID,
+        weights: MULTILINGUAL,
+        vocabulary: Pinned {
+            file: "tokenizer.json",
+            bytes: 9_081_518,
+            sha256: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+            crc32: 0x7ed9_cd30,
+            ..MULTILINGUAL
+        },
+        prefix: "",
+        shape: Shape { width: DIMENSIONS, layers: 12, heads: 12, pooling: Pooling::Mean },
+        // sentence-transformers stops at 128, short of a long passage with its context.
         most_tokens: 256,
     },
     ModelSpec {

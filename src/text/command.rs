@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 const NAME: &str = env!("CARGO_BIN_NAME");
 
 /// Our plugin and the npm package say how they were started.
-pub fn command() -> &'static str {
+pub fn typed() -> &'static str {
     static COMMAND: LazyLock<String> = LazyLock::new(|| {
         // `cargo run` starts us in this way too. An absolute path comes from a script or a launcher.
         let is_nearby = |path: &String| Path::new(path).is_relative() && path.contains('/');
@@ -21,5 +21,5 @@ pub fn command() -> &'static str {
 
 /// Respells each command that stands in backticks.
 pub fn spelled(message: &str) -> String {
-    message.replace(&format!("`{NAME} "), &format!("`{} ", command()))
+    message.replace(&format!("`{NAME} "), &format!("`{} ", typed()))
 }
