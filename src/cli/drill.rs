@@ -44,7 +44,7 @@ impl Drill {
         }
         let model = LiveModel::of(&agent)?;
         model.is_remote().then(|| LiveAgent::terminal(&model)).transpose()?;
-        let (variant, plain) = (self.variant.variant(&agent)?, Variant::default());
+        let (variant, plain) = (self.variant.variant(Some(&agent))?, Variant::default());
         let steps = Steps::of(variant.as_ref().unwrap_or(&plain), &agent, global.offline)?;
         steps.validate(variant.as_ref().unwrap_or(&plain))?;
 

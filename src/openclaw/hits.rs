@@ -6,6 +6,9 @@ use serde_json::Value;
 use super::failure::Failure;
 use crate::privacy::MemoryText;
 
+/// So many results cover the candidates of both legs.
+pub const EVERY_CANDIDATE: usize = 400;
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Hit {

@@ -1,108 +1,30 @@
 //! OpenClaw for `rate`: ranked lists from its search manager in the private copy, with one part of the
-//! ranking switched off at a time. A plugin in the memory slot is searched this way too.
+//! ranking switched off at a time.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::contents::{self, Contents};
 use super::copy::{Source, TEST_QUERY, WorkspaceFile};
-use super::hits::Hit;
-use super::script::Script;
-use super::{Agent, StateCopy, notes, plugins};
+use super::manager::{CONFIGURED, List, Manager};
+use super::{Agent, StateCopy};
 use crate::questions::Planted;
 use crate::record::Caveat;
 use crate::store::consent::IndexConsent;
 use crate::store::{
-    ArmSearch, ConversationReview, IndexHealth, Memory, Note, ScratchSpec, SearchResults,
-    SystemInfo, Target,
+    ArmSearch, IndexHealth, Memory, Note, ScratchSpec, SearchResults, SystemInfo, Target,
 };
-use crate::text::format;
 
-const CONFIGURED: &str = "configured";
-/// Both legs' candidates together.
-pub const EVERY_CANDIDATE: usize = 400;
 const SAMPLED_CHUNKS: usize = 3;
 /// Where no query comes closer than this to any chunk, the two seem to come from different models.
 const SUSPECT_COSINE: f64 = 0.3;
 
-#[derive(Deserialize)]
-struct List {
-    results: Vec<Hit>,
-    milliseconds: f64,
-}
-
-/// OpenClaw's search manager, in a process of its own.
-struct Manager {
-    // Fields drop in order: the process must be gone before its folder is removed.
-    script: Script,
-    /// Each arm's name, and what the script is to do for it.
-    arms: Vec<(&'static str, Value)>,
-    lacks_arms: bool,
-}
-
-impl Manager {
-    /// With `indexing`, the copy's index is brought up to date first.
-    fn start(copy: &mut StateCopy, indexing: Option<&IndexConsent>) -> Result<Self> {
-        let agent = copy.agent.clone();
-        let _starting =
-            agent.resources.progress.task("Starting OpenClaw's search in a private copy", 0);
-        copy.keep_only_consented(indexing.unwrap_or(&IndexConsent::default()))?;
-        let mut script = Script::start(&agent, copy.node(), &copy.scripts.join("ranking.mjs"))?;
-        if indexing.is_some() {
-            let _indexing = agent.resources.progress.task("Indexing", 0);
-            let workspace = copy.workspace.to_string_lossy();
-            script.ask(&json!({"op": "index", "agentId": agent.id, "workspace": workspace}))?;
-        }
-        let hybrid = script.ask(&json!({"op": "open", "agentId": agent.id}))?["hybrid"].take();
-        let is_hybrid =
-            copy.provider.embeds() && agent.search_settings().at("query.hybrid.enabled") == true;
-        let is_on = |part: &str| hybrid[part]["enabled"] == true;
-        // One leg alone scores on another scale, for which the threshold was not meant.
-        let arms = [
-            (CONFIGURED, true, json!({})),
-            ("no-decay", is_on("temporalDecay"), json!({"without": "temporalDecay"})),
-            ("no-mmr", is_hybrid && is_on("mmr"), json!({"without": "mmr"})),
-            (
-                "no-threshold",
-                agent.search_settings().threshold() > 0.0,
-                json!({"options": {"minScore": 0}}),
-            ),
-            (
-                "vector-only",
-                is_hybrid && hybrid["enabled"] == true,
-                json!({"without": "hybrid", "options": {"minScore": 0}}),
-            ),
-            (
-                "keyword-only",
-                is_hybrid && !agent.has_old_settings,
-                json!({"options": {"lexicalOnly": true, "minScore": 0}}),
-            ),
-        ];
-        let arms = arms.into_iter().filter(|arm| arm.1).map(|arm| (arm.0, arm.2)).collect();
-        Ok(Self { script, arms, lacks_arms: hybrid.is_null() })
-    }
-
-    fn search(&mut self, query: &str, arms: &[Value], k: usize) -> Result<Vec<List>> {
-        let mut arms = arms.to_vec();
-        arms.iter_mut().for_each(|arm| arm["options"]["maxResults"] = k.into());
-        let reply = self.script.ask(&json!({"op": "search", "query": query, "arms": arms}))?;
-        Vec::deserialize(&reply["lists"])
-            .ok()
-            .context("OpenClaw's search results have a form that we do not know")
-    }
-
-    fn search_wide(&mut self, query: &str) -> Result<Vec<Hit>> {
-        let lists = self.search(query, &[json!({"options": {"minScore": 0}})], EVERY_CANDIDATE)?;
-        Ok(lists.into_iter().flat_map(|list| list.results).collect())
-    }
-}
-
 pub struct Ranker {
+    // Fields drop in order: the process must be gone before its folder is removed.
     manager: Manager,
     copy: StateCopy,
     contents: Contents,
@@ -314,99 +236,5 @@ impl Target for ScratchOnly {
 
     fn fork(&mut self, spec: &ScratchSpec<'_>) -> Result<Box<dyn Target>> {
         fork(&self.0, spec)
-    }
-}
-
-/// Another plugin in the memory slot, which cannot list its memories.
-pub struct SlotPlugin {
-    manager: Manager,
-    copy: StateCopy,
-    id: String,
-    has_answered: bool,
-}
-
-impl SlotPlugin {
-    pub fn of(agent: &Agent, id: &str) -> Result<Self> {
-        let hosts =
-            plugins::remote_hosts(&agent.substituted(&agent.at("plugins.entries")[id]["config"]));
-        let mut copy = StateCopy::new(agent, None, &[])?;
-        copy.provider.connects_to = hosts.is_empty().then(Vec::new);
-        copy.provider.remote_host = (!hosts.is_empty()).then(|| hosts.join(", "));
-        // Such a plugin may embed the notes as it searches, so they are there only if none can leave.
-        if hosts.is_empty() {
-            copy.copy_notes()?;
-        }
-        let id = format::shorten(&format::printable(id), 100);
-        let manager = Manager::start(&mut copy, None).map_err(|error| agent.advice().on(error));
-        let manager = manager.with_context(|| format!("the agent's memory is the plugin {id}"))?;
-        Ok(Self { manager, copy, id, has_answered: false })
-    }
-}
-
-impl Target for SlotPlugin {
-    fn info(&self) -> SystemInfo {
-        let agent = &self.copy.agent;
-        SystemInfo {
-            version: Some(agent.version.clone()),
-            agent: Some(agent.id.clone()),
-            invocation: agent.advice().invocation(),
-            default_k: Some(agent.search_settings().result_count()),
-            settings: [("plugins.slots.memory".to_owned(), self.id.clone().into())].into(),
-            remote_embeddings: self.copy.provider.remote_host.clone(),
-            ..SystemInfo::live(vec![CONFIGURED.into()])
-        }
-    }
-
-    fn search(&mut self, queries: &[&str], k: usize) -> Result<Vec<SearchResults>> {
-        let memory = |hit: &Hit| match hit.path.as_str() {
-            "" => Memory::new(&notes::hash(&hit.snippet)[..16], hit.snippet.clone()),
-            path if hit.start_line == 0 => Memory { id: path.to_owned(), ..notes::memory_of(hit) },
-            _ => notes::memory_of(hit),
-        };
-        let mut all = Vec::new();
-        for query in queries {
-            let lists = self.manager.search(query, &[json!({})], k).with_context(|| {
-                format!(
-                    "the plugin {} failed. If its settings name no remote host, it may reach none",
-                    self.id
-                )
-            })?;
-            self.has_answered |= lists.iter().any(|list| !list.results.is_empty());
-            let latency_ms = lists.first().map(|list| list.milliseconds);
-            let lists =
-                lists.iter().map(|list| list.results.iter().map(memory).collect()).collect();
-            all.push(SearchResults { lists, latency_ms });
-        }
-        // A score of zero might be that of an empty copy.
-        ensure!(
-            self.has_answered || queries.is_empty(),
-            "the plugin {} found nothing for any query, so the copy may lack its store. Name the store's \
-             path in the plugin's settings, or measure it with --runner (docs/runner-protocol.md)",
-            self.id
-        );
-        Ok(all)
-    }
-
-    fn corpus(&mut self, _: &mut dyn FnMut(&Memory)) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn conversations(&self) -> Option<ConversationReview> {
-        Some(self.copy.agent.conversations())
-    }
-
-    fn health(&mut self, _: usize) -> Result<IndexHealth> {
-        let without_notes = match self.copy.provider.remote_host {
-            Some(_) => " The copy has no workspace notes, since the plugin might send them on.",
-            None => "",
-        };
-        let message = format!(
-            "The memory is the plugin {}. Its search was called on a copy of its store, outside an agent turn.{without_notes}",
-            self.id
-        );
-        Ok(IndexHealth {
-            notes: vec![Caveat::new("memory-plugin", message)],
-            ..IndexHealth::default()
-        })
     }
 }

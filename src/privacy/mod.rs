@@ -12,7 +12,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use key::{Key, Pseudonym};
-pub use redact::{is_sensitive, redact, redact_id, without_home};
+pub use redact::{redact, redact_id, without_home};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(transparent)]

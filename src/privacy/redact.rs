@@ -50,12 +50,6 @@ pub fn redact_id(id: &str) -> String {
     format::printable(if scrubbed == own { &id } else { &scrubbed })
 }
 
-/// Whether redaction would change `line`, white space aside.
-pub fn is_sensitive(line: &str) -> bool {
-    let line = plain(line);
-    line.contains(is_hidden) || FOR_TEXT.iter().any(|pass| pass(&line).is_some())
-}
-
 /// `path` with `~` for the home folder that it starts in, which holds its owner's name.
 pub fn without_home(path: &str) -> Cow<'_, str> {
     static HOME: LazyLock<Regex> = LazyLock::new(|| {

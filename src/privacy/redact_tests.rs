@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::{is_sensitive, redact, redact_id};
+use super::{redact, redact_id};
 
 /// Keys are put together here so that no secret scanner takes this file for a leak.
 fn key(prefix: &str, length: usize) -> String {
@@ -302,7 +302,6 @@ fn ordinary_text_survives() {
         "密码已经修改",
     ] {
         assert_eq!(redact(text), text);
-        assert!(!is_sensitive(text), "{text}");
     }
 }
 
@@ -322,14 +321,6 @@ proptest! {
         let redacted = redact(&format!("{before} {secret}, {after}"));
         prop_assert!(redacted.contains(placeholder) && !redacted.contains(secret.as_str()), "{}",
             redacted);
-    }
-
-    #[test]
-    fn a_line_is_sensitive_if_redaction_changes_it(
-        text in r#"(password|token|密码|Key|pw|value|[ :=|*`"'(),<>\n-]|\\|é|ab|X9| is ){0,14}"#
-    ) {
-        let folded = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        prop_assert_eq!(is_sensitive(&text), redact(&text) != folded);
     }
 
     #[test]

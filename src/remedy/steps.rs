@@ -94,6 +94,12 @@ fn plugin_settings(
             "keep-old-notes cannot work here: the agent runs on {harness}, where OpenClaw lets no plugin change a search's result"
         )));
     }
+    if variant.has_habits() && agent.has_old_settings && agent.siblings().len() > 1 {
+        return Err(exit::refused(format!(
+            "memory-habits cannot work for one of several agents here: OpenClaw {} does not tell a plugin whose prompt it is building",
+            agent.version
+        )));
+    }
     let mut settings =
         BTreeMap::from([(format!("plugins.entries.{}.enabled", plugin::ID), true.into())]);
     let switches = PLUGIN_SWITCHES.into_iter().zip([variant.has_passages(), variant.has_habits()]);

@@ -4,10 +4,10 @@
 
 use serde_json::{Value, json};
 
+use crate::support::openclaw::CONFIG;
 use crate::support::scripted_agent::{Habits, ScriptedAgent, TOKENS};
 use crate::support::*;
 
-const CONFIG: &str = "home/.openclaw/openclaw.json";
 const OWNERS_FACT: &str = "The owner keeps a MARKER in the shed";
 
 fn config(model: &ScriptedAgent, id: &str) -> Value {

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha512};
 
 use crate::installs::write_program;
-use crate::plugin::{PASSAGE, QUESTION, owner, results_in, searching_model, turn};
+use crate::plugin::{PASSAGE, QUESTION, owner, turn};
 use crate::support::http::{Response, Server, reply};
 use crate::support::notes::WORKSPACE;
-use crate::support::openclaw::CONFIG;
+use crate::support::openclaw::{CONFIG, results_in, searching_model};
 use crate::support::*;
 
 /// Packs the plugin and this binary as a release does, and serves them as npm's registry would.

@@ -2,46 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::support::http::{Response, Server, reply};
+use crate::support::http::{Server, reply};
+use crate::support::openclaw::{results_in, searching_model};
 use crate::support::*;
 
 const STATE: &str = "home/.openclaw";
 pub const QUESTION: &str = "Where does the spare key hang?";
 pub const PASSAGE: &str =
     "Source: memory/2020-01-05.md#L2-L2\nUnder: Shed\n- The spare key hangs behind";
-
-/// A chat model that searches once with each of `searches`, and then says that it is done.
-pub fn searching_model(searches: Vec<Value>) -> Server {
-    Server::start(move |request| {
-        let body = request.json();
-        let tools = body["tools"].as_array().into_iter().flatten();
-        let is_wrapped =
-            tools.map(|tool| &tool["function"]["name"]).all(|it| it != "memory_search");
-        let call = |(index, search): (usize, &Value)| {
-            let (name, arguments) = match is_wrapped {
-                true => ("tool_call", json!({"id": "memory_search", "args": search})),
-                false => ("memory_search", search.clone()),
-            };
-            let function = json!({"name": name, "arguments": arguments.to_string()});
-            json!({"index": index, "id": format!("call_{index}"), "type": "function", "function": function})
-        };
-        let choice = if results_in(&body).is_empty() {
-            let calls: Vec<_> = searches.iter().enumerate().map(call).collect();
-            json!({"index": 0, "delta": {"tool_calls": calls}, "finish_reason": "tool_calls"})
-        } else {
-            json!({"index": 0, "delta": {"content": "Done."}, "finish_reason": "stop"})
-        };
-        let events = format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [choice]}));
-        Response { status: 200, headers: Vec::new(), body: events.into_bytes() }
-            .with("Content-Type", "text/event-stream")
-    })
-}
-
-pub fn results_in(request: &Value) -> Vec<String> {
-    let messages = request["messages"].as_array().into_iter().flatten();
-    let results = messages.filter(|message| message["role"] == "tool");
-    results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
-}
 
 /// An agent with one old note, whose model is `model`.
 pub fn owner(model: &Server, mut config: Value) -> Sandbox {

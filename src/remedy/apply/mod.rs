@@ -2,15 +2,17 @@
 //! settings through OpenClaw's command, and can take all of it back.
 
 mod journal;
+mod preview;
+mod reindexing;
 mod settings;
 mod undo;
-
-use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 use self::journal::{Journal, Owner};
+use self::preview::{on_restart, preview};
+use self::reindexing::{Reindexing, reindex_if_possible, require_provider};
 use self::settings::PreviousSetting;
 pub use self::undo::undo;
 use super::variant::KEEP_OLD_NOTES;
@@ -18,10 +20,8 @@ use super::{Steps, Variant};
 use crate::openclaw::{Agent, ChangePreview, JOURNAL, WorkspaceFile, Writer, old_pieces};
 use crate::storage::home::Home;
 use crate::storage::private_file::{self, PrivateFile};
-use crate::store::consent::{self as sending, EmbeddingEstimate, IndexConsent};
-use crate::text::format;
 use crate::ui::consent::{self, Terminal};
-use crate::{exit, passages, plugin, privacy};
+use crate::{exit, plugin, privacy};
 
 #[derive(Default, Serialize)]
 pub struct Applied {
@@ -76,84 +76,6 @@ fn read_journal(agent: &Agent) -> Result<Option<Journal>> {
 
 fn has_terminal() -> bool {
     Terminal::require("").is_ok()
-}
-
-fn on_restart(agent: &Agent) -> String {
-    match agent.at("gateway.reload.mode").as_str() {
-        Some("off" | "hot") => {
-            format!(
-                "A running gateway sees the changed settings only after {}.",
-                agent.advice().command("gateway restart")
-            )
-        }
-        _ => "A running gateway reloads or restarts by itself as soon as the settings are written."
-            .to_owned(),
-    }
-}
-
-fn bullets(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("  - {}\n", format::printable(&line))).collect()
-}
-
-/// How the real index is brought up to date.
-struct Reindexing {
-    estimate: EmbeddingEstimate,
-    /// Otherwise the index only lists files that are gone, and OpenClaw drops those by itself in time.
-    is_required: bool,
-}
-
-impl Reindexing {
-    fn new(mut estimate: EmbeddingEstimate, after: &Agent, is_required: bool) -> Self {
-        estimate.and_more = after.provider().embeds().then(|| {
-            match after.search_settings().indexes_conversations {
-                true => "every past conversation that the index lacks",
-                false => "whatever else the index lacks",
-            }
-        });
-        Self { estimate, is_required }
-    }
-
-    fn describe(&self) -> String {
-        match (&self.estimate.remote_host, self.estimate.and_more) {
-            (_, None) => "reindex".to_owned(),
-            (None, _) => format!("reindex, which embeds {}", self.estimate.describe()),
-            (Some(host), _) => format!(
-                "reindex, which embeds {}, at the remote provider {host}",
-                self.estimate.describe()
-            ),
-        }
-    }
-
-    /// None where reindexing can wait, and nobody is there to agree to it.
-    fn ask(&self) -> Result<Option<IndexConsent>> {
-        let must_wait = !self.is_required && self.estimate.remote_host.is_some() && !has_terminal();
-        (!must_wait)
-            .then(|| sending::ask_to_index(std::slice::from_ref(&self.estimate)))
-            .transpose()
-    }
-}
-
-/// Reindexing without the provider would drop the vectors.
-fn require_provider(agent: &Agent) -> Result<()> {
-    let tested = agent.provider().embeds().then(|| agent.test_provider()).transpose();
-    tested.map(drop).map_err(|error| agent.advice().on(error))
-}
-
-/// Gives what the owner must be told if the index has to wait.
-fn reindex_if_possible(
-    agent: &Agent,
-    writer: &Writer<'_>,
-    consent: Option<IndexConsent>,
-) -> Result<Option<String>> {
-    let why = match consent {
-        None => "that would send text to a remote provider",
-        Some(_) if require_provider(agent).is_err() => "the embedding provider does not answer",
-        Some(consent) => return writer.reindex(&consent).map(|()| None),
-    };
-    Ok(Some(format!(
-        "The index was not renewed, as {why}. Run {} for that.",
-        agent.advice().memory("index")
-    )))
 }
 
 /// What to apply: `wanted`, or else what `try` recommended. With neither, what is applied is set up afresh.
@@ -217,69 +139,6 @@ fn files_to_write<'a>(journal: &Journal, steps: &'a Steps) -> Result<Vec<&'a Wor
     }
     files.retain(|file| journal.owner(&file.path) != Owner::Editor);
     Ok(files)
-}
-
-fn preview(
-    agent: &Agent,
-    variant: &Variant,
-    steps: &Steps,
-    journal: &Journal,
-    reindexing: Option<&Reindexing>,
-) -> Result<String> {
-    let (files, pieces) =
-        (files_to_write(journal, steps)?, old_pieces::find(&journal.workspace).len());
-    let folders =
-        files.iter().map(|file| file.path.rsplit_once('/').map_or("the workspace", |path| path.0));
-    let folders = Vec::from_iter(folders.map(privacy::redact_id).collect::<BTreeSet<_>>());
-    let search = steps.agent.search_settings();
-    let download = (steps.wants_model())
-        .then(|| {
-            passages::download_needed(&agent.resources, &journal.workspace, search.extra_paths())
-        })
-        .flatten();
-    let lines = [
-        (pieces > 0).then(|| {
-            format!(
-                "remove {} that an earlier release wrote to memory/kept",
-                format::count(pieces, "file")
-            )
-        }),
-        (!files.is_empty()).then(|| {
-            format!(
-                "add {} to {}",
-                format::count(files.len(), "file"),
-                format::list(&folders, "and")
-            )
-        }),
-        variant
-            .has_passages()
-            .then(|| "have our plugin answer memory_search with short, dated passages".to_owned()),
-        download.map(|bytes| {
-            format!(
-                "download a model of {} MB from huggingface.co; --offline goes without",
-                bytes / 1_000_000
-            )
-        }),
-        variant.has_habits().then(|| {
-            "have our plugin tell the agent when to write a note and when to search".to_owned()
-        }),
-    ];
-    let settings = variant.settings.iter().map(|(key, value)| format!("set {key} to {value}"));
-    let lines = bullets(
-        lines.into_iter().flatten().chain(settings).chain(reindexing.map(Reindexing::describe)),
-    );
-    let price = bullets(variant.price().into_iter().map(str::to_owned));
-    let changes_settings = steps.settings.iter().any(|(key, value)| agent.at(key) != value);
-    Ok(match lines.is_empty() {
-        true => "All that was applied is in place, so nothing will change.\n".to_owned(),
-        false => format!(
-            "Applying {} for the agent {} will:\n{lines}{}{price}{}Your own notes stay as they are, and `apply --undo` takes it back.\n",
-            format::printable(&variant.name()),
-            format::printable(&agent.id),
-            if price.is_empty() { "" } else { "The price:\n" },
-            if changes_settings { on_restart(agent) + "\n" } else { String::new() },
-        ),
-    })
 }
 
 fn write_files(agent: &Agent, journal: &Journal, files: &[&WorkspaceFile]) -> Result<()> {

@@ -3,11 +3,10 @@
 use anyhow::{Context, Result};
 
 use super::journal::{Journal, Owner};
+use super::preview::{bullets, on_restart};
+use super::reindexing::{Reindexing, reindex_if_possible};
 use super::settings::Restoration;
-use super::{
-    Applied, Reindexing, bullets, edited, journal_file, on_restart, read_journal,
-    reindex_if_possible,
-};
+use super::{Applied, edited, journal_file, read_journal};
 use crate::openclaw::{Agent, ChangePreview, JOURNAL, Writer};
 use crate::remedy::variant::KEEP_OLD_NOTES;
 use crate::storage::private_file;

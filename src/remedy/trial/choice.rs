@@ -47,7 +47,7 @@ pub fn why_best_lost(variants: &[Tried], chosen: Option<usize>) -> Option<String
 
 #[cfg(test)]
 mod tests {
-    use super::super::Replaced;
+    use super::super::record::Replaced;
     use super::*;
     use crate::record::PairedChange;
 

@@ -1,6 +1,6 @@
-// The least that measuring can cost: one process that runs only the configured searches.
+// The least that `rate` can cost: one process that runs only the configured searches.
 //
-//     node floor.mjs PACKAGE_JSON QUESTIONS_JSON
+//     node searches.mjs PACKAGE_JSON QUESTIONS_JSON
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
