@@ -79,6 +79,7 @@ fn look_up(
         if testset.queries.iter().any(|query| query.id == text || query.text.expose() == text) {
             contents()?.adopt_answers(&mut testset)?;
         }
+        testset.make_private_if_it_quotes();
         sets.push(testset.queries);
     }
     sets.extend([

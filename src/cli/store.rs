@@ -9,7 +9,6 @@ use serde_json::Value;
 
 use crate::check::{CheckInput, Checker};
 use crate::openclaw::Agent;
-use crate::privacy::QueryText;
 use crate::questions::TestSet;
 use crate::questions::saved::SavedQuestions;
 use crate::remedy::{NOTHING_TO_VARY, Variant};
@@ -53,10 +52,7 @@ pub fn changeable_agent(options: &Options, resources: &Rc<Resources>) -> Result<
 /// Its questions say what the notes hold, so they are as private as those.
 pub fn read_private(path: &Path) -> Result<TestSet> {
     let mut testset = TestSet::read(path)?;
-    testset
-        .queries
-        .iter_mut()
-        .for_each(|query| query.text = QueryText::private(query.text.expose()));
+    testset.make_private();
     Ok(testset)
 }
 

@@ -71,13 +71,13 @@ impl Tally {
         let writes = self.counts.notes_written + failed_writes;
         let should_act =
             turns.saturating_sub(self.opaque_turns) >= ENOUGH_TURNS && !agent.has_automatic_memory;
-        let drill = format!("`{}` tests that with the agent's own model.", agent.drill_command);
+        let drill = format!("{} tests that with the agent's own model.", agent.drill_command);
         let mut findings = Vec::new();
         let mut report = |code: &str, what: String, remedy: &str| {
             findings.push(Finding::new(code, format!("In the last {DAYS} days, {what}."), remedy));
         };
         if self.searches.mostly_fails(failed, searches) {
-            let remedy = format!("`{}` shows what is wrong.", agent.status_command);
+            let remedy = format!("{} shows what is wrong.", agent.status_command);
             report("searches-fail", format!("{failed} of {searches} searches failed"), &remedy);
         }
         if self.writes.mostly_fails(failed_writes, writes) {

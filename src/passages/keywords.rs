@@ -80,10 +80,6 @@ impl Keywords {
         ids
     }
 
-    pub fn rarity(&self, word: WordId) -> f32 {
-        rarity(self.vocabulary[word].holders, self.passages.len())
-    }
-
     pub fn matches(&self, query: &str, languages: &Languages) -> Matches {
         let mut asked: Vec<String> = Vec::new();
         each_word(query, |word| {

@@ -224,6 +224,19 @@ pub struct TestSet {
 }
 
 impl TestSet {
+    pub fn make_private(&mut self) {
+        for query in &mut self.queries {
+            query.text = QueryText::private(query.text.expose());
+        }
+    }
+
+    /// A file that quotes the notes is as private as they are, in all its queries.
+    pub fn make_private_if_it_quotes(&mut self) {
+        if self.queries.iter().any(|query| !query.expect.is_empty() || !query.stale.is_empty()) {
+            self.make_private();
+        }
+    }
+
     /// Its categories rotate, so the first N queries are balanced for any N.
     pub fn standard() -> Self {
         file::parse(STANDARD, "json").expect("the standard set is tested")

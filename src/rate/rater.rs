@@ -9,7 +9,7 @@ use super::judge::Judge;
 use super::pool::Pool;
 use super::scan::CorpusScan;
 use super::{caveats, copies, judging};
-use crate::privacy::{Key, QueryText};
+use crate::privacy::Key;
 use crate::questions::{Planted, Query, TestSet, probes};
 use crate::rate::record::{Instrument, JudgeDetails, Kind, QueryRecord, Run};
 use crate::record::Arm;
@@ -57,12 +57,7 @@ impl Rater {
             testset.columns.adopt_no_more();
         }
         answer_column::adopt(testset, |visit| self.target.corpus(visit))?;
-        // A file that quotes the notes is as private as they are, in all its queries.
-        if testset.queries.iter().any(|query| !query.expect.is_empty() || !query.stale.is_empty()) {
-            for query in &mut testset.queries {
-                query.text = QueryText::private(query.text.expose());
-            }
-        }
+        testset.make_private_if_it_quotes();
         Ok(())
     }
 

@@ -94,7 +94,7 @@ pub fn is_of_set_up(code: &str) -> bool {
 
 /// Whether it is advice about ranking, which a perfect score makes pointless.
 pub fn is_advice(code: &str) -> bool {
-    class(code) == Cause || code == TOKENIZER
+    class(code) == Cause && code != "quality-fell" || code == TOKENIZER
 }
 
 /// The code of the cause of misses that a finding accounts for, which may be its own.

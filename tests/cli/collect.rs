@@ -210,8 +210,8 @@ fn a_report_never_overwrites_a_database() {
     sandbox.tinkerclaw();
     sandbox
         .run(&format!("collect --output {}", stores::USUAL_PLACE))
-        .exits(3)
-        .says("it is a database");
+        .exits(2)
+        .says("which it did not write");
     assert_eq!(sandbox.select::<i64>("SELECT count(*) FROM memories"), 142);
 }
 

@@ -154,7 +154,7 @@ fn a_full_disk_keeps_the_old_report_and_history_and_still_shows_the_result() {
         .exits(3)
         .says("free space")
         .says("nDCG");
-    with_no_room("show latest --html report.json").exits(3).says("cannot write report.json");
+    with_no_room("collect --output report.json").exits(3).says("cannot write report.json");
     assert_eq!((sandbox.read("report.json"), sandbox.recorded_runs()), (before, 1));
     assert!(
         contents(&sandbox.path("")).keys().all(|path| !path

@@ -230,14 +230,14 @@ fn a_servers_list_is_used_whole_or_not_at_all() {
 }
 
 #[test]
-fn a_server_needs_a_scope_and_its_key_and_is_reported_as_another_system() {
+fn a_server_needs_a_scope_and_its_key_and_is_named_in_a_report() {
     let mut sandbox = Sandbox::new();
     let server = server(&mut sandbox, &NOTES, false);
     let flags = format!("--target mem0 --url {}", server.url);
     sandbox.run(&format!("rate {flags}")).exits(2).says("--user");
     let report = sandbox.json(&format!("collect {flags} --user ada"));
     assert_eq!(report["memory_stats"]["memories"]["total_active"], 3);
-    assert_eq!(report["target"]["system"], "other");
+    assert_eq!(report["target"]["system"], "mem0");
     sandbox.set("MEM0_API_KEY", "another");
     let refused = sandbox.run(&format!("rate {flags} --user ada")).exits(3);
     refused.says("set MEM0_API_KEY").never_says("MARKER");
@@ -280,6 +280,7 @@ fn two_systems_are_compared_on_the_same_questions_and_on_the_same_data_set() {
         &questions.as_array().unwrap().iter().zip(NOTES).map(expect).collect(),
     );
     let flags = [runner.clone(), format!("--url {} --user ada", server.url)];
+    sandbox.in_terminal(&format!("rate {} --testset set.json", flags[1])).answer("send").succeeds();
     let sides = compare(&sandbox, flags.map(|flags| format!("rate {flags} --testset set.json")));
     assert_eq!(sides, [("scripted".to_owned(), 2.0 / 3.0), ("mem0".to_owned(), 1.0)]);
 

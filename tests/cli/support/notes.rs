@@ -81,19 +81,6 @@ fn fact(note: usize, matter: usize) -> (String, String, &'static str) {
     )
 }
 
-/// A question on every fact of the three newest notes.
-pub fn recent_questions() -> Vec<(String, &'static str)> {
-    (0..30).map(|number| fact(number / 10, number % 10)).map(|fact| (fact.1, fact.2)).collect()
-}
-
-/// A note on all the same matters, which answers none of the questions.
-pub fn note_on_a_stranger(name: &str) -> String {
-    let line = |matter: (&str, &str, &str)| {
-        format!("- {}\n", matter.0.replace("P ", &format!("{name} ")).replace(" A", " something"))
-    };
-    MATTERS.map(line).concat()
-}
-
 impl Sandbox {
     /// Writes the notes and `questions.csv`, and gives each question with its answer, note by note.
     pub fn daily_notes(&self) -> Vec<(String, &'static str)> {
