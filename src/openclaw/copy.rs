@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
@@ -16,7 +16,6 @@ use super::index::{self, Built, META_KEY};
 use super::notes::{self, PROMPT_FILES};
 use super::provider::Provider;
 use super::recorder::Recorder;
-use super::turn::Turn;
 use super::{Agent, copy_config, script};
 use crate::host::{self, config};
 use crate::privacy::MemoryText;
@@ -332,17 +331,6 @@ impl StateCopy {
         let outcome = search();
         unsent().try_for_each(|file| fs::rename(file.with_added_extension("held"), file))?;
         self.hold_index_still().map(|()| outcome)
-    }
-
-    /// Makes sure that a gateway finds nothing to index when it starts.
-    pub(super) fn settle_index(&self) -> Result<()> {
-        if self.laid.values().any(|note| note.is_unsent) {
-            let mut turn = Turn::start(self)?;
-            let searched =
-                self.without_unsent(|| turn.search(self, &[&json!({"query": TEST_QUERY})]))?;
-            ensure!(searched.is_some(), "the agent stopped in the private copy");
-        }
-        self.hold_index_still()
     }
 
     /// Takes out every note that a remote provider has never had, unless `consent` covers it.

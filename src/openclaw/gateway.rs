@@ -31,8 +31,9 @@ pub struct GatewayClient {
 }
 
 impl Gateway {
+    /// The copy must hold only notes that its embedding provider may be sent.
     pub fn start(copy: &mut StateCopy) -> Result<Self> {
-        copy.settle_index()?;
+        copy.hold_index_still()?;
         let _starting =
             copy.agent.resources.progress.task("Starting a gateway in the private copy", 0);
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();

@@ -126,10 +126,9 @@ fn configure(copy: &mut StateCopy, most_requests: usize) -> Result<()> {
         let mut sync = json!({"onSearch": true, "onSessionStart": true, "watch": true});
         merge(&mut sync, &agent.written_search()["sync"], false);
         put(&mut changes, "agents.defaults.memorySearch.sync", sync);
-    } else {
-        // It would trim the results of a search that sets `maxResults`.
-        put(&mut changes, "plugins.entries.openclaw-bench-observer.enabled", false.into());
     }
+    // It would trim the results of a search that sets `maxResults`, and keep new notes from the index.
+    put(&mut changes, "plugins.entries.openclaw-bench-observer.enabled", false.into());
     // In its other mode, the model reaches every tool through code, which the fence blocks.
     if *agent.at("tools.toolSearch") == true || agent.at("tools.toolSearch").is_object() {
         put(&mut changes, "tools.toolSearch.mode", "tools".into());

@@ -177,7 +177,10 @@ pub fn for_copy(copy: &mut StateCopy) -> Result<Value> {
     let (installed, slot) = (agent.installed_plugins(), agent.slot_plugin()?);
     let bundled = |id: &str| agent.install.package.join("dist").join("extensions").join(id);
     let is_wrapped = !agent.has_old_settings && agent.at("tools.toolSearch") != false;
-    let observed = json!({"log": copy.observer_log().to_string_lossy(), "isWrapped": is_wrapped});
+    let observed = json!({
+        "log": copy.observer_log().to_string_lossy(), "isWrapped": is_wrapped,
+        "agentId": agent.id, "reindexesWhenEmpty": agent.has_old_settings,
+    });
     let mut entries = json!({OBSERVER: {"enabled": true, "config": observed}});
     let mut paths = vec![copy.scripts.join("observer")];
 

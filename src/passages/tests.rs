@@ -28,7 +28,7 @@ fn what_is_written_is_parsed_back_even_if_a_note_imitates_it() {
     let other_hits = vec![hit.clone(), hit];
     assert_eq!(
         parse(&text),
-        Some(Parsed { passages: vec![passage], other_hits, stock_failed: true })
+        Some(output::Parsed { passages: vec![passage], other_hits, stock_failed: true })
     );
     assert_eq!(parse(r#"{"results": []}"#), None);
 }

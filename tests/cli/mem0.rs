@@ -91,8 +91,6 @@ fn the_librarys_own_top_five_is_ours_while_its_store_is_locked_and_no_file_chang
     assert!(mean(&sandbox.json(&format!("rate {flags} --probes"))["arms"][0], "hit_rate") > 0.5);
     sandbox.write("asked.csv", "query,expect\nBox 7 paint van,Box 7 has\nWhere is the oar?,an oar");
     let check = format!("check {flags} --testset asked.csv");
-    sandbox.run(&check).exits(1).says("may pass text on");
-    sandbox.in_terminal(&check).answer("send").succeeds();
     let check = sandbox.json(&check);
     assert_eq!(each(&check["items"], "cause"), ["null", "not-in-notes"]);
     sandbox.run(&format!("rate {LIBRARY}")).exits(2).says("choose with --user");

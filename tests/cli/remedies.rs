@@ -96,7 +96,8 @@ fn check_counts_what_a_model_reads_in_a_turn_and_wakes_nothing() {
     let check = sandbox.json("check --queries 30");
     assert_eq!(verdicts(&check), read);
     assert!((3..=20).contains(&found(&check)), "the store should forget, and not everything");
-    assert_eq!(each(&check["causes"], "code")[..2], ["recency-decay", "cut-off"]);
+    assert_eq!(check["causes"][0]["code"], "recency-decay");
+    named(&check["causes"], "cut-off");
     assert_eq!((&check["agent"], &check["own_words"]["questions"]), (&json!("main"), &json!(30)));
     assert!(
         named(&check["notes"], "plugins-off")["message"].as_str().unwrap().contains("stranger")

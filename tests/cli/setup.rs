@@ -116,7 +116,9 @@ fn a_workspace_that_has_moved_and_then_a_provider_out_of_credit() {
     );
     sandbox.follow(&check["findings"][0]["remedy"]);
     let check = sandbox.json(CHECK);
-    assert_eq!((&check["found"]["count"], &check["findings"]), (&json!(1), &json!([])));
+    assert_eq!(check["found"]["count"], 1);
+    // The one note that was written meanwhile is now the stray.
+    assert_eq!(each(&check["findings"], "code"), ["not-indexed"]);
 
     let provider = Server::start(|_| {
         reply(429, json!({"error": {"message": "MARKER", "code": "insufficient_quota"}}))

@@ -95,8 +95,15 @@ fn the_extended_stable_release_is_measured_on_a_copy_and_its_own_settings_can_be
     assert_unchanged(&before, &sandbox.home_contents());
     assert_is_its_own_ranking(&sandbox, &explained);
 
+    // An empty search makes this release index whatever is new, which in the copy it must not.
+    sandbox.write(&format!("{WORKSPACE}/memory/new.md"), "- The UNINDEXED kettle is of copper\n");
+    let mut config = read_json(sandbox.path(CONFIG));
+    config["agents"]["list"][0]["memorySearch"]["query"] =
+        json!({"minScore": 1, "hybrid": {"enabled": false}});
+    sandbox.write_json(CONFIG, &config);
     sandbox.run("apply --offline --yes --change keep-old-notes").succeeds();
     let check = sandbox.json(CHECK);
+    assert!(!embeddings.front.was_sent("UNINDEXED"));
     assert_eq!(
         (&check["target"]["applied"], &check["findings"]),
         (&json!(["keep-old-notes"]), &json!([]))

@@ -1,5 +1,6 @@
 //! A loopback server that records what it is sent.
 
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -81,11 +82,17 @@ impl Server {
                 };
                 let Response { status, headers, body } = answer(&request);
                 log.lock().unwrap().push((request, body.len()));
-                let mut response = tiny_http::Response::from_data(body).with_status_code(status);
-                headers.into_iter().for_each(|(name, value)| {
-                    response.add_header(tiny_http::Header::from_bytes(name, value).unwrap())
-                });
-                let _ = incoming.respond(response);
+                // tiny_http can leave a new connection waiting until another closes, and has no
+                // header for closing, so the head is written here.
+                let line = |(name, value): &(_, _)| format!("{name}: {value}\r\n");
+                let head = format!(
+                    "HTTP/1.1 {status} Status\r\nConnection: close\r\nContent-Length: {}\r\n{}\r\n",
+                    body.len(),
+                    headers.iter().map(line).collect::<String>()
+                );
+                let mut writer = incoming.into_writer();
+                let _ = writer.write_all(&[head.as_bytes(), &body].concat());
+                let _ = writer.flush();
             }
         });
         this
