@@ -79,7 +79,7 @@ impl Session {
     fn new(key: &str) -> Self {
         // A key reads `agent:ID:REST`.
         let has = |names: &[&str]| {
-            let is_named = |part: &str| names.iter().any(|name| part == *name);
+            let is_named = |part: &str| names.contains(&part);
             key.split(':').skip(2).any(is_named)
         };
         let is_attended = !has(&UNATTENDED) && !key.contains(":dreaming-narrative-");

@@ -246,7 +246,7 @@ impl LiveAgent {
         (self.can_search, self.can_write) = (prompt.can_search, prompt.can_write);
         self.estimate.tokens =
             (turn.largest_request * self.estimate.requests).next_multiple_of(10_000);
-        Ok(files::remove(&logs(&self.copy).join(PROOF))?)
+        files::remove(&logs(&self.copy).join(PROOF))
     }
 
     /// The turn in that log, once it `is_ready`. None after `patience`, or if the gateway has gone.

@@ -172,7 +172,7 @@ fn truncation(agent: &Agent, prompt: &Prompt, note: &Note, notes: &[Note]) -> Op
             "Shorten USER.md to 4,000 characters; no setting raises that limit.".to_owned()
         }
         () if commands.is_empty() => NO_REMEDY.to_owned(),
-        () => format!("Shorten it, or run {}.", commands.join(", then ")),
+        () => format!("Shorten {name}, or run {}.", commands.join(", then ")),
     };
     Some(Finding::new(TRUNCATED, message, remedy))
 }
@@ -250,7 +250,7 @@ fn workspace_moved(agent: &Agent, notes: &[Note]) -> Option<Finding> {
 }
 
 fn notes_stopped(agent: &Agent, notes: &[Note]) -> Option<Finding> {
-    let days = |time: Timestamp| Timestamp::now().duration_since(time).as_hours() / 24;
+    let days = |time: Timestamp| Timestamp::now().as_second() / 86_400 - time.as_second() / 86_400;
     let own = notes
         .iter()
         .filter(|note| note.memory.origin == Origin::Note && note.memory.id.starts_with("memory/"));
@@ -268,8 +268,9 @@ fn notes_stopped(agent: &Agent, notes: &[Note]) -> Option<Finding> {
         format::count(silence as usize, "day"),
         if longest == 1 { "day".to_owned() } else { format!("{longest} days") }
     );
+    let step = format!("{} tests whether the agent still writes.", agent.advice().bench("drill"));
     (silence >= LONG_PAUSE.0 && silence > LONG_PAUSE.1 * longest)
-        .then(|| Finding::new("notes-stopped", message, NO_REMEDY))
+        .then(|| Finding::new("notes-stopped", message, step))
 }
 
 fn passages_failing(agent: &Agent, in_this_check: usize) -> Option<Finding> {

@@ -66,7 +66,7 @@ pub fn is_left_to_find(options: &Options, name: &str) -> bool {
     let found = || in_slot().or(System::ALL.into_iter().find(has_store).map(System::name));
     flags::given(options).is_empty()
         && options.db.is_none()
-        && options.system.as_deref().or_else(|| found()) == Some(name)
+        && options.system.as_deref().or_else(found) == Some(name)
 }
 
 /// The system that `--target` names, or else the first that takes all the flags given.

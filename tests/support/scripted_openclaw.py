@@ -100,7 +100,7 @@ def output_of(arguments):
         return json.dumps(result)
     installation = json.loads(pathlib.Path(plugins["load"]["paths"][-1], "binary.json").read_text())
     request = {"query": arguments["query"], "workspace": str(workspace()), "withoutModel": True, **installation}
-    reply = subprocess.run([installation["path"], "passages"], input=json.dumps(request), text=True, capture_output=True)
+    reply = subprocess.run([installation["path"], "passages"], input=json.dumps(request), text=True, capture_output=True, check=True)
     return json.loads(reply.stdout)["text"] or json.dumps(result)
 
 

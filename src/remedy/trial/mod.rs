@@ -198,7 +198,7 @@ impl VariantRunner<'_> {
 pub fn run(
     checker: &Checker<'_>,
     (mut today, input): (Box<dyn Target>, CheckInput),
-    mut system: Option<&mut dyn Variants>,
+    system: Option<&mut dyn Variants>,
     wanted: Option<Variant>,
     reader: Option<&Reader>,
 ) -> Result<Trial> {
@@ -238,7 +238,7 @@ pub fn run(
     };
     let mut rows = vec![row];
     let mut can_choose = true;
-    match system.as_deref_mut() {
+    match system {
         None => {
             caveats.push(Caveat::new("nothing-to-vary", format!("T{}.", &NOTHING_TO_VARY[1..])))
         }
