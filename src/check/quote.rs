@@ -14,6 +14,7 @@ use crate::view::Document;
 /// How many lines before and after the answer's are quoted, and the most characters of any.
 const NEIGHBOURS: usize = 2;
 const LONGEST_LINE: usize = 400;
+const MOST_IN_FULL: usize = 6;
 
 #[derive(Clone, Serialize)]
 pub struct Quoted {
@@ -88,9 +89,19 @@ impl<'a> Quoter<'a> {
     }
 }
 
+/// Of a long list, the first few and any with the answer.
 pub fn print(document: &mut Document, quotes: &[Quoted]) {
     document.paragraphs(quotes.is_empty().then(|| "Nothing.".to_owned()));
-    for quote in quotes {
-        document.quote(&quote.id, &quote.lines, quote.answer.clone());
+    let first = if quotes.len() > MOST_IN_FULL { 2 } else { MOST_IN_FULL };
+    let (shown, others): (Vec<_>, Vec<_>) =
+        quotes.iter().enumerate().partition(|(at, quote)| *at < first || quote.answer.is_some());
+    let print = |document: &mut Document, quotes: &[(usize, &Quoted)]| {
+        for (_, quote) in quotes {
+            document.quote(&quote.id, &quote.lines, quote.answer.clone());
+        }
+    };
+    print(document, &shown);
+    if !others.is_empty() {
+        document.fold(format!("{} more", others.len()), |inside| print(inside, &others));
     }
 }

@@ -259,8 +259,14 @@ impl<'a> CheckView<'a> {
         if !header.findings.is_empty() {
             page.heading("What to do");
         }
-        for (number, finding) in (1..).zip(&header.findings) {
-            page.item(format!("{number}. "), &finding.message).item("   ", &finding.remedy);
+        let mut remedies = Vec::new();
+        for remedy in header.findings.iter().map(|finding| &finding.remedy) {
+            if !remedies.contains(&remedy) {
+                remedies.push(remedy);
+                let mended = header.findings.iter().filter(|finding| finding.remedy == *remedy);
+                let messages: Vec<_> = mended.map(|finding| finding.message.as_str()).collect();
+                page.item(format!("{}. ", remedies.len()), messages.join(" ")).item("   ", remedy);
+            }
         }
         if check.all_items().any(|item| !item.is_found()) {
             page.heading("Each miss, by its cause")

@@ -80,7 +80,7 @@ pub fn headline(check: &Check, source: Source) -> [String; 2] {
     };
     let share =
         if asked < FEW { String::new() } else { format!(" ({})", percent(found.estimate.mean)) };
-    let ceiling = if source == Source::OwnWords { "Real questions will do worse. " } else { "" };
+    let ceiling = if source == Source::OwnWords { "Real questions tend to do worse. " } else { "" };
     [format!("{}{share}.", of(found.count, asked)), format!("{ceiling}{spread}{in_prompt}")]
 }
 

@@ -1,10 +1,14 @@
 //! How measuring code says what it is doing. The command decides where that goes.
 
 use std::collections::HashSet;
+use std::fmt;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
+use indicatif::{
+    HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressState, ProgressStyle,
+    WeakProgressBar,
+};
 
 pub trait Progress: Send + Sync {
     fn status(&self, _message: &str) {}
@@ -70,14 +74,23 @@ impl Progress for OnStderr {
             return ProgressBar::hidden();
         }
         let template = match total {
-            0 => "{prefix} {spinner} {elapsed}",
-            _ => "{prefix} {wide_bar} {human_pos}/{human_len}, {eta} left",
+            0 | 1 => "{prefix} {spinner} {elapsed}",
+            _ => "{prefix} {wide_bar} {human_pos}/{human_len}{left}",
         };
+        let style = ProgressStyle::with_template(template).expect("a tested template").with_key(
+            "left",
+            |state: &ProgressState, out: &mut dyn fmt::Write| {
+                // The first steps pay for starting up, so they would give a wild estimate.
+                if state.fraction() >= 0.15 && state.elapsed() >= Duration::from_secs(3) {
+                    let _ = write!(out, ", {:#} left", HumanDuration(state.eta()));
+                }
+            },
+        );
         let indent = if self.is_visible() { "  " } else { "" };
         let bar = self
             .lines
             .add(ProgressBar::new(total as u64))
-            .with_style(ProgressStyle::with_template(template).expect("a tested template"))
+            .with_style(style)
             .with_prefix(format!("{indent}{label}"))
             .with_finish(ProgressFinish::AndClear);
         bar.enable_steady_tick(Duration::from_millis(200));

@@ -20,8 +20,7 @@ pub fn on_restart(agent: &Agent) -> String {
                 agent.advice().command("gateway restart")
             )
         }
-        _ => "A running gateway reloads or restarts by itself as soon as the settings are written."
-            .to_owned(),
+        _ => "A running gateway reloads or restarts by itself when settings change.".to_owned(),
     }
 }
 
