@@ -188,9 +188,9 @@ fn search(
         let others: Vec<_> = others.iter().copied().map(describe).chain(damaged).collect();
         if !others.is_empty() {
             let others = others.join(", ");
-            resources
-                .progress
-                .status(&format!("Also found {others}. Choose with --target or --db."));
+            resources.progress.status(&format!(
+                "Also found {others}. To measure that alone, use --target or --db."
+            ));
         }
         return Ok((*system, Some(path.clone())));
     }

@@ -108,6 +108,7 @@ impl Target for Together {
     }
 
     fn remedy(&self, code: &str) -> Option<String> {
-        self.notes.remedy(code).or_else(|| self.plugin.remedy(code))
+        let for_notes = |remedy| format!("{remedy} That helps only the notes, not {}.", self.name);
+        self.plugin.remedy(code).or_else(|| self.notes.remedy(code).map(for_notes))
     }
 }

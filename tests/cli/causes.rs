@@ -162,6 +162,22 @@ fn vectors_of_another_model() {
 
 #[test]
 #[ignore = "needs OpenClaw"]
+fn a_provider_that_starts_to_return_rubbish_fails_the_run_and_the_index_is_not_blamed() {
+    let embeddings = Embeddings::start();
+    let sandbox = store(&embeddings, &[]);
+    sandbox.openclaw("memory index").succeeds();
+    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    for word in ["ZEROS", "STUMPS"] {
+        sandbox.write_questions("questions.csv", &[(word, "Ansgar"), ("dock timber", "larch")]);
+        sandbox.run(CHECK).exits(3).says("embedding provider").never_says("memory reset");
+        let url = format!("{}/v1/embeddings", embeddings.front.url);
+        agent.post(url).send(r#"{"input": ["MENDED"]}"#).unwrap();
+    }
+    assert_eq!(sandbox.recorded_runs(), 0);
+}
+
+#[test]
+#[ignore = "needs OpenClaw"]
 fn text_that_the_tokenizer_cannot_split() {
     let sandbox = Sandbox::new();
     sandbox.write_json(CONFIG, &json!({"memory": {"search": {"provider": "none"}}}));

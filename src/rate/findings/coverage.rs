@@ -43,7 +43,9 @@ pub fn not_found(evidence: &Evidence<'_>) -> Option<Finding> {
         evidence.some_of_all(&missed)
     );
     let remedy = match evidence.run.kind {
-        Kind::Queries => "`explain QUERY` shows each missed memory, and the arm that found it.",
+        Kind::Queries => {
+            "`explain QUERY --ablation` shows each missed memory, and the arm that found it."
+        }
         _ => "--ablation shows whether one part of the ranking loses them.",
     };
     report(evidence, &missed, "topics-not-found", message, remedy)

@@ -75,6 +75,6 @@ pub fn to_another_setting(evidence: &Evidence<'_>) -> Option<Finding> {
         evidence.queries_where(|query| evidence.ndcg(query, arm) > evidence.ndcg(query, 0));
     let message =
         format!("`{}` does better, and gains on {}.", best.arm, evidence.some_of_all(&gained));
-    let remedy = "`explain QUERY` shows what each arm returns.";
+    let remedy = "`explain QUERY --ablation` shows what each arm returns.";
     Some(finding("better-arm", message, remedy, &gained, Some(best.metrics[Metric::Ndcg].mean)))
 }

@@ -138,11 +138,14 @@ impl Store for Located {
 }
 
 fn remedy(code: &str, plugin: &Path) -> Option<String> {
+    // npm rebuilds only what lies under its folder, and OpenClaw installs the addon beside the plugin.
+    let holds_addon = |folder: &&Path| folder.join("node_modules").join("better-sqlite3").exists();
+    let project = plugin.ancestors().find(holds_addon).unwrap_or(plugin);
     match code {
         "library-missing" => Some(format!(
             "Memrok needs its SQLite addon, which OpenClaw's installer does not build. With the \
              Node that OpenClaw runs on, run `npm rebuild better-sqlite3` in {}",
-            plugin.display()
+            project.display()
         )),
         "unsupported-version" => Some("measuring needs Memrok 0.6".to_owned()),
         _ => None,

@@ -14,7 +14,8 @@ use super::{Output, Sandbox, contents, project};
 
 pub const CONFIG: &str = "home/.openclaw/openclaw.json";
 
-/// The real all-MiniLM-L6-v2 behind a recording front, which fails on the text "poison".
+/// The real all-MiniLM-L6-v2 behind a recording front, which fails on the text "poison". From the
+/// text "ZEROS" or "STUMPS" on, until "MENDED", it gives vectors of zeros or of three numbers.
 pub struct Embeddings {
     pub front: Server,
     /// Once set, each vector is reversed: another model answers under the same name.
@@ -39,7 +40,15 @@ impl Embeddings {
         let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
         let is_swapped = Arc::new(AtomicBool::new(false));
         let reverses = is_swapped.clone();
+        let mut rubbish = None;
         let front = Server::start(move |request| {
+            for (word, vector) in
+                [("ZEROS", Some(vec![0; 384])), ("STUMPS", Some(vec![1; 3])), ("MENDED", None)]
+            {
+                if super::holds(&request.body, word) {
+                    rubbish = vector;
+                }
+            }
             if super::holds(&request.body, "poison") {
                 return reply(400, json!({"error": {"message": "MARKER"}}));
             }
@@ -51,14 +60,12 @@ impl Embeddings {
                 .read_to_vec()
                 .unwrap();
             let mut body: Value = serde_json::from_slice(&body).unwrap();
-            for item in body
-                .get_mut("data")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten()
-                .filter(|_| reverses.load(Ordering::SeqCst))
-            {
-                item["embedding"].as_array_mut().unwrap().reverse();
+            for item in body.get_mut("data").and_then(Value::as_array_mut).into_iter().flatten() {
+                if let Some(vector) = &rubbish {
+                    item["embedding"] = json!(vector);
+                } else if reverses.load(Ordering::SeqCst) {
+                    item["embedding"].as_array_mut().unwrap().reverse();
+                }
             }
             reply(200, body).with("Content-Type", "application/json")
         });
