@@ -1,5 +1,5 @@
 //! Answers an agent's `memory_search` with short, dated passages of its notes. This code runs inside
-//! the owner's agent, through our plugin. docs/passages.md has the design and its measurements.
+//! the owner's agent, through our plugin. docs/try.md has the design and its measurements.
 
 mod blocks;
 mod corpus;

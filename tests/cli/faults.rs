@@ -133,7 +133,9 @@ fn a_kill_at_any_moment_leaves_no_damage_and_no_half_run() {
 fn a_full_disk_keeps_the_old_report_and_history_and_still_shows_the_result() {
     let sandbox = Sandbox::new();
     sandbox.report();
-    let before = sandbox.read("report.json");
+    sandbox.run("show latest --html run.html").succeeds();
+    let outputs = || ["report.json", "run.html"].map(|name| sandbox.read(name));
+    let before = outputs();
     let with_no_room = |line: &str| {
         Output::of(
             sandbox
@@ -154,8 +156,9 @@ fn a_full_disk_keeps_the_old_report_and_history_and_still_shows_the_result() {
         .exits(3)
         .says("free space")
         .says("nDCG");
-    with_no_room("collect --output report.json").exits(3).says("cannot write report.json");
-    assert_eq!((sandbox.read("report.json"), sandbox.recorded_runs()), (before, 1));
+    with_no_room("collect --output report.json").exits(3).says("free space");
+    with_no_room("show latest --html run.html").exits(3).says("cannot write run.html");
+    assert_eq!((outputs(), sandbox.recorded_runs()), (before, 1));
     assert!(
         contents(&sandbox.path("")).keys().all(|path| !path
             .file_name()
