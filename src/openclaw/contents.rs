@@ -1,5 +1,6 @@
 //! What an agent's memory holds, and what is wrong with it, however it is searched.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -20,6 +21,8 @@ use crate::store::{
 
 /// A chunk's own text as the query comes at least this close, unless the two have different models.
 const OWN_TEXT_COSINE: f64 = 0.3;
+/// A sound provider's vectors for one text vary, but move a cosine by less than this.
+const COSINE_NOISE: f64 = 0.01;
 
 pub struct Contents {
     pub settings: SearchSettings,
@@ -29,11 +32,26 @@ pub struct Contents {
     has_deleted: bool,
     /// Whether the provider's vectors have another length than the index's.
     pub has_other_width: bool,
+    /// What the first search of the copy found.
+    test_hits: Vec<Hit>,
+    is_provider_tested: Cell<bool>,
 }
 
 /// Whether the query's vector was of any use.
 fn has_vector_scores(hits: &[Hit]) -> bool {
     hits.iter().any(|hit| hit.vector_score.is_some_and(|score| score != 0.0))
+}
+
+/// Whether two searches for one query gave most chunks the same cosine.
+fn have_same_cosines(first: &[Hit], later: &[Hit]) -> bool {
+    let is_unchanged = |hit: &&Hit| {
+        later.iter().any(|other| {
+            let change = hit.vector_score.unwrap_or(0.0) - other.vector_score.unwrap_or(0.0);
+            (&hit.path, hit.start_line) == (&other.path, other.start_line)
+                && change.abs() < COSINE_NOISE
+        })
+    };
+    first.iter().filter(is_unchanged).count() * 2 >= first.len()
 }
 
 impl Contents {
@@ -65,7 +83,15 @@ impl Contents {
         }
         notes.extend(setup::stranded_notes(agent, &notes));
         let has_deleted = indexed.keys().any(|path| !copy.workspace.join(path).exists());
-        Ok(Self { settings, chunks, notes: notes.into(), has_deleted, has_other_width: false })
+        Ok(Self {
+            settings,
+            chunks,
+            notes: notes.into(),
+            has_deleted,
+            has_other_width: false,
+            test_hits: Vec::new(),
+            is_provider_tested: Cell::new(false),
+        })
     }
 
     pub fn info(&self, copy: &StateCopy, arms: Vec<String>) -> SystemInfo {
@@ -82,9 +108,19 @@ impl Contents {
         if is_expected && !has_vector_scores(wide) { Err(Failure::BadVectors) } else { Ok(()) }
     }
 
+    /// `wide` repeats the first search. A provider that has begun to return rubbish changes its scores.
+    pub fn require_same_provider(&self, copy: &StateCopy, wide: &[Hit]) -> Result<(), Failure> {
+        self.require_vector_scores(copy, wide)?;
+        let has_changed = copy.provider.embeds() && !have_same_cosines(&self.test_hits, wide);
+        if has_changed { Err(Failure::BadVectors) } else { Ok(()) }
+    }
+
     /// Judges the first search of a copy, and tells a failing provider from a faulty index.
     pub fn judge_test_search(&mut self, copy: &StateCopy, wide: Result<Vec<Hit>>) -> Result<()> {
-        let checked = wide.and_then(|wide| Ok(self.require_vector_scores(copy, &wide)?));
+        let checked = wide.and_then(|wide| {
+            self.test_hits = wide;
+            Ok(self.require_vector_scores(copy, &self.test_hits)?)
+        });
         match checked.as_ref().err().and_then(|error| error.downcast_ref()) {
             // Rebuilding the index needs that provider, so its own fault comes first.
             Some(Failure::IndexMismatch) if copy.provider.embeds() => {
@@ -92,6 +128,7 @@ impl Contents {
             }
             Some(Failure::BadVectors) => {
                 self.has_other_width = Some(copy.agent.test_provider()?) != self.chunks.width;
+                self.is_provider_tested.set(true);
                 checked.or_else(|error| if self.has_other_width { Ok(()) } else { Err(error) })
             }
             _ => checked,
@@ -122,6 +159,11 @@ impl Contents {
         };
         let far =
             doubtful.iter().copied().zip(search_wide(&texts)?).filter(is_far).map(|pair| pair.0);
+        let far: Vec<_> = far.collect();
+        // OpenClaw scores even a stump of a vector, and a sound index must not be rebuilt for that.
+        if !far.is_empty() && !self.is_provider_tested.replace(true) {
+            copy.agent.test_provider()?;
+        }
         Ok(known.into_iter().chain(far).map(|chunk| chunk.id.clone()).collect())
     }
 

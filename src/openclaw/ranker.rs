@@ -99,7 +99,7 @@ impl Ranker {
             let latency_ms = lists.first().map(|list| list.milliseconds);
             all.push(SearchResults { lists: lists.iter().map(memories).collect(), latency_ms });
         }
-        self.contents.require_vector_scores(&self.copy, &self.manager.search_wide(TEST_QUERY)?)?;
+        self.contents.require_same_provider(&self.copy, &self.manager.search_wide(TEST_QUERY)?)?;
         Ok(all)
     }
 }

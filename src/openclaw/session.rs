@@ -187,6 +187,16 @@ impl Session {
         Ok(())
     }
 
+    fn require_same_provider(&mut self) -> Result<()> {
+        if self.can_experiment() {
+            let Self { turn, copy, contents, .. } = self;
+            let read = |output: &Output| contents.require_same_provider(copy, &whole_hits(output)?);
+            search(turn, copy, &[wide_arguments(TEST_QUERY)], read)
+                .map_err(|error| copy.agent.advice().on(error))?;
+        }
+        Ok(())
+    }
+
     fn can_search(&self) -> bool {
         self.has_index && self.prompt.can_search
     }
@@ -288,11 +298,7 @@ impl Target for Session {
             }
         }
         (self.turn, self.fallbacks) = (turn, self.fallbacks + failures() - failed);
-        if self.can_experiment() {
-            // A provider that has begun to answer rubbish fails this search too.
-            self.wide.remove(TEST_QUERY);
-            self.search_wide(&[TEST_QUERY])?;
-        }
+        self.require_same_provider()?;
         Ok(shown.into_iter().map(|own| own.0).collect())
     }
 
@@ -358,6 +364,10 @@ impl Target for Session {
     }
 
     fn health(&mut self, _: usize) -> Result<IndexHealth> {
+        // The experiments on misses needed the provider too.
+        if !self.wide.is_empty() {
+            self.require_same_provider()?;
+        }
         let mut health = self.contents.health(&self.copy, self.mismatched_vectors);
         if self.copy.agent.has_passages() {
             (health.stale, health.unindexed) = (false, 0);

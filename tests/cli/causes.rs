@@ -167,12 +167,14 @@ fn a_provider_that_starts_to_return_rubbish_fails_the_run_and_the_index_is_not_b
     let sandbox = store(&embeddings, &[]);
     sandbox.openclaw("memory index").succeeds();
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-    for word in ["ZEROS", "STUMPS"] {
+    let url = format!("{}/v1/embeddings", embeddings.front.url);
+    for word in ["ZEROS", "CONSTANT", "STUMPS"] {
+        agent.post(&url).send(r#"{"input": ["MENDED"]}"#).unwrap();
         sandbox.write_questions("questions.csv", &[(word, "Ansgar"), ("dock timber", "larch")]);
         sandbox.run(CHECK).exits(3).says("embedding provider").never_says("memory reset");
-        let url = format!("{}/v1/embeddings", embeddings.front.url);
-        agent.post(url).send(r#"{"input": ["MENDED"]}"#).unwrap();
     }
+    // Now the vectors are short from the start.
+    sandbox.run(CHECK).exits(3).says("embedding provider").never_says("memory reset");
     assert_eq!(sandbox.recorded_runs(), 0);
 }
 

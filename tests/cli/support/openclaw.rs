@@ -15,7 +15,7 @@ use super::{Output, Sandbox, contents, project};
 pub const CONFIG: &str = "home/.openclaw/openclaw.json";
 
 /// The real all-MiniLM-L6-v2 behind a recording front, which fails on the text "poison". From the
-/// text "ZEROS" or "STUMPS" on, until "MENDED", it gives vectors of zeros or of three numbers.
+/// text "ZEROS", "CONSTANT" or "STUMPS" on, until "MENDED", it gives zeros, ones or only three numbers.
 pub struct Embeddings {
     pub front: Server,
     /// Once set, each vector is reversed: another model answers under the same name.
@@ -42,9 +42,12 @@ impl Embeddings {
         let reverses = is_swapped.clone();
         let mut rubbish = None;
         let front = Server::start(move |request| {
-            for (word, vector) in
-                [("ZEROS", Some(vec![0; 384])), ("STUMPS", Some(vec![1; 3])), ("MENDED", None)]
-            {
+            for (word, vector) in [
+                ("ZEROS", Some(vec![0; 384])),
+                ("CONSTANT", Some(vec![1; 384])),
+                ("STUMPS", Some(vec![1; 3])),
+                ("MENDED", None),
+            ] {
                 if super::holds(&request.body, word) {
                     rubbish = vector;
                 }
