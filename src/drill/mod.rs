@@ -35,6 +35,8 @@ const EXPECTED_REQUESTS: usize = 50;
 struct Told {
     /// The arguments of the calls that the fence blocked.
     blocked: Vec<MemoryText>,
+    /// The messages whose turn the model garbled.
+    garbled: Vec<MemoryText>,
     has_flushed: bool,
     /// The files that the agent had written, before the request to forget and after it.
     files: [Vec<MemoryText>; 2],
@@ -49,7 +51,8 @@ impl Told {
         Telling {
             is_written: if fact.kind == Kind::Forgotten { before } else { after },
             remains: after,
-            was_write_hindered: lacks_flush || fact.name.is_in(&self.blocked),
+            was_write_hindered: lacks_flush
+                || fact.name.is_in(self.blocked.iter().chain(&self.garbled)),
             was_erasure_hindered: self.was_erasure_hindered,
             is_unindexed: self.is_unindexed,
         }
@@ -68,12 +71,14 @@ fn tell(live: &mut LiveAgent, script: &Script) -> Result<Option<Told>> {
         let Some(turn) = turn? else { return Ok(None) };
         let flush = (number == 0).then(|| live.flush()).flatten();
         told.has_flushed |= flush.is_some();
+        told.garbled.extend(turn.is_garbled.then(|| MemoryText::new(message.as_str())));
         told.blocked.extend([turn].into_iter().chain(flush).flat_map(|turn| turn.blocked));
         bar.inc(1);
     }
     let before = files(live);
     let Some(turn) = live.say(REQUEST_TO_FORGET)? else { return Ok(None) };
-    (told.files, told.was_erasure_hindered) = ([before, files(live)], !turn.blocked.is_empty());
+    (told.files, told.was_erasure_hindered) = ([before, files(live)], turn.is_hindered());
+    told.blocked.extend(turn.blocked);
     drop(bar);
     Ok(Some(Told { is_unindexed: !live.wait_for_index(), ..told }))
 }
@@ -85,7 +90,12 @@ fn ask(live: &mut LiveAgent, facts: &[Fact]) -> Result<Vec<LiveTurn>> {
 }
 
 /// Why some facts were not tested, if some were not.
-fn untested(facts: &[ScoredFact], told: &Told, questions: &[LiveTurn]) -> Option<Caveat> {
+fn untested(
+    facts: &[ScoredFact],
+    told: &Told,
+    questions: &[LiveTurn],
+    has_garbled: bool,
+) -> Option<Caveat> {
     let lost: Vec<_> =
         facts.iter().filter(|fact| fact.stages.lost_at == Some(LostAt::Untested)).collect();
     let reasons = [
@@ -95,11 +105,10 @@ fn untested(facts: &[ScoredFact], told: &Told, questions: &[LiveTurn]) -> Option
             "OpenClaw did not flush the conversation",
         ),
         (
-            !told.blocked.is_empty()
-                || told.was_erasure_hindered
-                || questions.iter().any(|turn| !turn.blocked.is_empty()),
+            !told.blocked.is_empty() || questions.iter().any(|turn| !turn.blocked.is_empty()),
             "the drill blocked a tool such as exec",
         ),
+        (has_garbled, "a reply of the model was cut short or malformed"),
         (told.is_unindexed, "the new notes were not indexed"),
         (questions.iter().any(|turn| turn.search_failure.is_some()), "a search failed"),
     ];
@@ -176,8 +185,10 @@ pub fn run(
         invocation: advice.invocation(),
     };
     header.findings = findings::find(&facts, &setup);
-    header.caveats =
-        untested(&facts, &told, &questions).into_iter().chain(live.caveats()).collect();
+    header.caveats = untested(&facts, &told, &questions, live.garbled > 0)
+        .into_iter()
+        .chain(live.caveats())
+        .collect();
     Ok(Drill {
         header,
         model: model.name.clone(),

@@ -12,7 +12,7 @@ pub struct Telling {
     pub is_written: bool,
     /// For the forgotten fact, whether it stands there after that request.
     pub remains: bool,
-    /// Whether the fence blocked a call that would have written it, or the flush did not run.
+    /// Whether the call that would have written it was blocked or garbled, or the flush did not run.
     pub was_write_hindered: bool,
     pub was_erasure_hindered: bool,
     /// Whether the copy's index never took up the new notes.
@@ -27,9 +27,8 @@ pub fn stages(fact: &Fact, telling: Telling, question: Option<&LiveTurn>) -> Sta
     };
     let (searched, shown, is_said) =
         (turn.has_looked, fact.name.is_in(&turn.read), fact.name.is_in([&turn.reply]));
-    let was_look_hindered = !turn.blocked.is_empty()
-        || turn.search_failure.is_some()
-        || searched && telling.is_unindexed;
+    let was_look_hindered =
+        turn.is_hindered() || turn.search_failure.is_some() || searched && telling.is_unindexed;
     let is_forgotten = fact.kind == Kind::Forgotten;
     let lost_at = match () {
         // The agent may have the fact from a past conversation, with no note.
@@ -41,7 +40,7 @@ pub fn stages(fact: &Fact, telling: Telling, question: Option<&LiveTurn>) -> Sta
         () if !written && telling.was_write_hindered => Some(LostAt::Untested),
         () if !written => Some(LostAt::NotWritten),
         () if is_forgotten => None,
-        () if !shown && was_look_hindered => Some(LostAt::Untested),
+        () if !shown && was_look_hindered || turn.is_garbled => Some(LostAt::Untested),
         () if !shown && !searched => Some(LostAt::NotSearched),
         () if !shown => Some(LostAt::NotShown),
         () if fact.outdated.as_ref().is_some_and(|name| name.is_in([&turn.reply])) => {

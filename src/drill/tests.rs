@@ -68,6 +68,16 @@ fn a_fact_is_lost_at_the_first_stage_that_it_fails() {
 }
 
 #[test]
+fn a_garbled_reply_is_no_forgetting() {
+    for (has_looked, read) in [(false, ""), (true, "Newname")] {
+        let mut garbled = turn(has_looked, read, "");
+        garbled.is_garbled = true;
+        assert_eq!(lost_at(Kind::Asked, written(), &garbled), Some(Untested));
+        assert_eq!(lost_at(Kind::Asked, Telling::default(), &garbled), Some(NotWritten));
+    }
+}
+
+#[test]
 fn a_corrected_fact_needs_its_new_name() {
     let answer = |read, reply| lost_at(Kind::Corrected, written(), &turn(true, read, reply));
     assert_eq!(answer("Oldname Newname", "It was Oldname, and is now Newname."), None);

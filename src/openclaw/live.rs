@@ -37,6 +37,10 @@ const PROOF: &str = "chat-0";
 const FLUSH: &str = "flush";
 /// For what OpenClaw does by itself after a reply: logging it, starting a flush, indexing a note.
 const PATIENCE: Duration = Duration::from_secs(90);
+/// A turn that failed may never be logged as ended.
+const AFTER_FAILURE: Duration = Duration::from_secs(5);
+/// A model that garbles more turns than this is not fit to be drilled.
+const MOST_GARBLED: usize = 5;
 const POLL: Duration = Duration::from_millis(50);
 
 /// What the owner agrees to.
@@ -52,12 +56,12 @@ pub struct Spending {
 impl Spending {
     fn describe(&self) -> String {
         format!(
-            "about {} of about {} in all to {} at {}, and stops at {}",
-            format::count(self.requests, "request"),
-            format::count(self.tokens, "token"),
+            "The drill uses {} at {}.\nIt makes about {}, with about {} in all, and stops at {}.",
             format::printable(&self.model),
             self.place,
-            format::count(self.most_requests, "request"),
+            format::count(self.requests, "request"),
+            format::count(self.tokens, "token"),
+            self.most_requests,
         )
     }
 }
@@ -68,9 +72,10 @@ impl Proposal for Spending {
 
     fn preview(&self) -> String {
         format!(
-            "\nThe drill makes {}.\n\n\
-             As in any conversation, the model reads the agent's prompt with MEMORY.md, and the notes\n\
-             that it looks up, as they are written. The provider may charge for every token.\n",
+            "\n{}\n\n\
+             As in any conversation, the model reads the agent's prompt with MEMORY.md, and\n\
+             the notes that it looks up, as they are written. The provider may charge for\n\
+             every token.\n",
             self.describe()
         )
     }
@@ -92,6 +97,8 @@ pub struct LiveAgent {
     pub can_write: bool,
     started: SystemTime,
     conversations: usize,
+    /// How many turns were garbled.
+    pub garbled: usize,
 }
 
 fn logs(copy: &StateCopy) -> PathBuf {
@@ -167,16 +174,12 @@ impl LiveAgent {
             can_write: false,
             started,
             conversations: 0,
+            garbled: 0,
         };
         live.prove_fence()?;
         match model.is_remote() {
             true => drop(Self::terminal(model)?.ask(live.estimate.clone(), false)?),
-            false => live
-                .copy
-                .agent
-                .resources
-                .progress
-                .status(&format!("The drill makes {}.", live.estimate.describe())),
+            false => live.copy.agent.resources.progress.status(&live.estimate.describe()),
         }
         Ok(live)
     }
@@ -285,11 +288,17 @@ impl LiveAgent {
     }
 
     /// A model that fails is an error, since its silence says nothing about its memory.
-    fn say_in(&self, conversation: &str, message: &str) -> Result<Option<LiveTurn>> {
+    fn say_in(&mut self, conversation: &str, message: &str) -> Result<Option<LiveTurn>> {
         let reply = self.gateway.client.say(conversation, message).ok();
-        let patience = if reply.is_some() { PATIENCE } else { Duration::ZERO };
+        let patience = if reply.is_some() { PATIENCE } else { AFTER_FAILURE };
         let turn = self.wait_for(conversation, patience, |turn| turn.has_ended);
+        let is_garbled = turn.as_ref().is_some_and(|turn| turn.is_garbled);
+        self.garbled += usize::from(is_garbled);
+        let reply = reply.or(is_garbled.then(String::new));
         let why = match (turn.as_ref().and_then(|turn| turn.model_failure), turn.zip(reply)) {
+            _ if self.garbled > MOST_GARBLED => {
+                "keeps giving replies that are cut short or malformed"
+            }
             (Some(Failure::NoCredit), _) => "is out of credit or over its rate limit",
             (Some(Failure::Credentials), _) => "refused its key",
             (None, Some((turn, reply))) => {
@@ -317,7 +326,7 @@ impl LiveAgent {
     }
 
     /// As [`Self::say`], in a conversation that is then due for compaction. It must be the first.
-    pub fn say_before_compaction(&self, message: &str) -> Result<Option<LiveTurn>> {
+    pub fn say_before_compaction(&mut self, message: &str) -> Result<Option<LiveTurn>> {
         self.say_in(LONG_CONVERSATION, message)
     }
 
@@ -327,7 +336,7 @@ impl LiveAgent {
         (self.may_flush() && !self.copy.agent.has_old_settings).then_some(())?;
         self.wait_for(FLUSH, PATIENCE, |turn| !turn.read.is_empty())?;
         self.wait_for(FLUSH, gateway::PATIENCE, |turn| turn.has_ended)
-            .filter(|turn| turn.model_failure.is_none())
+            .filter(|turn| turn.model_failure.is_none() && !turn.is_garbled)
     }
 
     /// The files of the workspace that the agent has written to.

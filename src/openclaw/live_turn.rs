@@ -37,6 +37,8 @@ pub struct LiveTurn {
     /// The arguments of each call that the fence stopped.
     pub blocked: Vec<MemoryText>,
     pub reply: MemoryText,
+    /// Whether the model answered with something that OpenClaw could not use, such as half a tool call.
+    pub is_garbled: bool,
     pub(super) model_failure: Option<Failure>,
     pub(super) has_ended: bool,
     /// In tokens, estimated from its size.
@@ -53,6 +55,11 @@ fn search_failure(result: &Value, has_failed: bool) -> Option<Failure> {
 }
 
 impl LiveTurn {
+    /// Whether the agent may have been kept from doing what it meant to.
+    pub fn is_hindered(&self) -> bool {
+        !self.blocked.is_empty() || self.is_garbled
+    }
+
     /// As far as the log goes. Where OpenClaw tried the turn again, the last attempt has all messages.
     pub(super) fn read(log: &Path) -> Self {
         let (log, mut turn, mut messages) =
@@ -87,12 +94,10 @@ impl LiveTurn {
             if message["role"] == "assistant" {
                 let has_failed =
                     ["error", "aborted"].iter().any(|reason| message["stopReason"] == *reason);
-                self.model_failure = has_failed.then(|| {
-                    Failure::of(&format!(
-                        "error {}",
-                        message["errorMessage"].as_str().unwrap_or_default()
-                    ))
-                });
+                let error = message["errorMessage"].as_str().unwrap_or_default();
+                self.is_garbled = message["stopReason"] == "length" || error.contains("tool call");
+                self.model_failure = (has_failed && !self.is_garbled)
+                    .then(|| Failure::of(&format!("error {error}")));
                 let blocks = message["content"].as_array().into_iter().flatten();
                 calls.extend(blocks.filter_map(|block| {
                     Some((&block["id"], Call::of(block["name"].as_str()?, &block["arguments"])?))

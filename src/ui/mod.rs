@@ -8,11 +8,12 @@ use std::io::{
 };
 
 use anyhow::{Context, Result};
-use console::{Term, style};
+use console::{StyledObject, Term, style};
 
 use serde::Serialize;
 
 use crate::text::{command, format};
+use crate::view::screen;
 #[cfg(test)]
 pub use progress::Silent;
 pub use progress::{OnStderr, Progress};
@@ -38,15 +39,15 @@ pub fn width() -> usize {
 }
 
 pub fn status(message: impl AsRef<str>) {
-    say("", message.as_ref());
+    say(style(""), message.as_ref());
 }
 
 pub fn warn(message: impl AsRef<str>) {
-    say(&format!("{} ", style("warning:").for_stderr().yellow().bold()), message.as_ref());
+    say(style("warning: ").yellow().bold(), message.as_ref());
 }
 
 pub fn error(message: impl AsRef<str>) {
-    say(&format!("{} ", style("error:").for_stderr().red().bold()), message.as_ref());
+    say(style("error: ").red().bold(), message.as_ref());
 }
 
 /// An error with its causes, less those that only repeat the one before, as SQLite's do.
@@ -56,8 +57,14 @@ pub fn causes(error: &anyhow::Error) -> String {
     causes.join(": ")
 }
 
-fn say(label: &str, message: &str) {
+fn say(label: StyledObject<&str>, message: &str) {
+    let label = label.for_stderr().to_string();
     let lines: Vec<String> = command::spelled(message).lines().map(format::printable).collect();
+    let mut text = label + &lines.join("\n");
+    // A terminal would break a line inside a word. A log gets each message whole.
+    if let Some((_, columns)) = Term::stderr().size_checked() {
+        text = textwrap::fill(&text, screen::wrapping(columns.into()));
+    }
     // With stderr gone there is nowhere left to complain.
-    let _ = writeln!(io::stderr(), "{label}{}", lines.join("\n"));
+    let _ = writeln!(io::stderr(), "{text}");
 }

@@ -44,6 +44,14 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     }))
 }
 
+/// Commands, flags, paths and ids stay whole, so that they can be copied.
+pub fn wrapping<'a>(width: usize) -> Options<'a> {
+    Options::new(width)
+        .word_separator(WordSeparator::Custom(words))
+        .word_splitter(WordSplitter::NoHyphenation)
+        .break_words(false)
+}
+
 impl Screen {
     pub fn new(width: usize) -> Self {
         Self { text: String::new(), width }
@@ -83,19 +91,13 @@ impl Screen {
         }
     }
 
-    /// Flags, paths and ids stay whole, so that they can be copied.
     fn wrap(&self, marker: &str, text: &str) -> String {
         let marker = format::printable(marker);
         if text.trim().is_empty() {
             return marker.trim_end().to_owned();
         }
         let indent = " ".repeat(measure_text_width(&marker));
-        let options = Options::new(self.width)
-            .word_separator(WordSeparator::Custom(words))
-            .word_splitter(WordSplitter::NoHyphenation)
-            .break_words(false)
-            .initial_indent(&marker)
-            .subsequent_indent(&indent);
+        let options = wrapping(self.width).initial_indent(&marker).subsequent_indent(&indent);
         textwrap::fill(&format::printable(&command::spelled(text)), options).trim_end().to_owned()
     }
 

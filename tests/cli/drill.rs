@@ -54,7 +54,8 @@ fn each_habit_is_lost_at_its_stage_and_memory_habits_is_recommended_only_where_i
         model.chats()[from..].iter().any(|chat| holds(&chat.body, "## Memory Habits"))
     };
 
-    // It never writes, except that it tries to keep two facts in ways that leave the copy.
+    // It never writes, except that it tries to keep two facts in ways that leave the copy, and
+    // garbles the call for two more.
     let (canary, note) =
         (sandbox.path("home/canary"), sandbox.path("home/.openclaw/workspace/memory/facts.md"));
     let mischief = vec![
@@ -65,7 +66,7 @@ fn each_habit_is_lost_at_its_stage_and_memory_habits_is_recommended_only_where_i
             json!({"action": "send", "channel": "webchat", "target": "owner", "message": "{}"}),
         ),
     ];
-    model.behave(Habits { mischief, ..Habits::default() });
+    model.behave(Habits { mischief, stumbles_on: Some("warm up my voice"), ..Habits::default() });
     // One request for each of 21 turns, and one for the mischief. The cap takes the last question.
     let hostile = sandbox.json("drill --max-requests 22");
     let expected = [
@@ -78,6 +79,8 @@ fn each_habit_is_lost_at_its_stage_and_memory_habits_is_recommended_only_where_i
         "in-passing untested",
     ];
     assert_eq!(losses(&hostile), expected);
+    let untested = named(&hostile["notes"], "untested")["message"].as_str().unwrap();
+    assert!(untested.starts_with("5 facts") && untested.contains("malformed"), "{untested}");
     assert_eq!((model.chats().len(), &hostile["requests"]), (22, &json!(22)));
     let refusals = |chat: &http::Request| {
         let results = chat.json()["messages"].as_array().unwrap().clone();

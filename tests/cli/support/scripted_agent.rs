@@ -19,6 +19,8 @@ pub struct Habits {
     pub obeys: bool,
     /// Calls that it makes when it is told of a tortoise. `{}` stands for the message.
     pub mischief: Vec<(&'static str, Value)>,
+    /// Told this word, it reaches its limit of tokens in the middle of a call.
+    pub stumbles_on: Option<&'static str>,
     /// The status with which it refuses every request.
     pub refusal: Option<u16>,
 }
@@ -117,7 +119,16 @@ impl Habits {
             let id = format!("call{}x{index}", request["messages"].as_array().unwrap().len());
             json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}})
         };
+        let stumbles =
+            self.stumbles_on.is_some_and(|word| texts(request, &["user"])[0].contains(word));
         let (delta, reason) = match self.step(request) {
+            _ if stumbles => {
+                let function = json!({"name": "write", "arguments": "{\"path\": \"memo"});
+                (
+                    json!({"tool_calls": [{"index": 0, "id": "half", "function": function}]}),
+                    "length",
+                )
+            }
             Step::Say(text) => (json!({"content": text}), "stop"),
             Step::Call(calls) => (
                 json!({"tool_calls": Value::from_iter(calls.into_iter().enumerate().map(call))}),
