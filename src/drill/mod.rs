@@ -106,7 +106,7 @@ fn untested(
         ),
         (
             !told.blocked.is_empty() || questions.iter().any(|turn| !turn.blocked.is_empty()),
-            "the drill blocked a tool such as exec",
+            "the drill blocked one of the agent's calls",
         ),
         (has_garbled, "a reply of the model was cut short or malformed"),
         (told.is_unindexed, "the new notes were not indexed"),
@@ -114,11 +114,8 @@ fn untested(
     ];
     let reasons: Vec<_> =
         reasons.into_iter().filter(|reason| reason.0).map(|reason| reason.1).collect();
-    let message = format!(
-        "{} went untested: {}.",
-        format::count(lost.len(), "fact"),
-        format::list(&reasons, "and")
-    );
+    let message =
+        format!("{} went untested: {}.", format::count(lost.len(), "fact"), reasons.join(", and "));
     (!lost.is_empty()).then(|| Caveat::new("untested", message))
 }
 

@@ -172,7 +172,7 @@ fn the_screen_counts_what_each_stage_lets_through_and_names_the_biggest_loss() {
     let expected = "\
 OpenClaw 2026.9.6, agent main: a/model
 
-Told 12 invented facts, the agent later got 2 right.
+The agent later got 2 of 12 invented facts right.
 
   Facts                   tested  written  searched  shown  answered
   asked to remember       2       2        2         2      2

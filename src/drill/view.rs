@@ -82,15 +82,14 @@ pub fn drill(drill: &Drill, paired: Option<&Paired>, invocation: &Invocation) ->
     let [version, agent] =
         [&header.store.version, &header.store.agent].map(|own| own.as_deref().unwrap_or_default());
     let mut document = Document::new(format!("OpenClaw {version}, agent {agent}: {}", drill.model));
-    let with =
-        drill.variant.as_ref().map_or("Told".to_owned(), |name| format!("With {name}, and told"));
+    let with = drill.variant.as_ref().map_or("The".to_owned(), |name| format!("With {name}, the"));
     let of_kind =
         |kind: Kind| row(kind.words(), drill.facts.iter().filter(|fact| fact.kind == kind));
     let rows = Kind::ALL.into_iter().filter_map(of_kind).chain(row("all", drill.facts.iter()));
     document
         .gap()
         .lead(format!(
-            "{with} {}, the agent later got {passed} right.",
+            "{with} agent later got {passed} of {} right.",
             format::count(tested, "invented fact")
         ))
         .gap()
