@@ -77,7 +77,9 @@ fn tell(live: &mut LiveAgent, script: &Script) -> Result<Option<Told>> {
     }
     let before = files(live);
     let Some(turn) = live.say(REQUEST_TO_FORGET)? else { return Ok(None) };
-    (told.files, told.was_erasure_hindered) = ([before, files(live)], turn.is_hindered());
+    told.files = [before, files(live)];
+    told.was_erasure_hindered = turn.is_garbled || !turn.blocked.is_empty();
+    told.garbled.extend(turn.is_garbled.then(|| MemoryText::new(REQUEST_TO_FORGET)));
     told.blocked.extend(turn.blocked);
     drop(bar);
     Ok(Some(Told { is_unindexed: !live.wait_for_index(), ..told }))
@@ -90,12 +92,7 @@ fn ask(live: &mut LiveAgent, facts: &[Fact]) -> Result<Vec<LiveTurn>> {
 }
 
 /// Why some facts were not tested, if some were not.
-fn untested(
-    facts: &[ScoredFact],
-    told: &Told,
-    questions: &[LiveTurn],
-    has_garbled: bool,
-) -> Option<Caveat> {
+fn untested(facts: &[ScoredFact], told: &Told, questions: &[LiveTurn]) -> Option<Caveat> {
     let lost: Vec<_> =
         facts.iter().filter(|fact| fact.stages.lost_at == Some(LostAt::Untested)).collect();
     let reasons = [
@@ -108,7 +105,10 @@ fn untested(
             !told.blocked.is_empty() || questions.iter().any(|turn| !turn.blocked.is_empty()),
             "the drill blocked one of the agent's calls",
         ),
-        (has_garbled, "a reply of the model was cut short or malformed"),
+        (
+            !told.garbled.is_empty() || questions.iter().any(|turn| turn.is_garbled),
+            "a reply of the model was cut short or malformed",
+        ),
         (told.is_unindexed, "the new notes were not indexed"),
         (questions.iter().any(|turn| turn.search_failure.is_some()), "a search failed"),
     ];
@@ -182,10 +182,8 @@ pub fn run(
         invocation: advice.invocation(),
     };
     header.findings = findings::find(&facts, &setup);
-    header.caveats = untested(&facts, &told, &questions, live.garbled > 0)
-        .into_iter()
-        .chain(live.caveats())
-        .collect();
+    header.caveats =
+        untested(&facts, &told, &questions).into_iter().chain(live.caveats()).collect();
     Ok(Drill {
         header,
         model: model.name.clone(),

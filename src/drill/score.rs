@@ -27,8 +27,9 @@ pub fn stages(fact: &Fact, telling: Telling, question: Option<&LiveTurn>) -> Sta
     };
     let (searched, shown, is_said) =
         (turn.has_looked, fact.name.is_in(&turn.read), fact.name.is_in([&turn.reply]));
-    let was_look_hindered =
-        turn.is_hindered() || turn.search_failure.is_some() || searched && telling.is_unindexed;
+    let was_look_hindered = !turn.blocked.is_empty()
+        || turn.search_failure.is_some()
+        || searched && telling.is_unindexed;
     let is_forgotten = fact.kind == Kind::Forgotten;
     let lost_at = match () {
         // The agent may have the fact from a past conversation, with no note.

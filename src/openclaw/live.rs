@@ -98,7 +98,7 @@ pub struct LiveAgent {
     started: SystemTime,
     conversations: usize,
     /// How many turns were garbled.
-    pub garbled: usize,
+    garbled: usize,
 }
 
 fn logs(copy: &StateCopy) -> PathBuf {

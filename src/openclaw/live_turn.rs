@@ -55,11 +55,6 @@ fn search_failure(result: &Value, has_failed: bool) -> Option<Failure> {
 }
 
 impl LiveTurn {
-    /// Whether the agent may have been kept from doing what it meant to.
-    pub fn is_hindered(&self) -> bool {
-        !self.blocked.is_empty() || self.is_garbled
-    }
-
     /// As far as the log goes. Where OpenClaw tried the turn again, the last attempt has all messages.
     pub(super) fn read(log: &Path) -> Self {
         let (log, mut turn, mut messages) =

@@ -8,7 +8,7 @@ use std::io::{
 };
 
 use anyhow::{Context, Result};
-use console::{StyledObject, Term, style};
+use console::{Term, style};
 
 use serde::Serialize;
 
@@ -39,15 +39,15 @@ pub fn width() -> usize {
 }
 
 pub fn status(message: impl AsRef<str>) {
-    say(style(""), message.as_ref());
+    say("", message.as_ref());
 }
 
 pub fn warn(message: impl AsRef<str>) {
-    say(style("warning: ").yellow().bold(), message.as_ref());
+    say(&format!("{} ", style("warning:").for_stderr().yellow().bold()), message.as_ref());
 }
 
 pub fn error(message: impl AsRef<str>) {
-    say(style("error: ").red().bold(), message.as_ref());
+    say(&format!("{} ", style("error:").for_stderr().red().bold()), message.as_ref());
 }
 
 /// An error with its causes, less those that only repeat the one before, as SQLite's do.
@@ -57,10 +57,9 @@ pub fn causes(error: &anyhow::Error) -> String {
     causes.join(": ")
 }
 
-fn say(label: StyledObject<&str>, message: &str) {
-    let label = label.for_stderr().to_string();
+fn say(label: &str, message: &str) {
     let lines: Vec<String> = command::spelled(message).lines().map(format::printable).collect();
-    let mut text = label + &lines.join("\n");
+    let mut text = format!("{label}{}", lines.join("\n"));
     // A terminal would break a line inside a word. A log gets each message whole.
     if let Some((_, columns)) = Term::stderr().size_checked() {
         text = textwrap::fill(&text, screen::wrapping(columns.into()));
